@@ -22,51 +22,50 @@
 // Each module uses only those above it.
 mod error;
 mod hash;
-mod text;
 mod time;
 
 #[allow(unsafe_code)]
 mod os;
 
-mod cipher;
-mod forms;
-mod layout;
+mod format;
 mod settings;
 
 mod store;
 
-mod protocol;
 mod state;
 
 mod counter;
-mod generator;
+mod snowflake;
+
+#[cfg(test)]
+mod proof;
 
 use std::time::SystemTime;
 
-pub use cipher::IdCipher;
 pub use counter::{CounterSpec, IdCounter, create_counter};
 pub use error::{Error, ErrorKind, Result};
-pub use forms::{object_id, time_of, uuid4, uuid7};
-pub use generator::{IdGenerator, NodeSource, Status, configure};
-pub use layout::{Decoded, Field, Layout};
+pub use format::cipher::IdCipher;
+pub use format::forms::{object_id, time_of, uuid4, uuid7};
+pub use format::layout::{Decoded, Field, Layout};
+pub use format::text::{MAX_BATCH, from_base32, parse_id, to_base32};
 pub use settings::Settings;
+pub use snowflake::{IdGenerator, NodeSource, Status, configure};
 pub use store::{
     CounterInfo, CounterMode, NodeLease, StoreAdmin, StoreReport, init_store, recover_store,
     store_ddl,
 };
-pub use text::{MAX_BATCH, from_base32, parse_id, to_base32};
 pub use time::parse_time;
 
 /// What this project's own bindings and command need besides. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::{guard, quoted};
-    pub use crate::forms::unix_us_of;
-    pub use crate::generator::{Blueprint, configure_if_unset, default_layout};
+    pub use crate::format::forms::unix_us_of;
+    pub use crate::format::text::{base32_digits, batch_size, parse_number};
     pub use crate::settings::{VARIABLES, set_variable};
+    pub use crate::snowflake::{Blueprint, configure_if_unset, default_layout};
     pub use crate::state::check_header;
     pub use crate::store::{parse_nodes, refill_in_background};
-    pub use crate::text::{base32_digits, batch_size, parse_number};
     pub use crate::time::{format_time, from_unix_ms, unix_ms};
 }
 

@@ -1,5 +1,6 @@
 //! [`IdCounter`]: small increasing integers from a database.
 
+pub(crate) mod blocks;
 mod create;
 mod direct;
 mod shared;
@@ -11,11 +12,11 @@ use direct::Direct;
 use shared::SharedBlocks;
 
 use crate::error::{Result, bail};
+use crate::format::text::batch_size;
 use crate::os::ForkSafe;
 use crate::settings::Settings;
 use crate::state::StateDir;
 use crate::store::{CounterMode, Endpoint};
-use crate::text::batch_size;
 
 /// How many counters that nobody refers to stay open.
 const MAX_IDLE: usize = 64;

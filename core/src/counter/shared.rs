@@ -4,13 +4,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use super::Config;
+use crate::counter::blocks::{self, Cell};
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
-use crate::protocol::blocks::{self, Cell};
-use crate::protocol::refill::Refill;
-use crate::protocol::{Atomic, Host};
 use crate::state::StateFile;
+use crate::state::refill::Refill;
+use crate::state::{Atomic, Host};
 use crate::store::Courier;
 use crate::time::now_us;
 

@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicU64;
 use super::StateDir;
 use super::dir::unusable;
 use crate::error::{Error, Result, bail, error};
+use crate::format::text::digits;
 use crate::hash::fingerprint;
 use crate::os::{self, FILE_BYTES, FileId, HEADER_BYTES, Lock, Mapping, WORDS};
-use crate::text::digits;
 
 const MAGIC: &str = "uniflake state v";
 const VERSION: u64 = 1;

@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
-use super::ledger::ALL_NODES;
+use super::leases::ALL_NODES;
 use super::{Courier, Endpoint, Marker};
 use crate::error::{Result, bail};
+use crate::format::layout::Layout;
 use crate::hash::random;
-use crate::layout::Layout;
 use crate::settings::{MAX_LEASE_MS, Settings};
 use crate::time::{from_unix_ms, now_ms};
 

@@ -8,8 +8,8 @@ use url::{Host, Url};
 
 use super::counter::Lane;
 use crate::error::{Result, bail, error, quoted};
+use crate::format::text::digits;
 use crate::settings::{Name, Settings};
-use crate::text::digits;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_SERVERS: usize = 64;

@@ -1,11 +1,11 @@
 //! The databases that lease nodes and keep counters.
 
 mod admin;
+mod client;
 mod counter;
-mod courier;
 mod ddl;
 mod endpoint;
-mod ledger;
+mod leases;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(feature = "postgres")]
@@ -16,14 +16,14 @@ mod redis;
 use std::time::Duration;
 
 pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, recover_store};
+pub(crate) use client::Courier;
+pub use client::refill_in_background;
 pub use counter::CounterMode;
 pub(crate) use counter::{CounterRow, MAX_ID, counter_ran_out, unknown_counter};
-pub(crate) use courier::Courier;
-pub use courier::refill_in_background;
 pub use ddl::store_ddl;
 pub(crate) use endpoint::Endpoint;
-pub use ledger::parse_nodes;
-pub(crate) use ledger::{Ledger, Marker};
+pub use leases::parse_nodes;
+pub(crate) use leases::{Ledger, Marker};
 
 use crate::error::{Error, Result, bail};
 

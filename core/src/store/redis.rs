@@ -12,7 +12,7 @@ use redis::{RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, cmd};
 use super::counter::Lane;
 use super::{CounterRow, Endpoint, Ledger, Marker, Store, counter_ran_out, unknown_counter};
 use crate::error::{Error, Result, bail, error, quoted};
-use crate::text::digits;
+use crate::format::text::digits;
 
 const LEASES: &str = "uniflake:leases";
 /// Holds `max_id:NAME` and `step:NAME` for each block counter.

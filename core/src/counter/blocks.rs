@@ -1,0 +1,220 @@
+//! A counter's blocks, shared by a machine's processes.
+//!
+//! A store hands out disjoint blocks in increasing order, so every bound here only grows. A
+//! block's start is always published before its end, and a stale reader finds an empty range.
+
+use std::ops::Range;
+
+use crate::error::{Result, bail};
+use crate::state::{Atomic, Host, refill};
+use crate::store::{CounterRow, MAX_ID, Store, counter_ran_out, unknown_counter};
+
+/// The adaptive step, with the figures of Meituan's Leaf.
+const MAX_STEP: u64 = 1_000_000;
+const GROW_WITHIN_MS: u64 = 15 * 60 * 1000;
+const SHRINK_AFTER_MS: u64 = 30 * 60 * 1000;
+
+/// The words of a counter's state file. The numbers are part of the file's format.
+#[derive(Clone, Copy)]
+pub(crate) enum Cell {
+    /// The next ID to issue.
+    Next = 0,
+    /// The end of the current block.
+    End = 1,
+    /// The ID from which the following block should be fetched.
+    FetchAt = 2,
+    SpareStart = 3,
+    SpareEnd = 4,
+    /// The size of the last block fetched, by the adaptive rule.
+    Step = 5,
+    FetchedMs = 6,
+    /// When the caller who is now at the store set out, or 0.
+    Turn = 7,
+    /// The step in the counter's row, or 0 before it has been read.
+    RowStep = 8,
+    /// A hash of the boot, device and inode in which these words are current.
+    Home = 9,
+    /// The size of the current block.
+    Size = 10,
+}
+
+pub(crate) fn cell<H: Host>(host: &H, cell: Cell) -> &H::Atomic {
+    host.word(cell as usize)
+}
+
+/// Drops the blocks of a file that has been rebooted or copied: what was issued from them may
+/// not have reached the disk. Runs under the file's set-up lock.
+pub(crate) fn settle(host: &impl Host, home: u64) {
+    if cell(host, Cell::Home).get() != home {
+        (0..=Cell::Size as usize).for_each(|index| host.word(index).set(0));
+        cell(host, Cell::Home).set(home);
+    }
+}
+
+/// Whether the words could have come from this protocol.
+pub(crate) fn is_plausible(host: &impl Host) -> bool {
+    let [next, end, spare_end] =
+        [Cell::Next, Cell::End, Cell::SpareEnd].map(|which| cell(host, which).get());
+    next <= spare_end
+        && end <= spare_end
+        && spare_end <= MAX_ID
+        && (end == 0 || cell(host, Cell::Next).get() != 0)
+}
+
+/// Whether each call goes to the store, because the counter was created with `block=1`.
+pub(crate) fn is_strict(host: &impl Host) -> bool {
+    cell(host, Cell::RowStep).get() == 1
+}
+
+/// Up to `want` IDs from the current block, unless there is something to see to first.
+#[inline]
+pub(crate) fn attempt(host: &impl Host, want: u64, does_upkeep: bool) -> Option<Range<u64>> {
+    loop {
+        let next = cell(host, Cell::Next).get();
+        let end = cell(host, Cell::End).get();
+        if next >= end || (does_upkeep && next >= cell(host, Cell::FetchAt).get()) {
+            return None;
+        }
+        let taken = next..end.min(next + want);
+        if cell(host, Cell::Next).replace(next, taken.end) {
+            return Some(taken);
+        }
+    }
+}
+
+/// Up to `want` IDs, waiting as needed. `None` once the counter turns out to be strict.
+pub(crate) fn draw(host: &impl Host, want: u64, timeout_ms: u64) -> Result<Option<Range<u64>>> {
+    let mut waited_us = 0;
+    let is_dry = || cell(host, Cell::Next).get() >= cell(host, Cell::SpareEnd).get();
+    while !is_strict(host) {
+        if let Some(taken) = attempt(host, want, false) {
+            fetch_ahead(host, taken.end, timeout_ms);
+            return Ok(Some(taken));
+        }
+        if !use_spare(host) {
+            refill::wait_for(host, Cell::Turn as usize, want, timeout_ms, &mut waited_us, is_dry)?;
+        }
+    }
+    Ok(None)
+}
+
+/// Makes the spare block current, if the current one is used up. True if there is more to try.
+fn use_spare(host: &impl Host) -> bool {
+    let next = cell(host, Cell::Next).get();
+    if next < cell(host, Cell::End).get() {
+        return true;
+    }
+    // The end first: a start from a later block is then at or past it.
+    let end = cell(host, Cell::SpareEnd).get();
+    let start = cell(host, Cell::SpareStart).get();
+    if start >= end || next >= end {
+        // A start without its end belongs to a caller who is about to finish, or was killed.
+        cell(host, Cell::Next).raise(end);
+        return false;
+    }
+    cell(host, Cell::Size).set(end - start);
+    cell(host, Cell::FetchAt).raise(start + (end - start) / 10);
+    cell(host, Cell::Next).raise(start);
+    cell(host, Cell::End).raise(end);
+    true
+}
+
+/// Fetches the following block once a tenth of this one is used, and after a failure again at
+/// each further tenth.
+fn fetch_ahead(host: &impl Host, next: u64, timeout_ms: u64) {
+    let due = cell(host, Cell::FetchAt).get();
+    let pause = cell(host, Cell::Size).get().div_ceil(10);
+    let end = cell(host, Cell::End).get();
+    let is_mine =
+        next > due && cell(host, Cell::FetchAt).replace(due, next.saturating_add(pause).min(end));
+    if is_mine && cell(host, Cell::SpareEnd).get() <= end {
+        refill::ahead(host, Cell::Turn as usize, 1, timeout_ms);
+    }
+}
+
+/// Takes a block of at least `need` IDs from the store, and makes it the spare.
+pub(crate) fn fetch(host: &impl Host, store: &mut dyn Store, name: &str, need: u64) -> Result<()> {
+    let known_end = cell(host, Cell::SpareEnd).get();
+    let row = read_row(host, store, name)?;
+    if row.step == 1 {
+        return Ok(());
+    }
+    let now_ms = host.now_us() / 1000;
+    let lasted_ms = now_ms.saturating_sub(cell(host, Cell::FetchedMs).get());
+    let step = next_step(cell(host, Cell::Step).get(), row.step, lasted_ms);
+    if (row.max_id as u64) < known_end {
+        bail!(
+            Store,
+            "the counter is at {}, yet this machine was given IDs up to {known_end}; the store \
+             has lost writes, so move its max_id past every ID in use (or, if it was made anew on \
+             purpose, delete the counter's state file)",
+            row.max_id
+        );
+    }
+    let block = take(store, &row, step.max(need))?;
+    cell(host, Cell::Step).set(step);
+    cell(host, Cell::FetchedMs).set(now_ms);
+    cell(host, Cell::SpareStart).raise(block.start);
+    cell(host, Cell::SpareEnd).raise(block.end);
+    Ok(())
+}
+
+/// Takes `count` IDs for the caller alone. `None` if the counter is no longer strict.
+pub(crate) fn fetch_strict(
+    host: &impl Host,
+    store: &mut dyn Store,
+    name: &str,
+    count: u64,
+) -> Result<Option<Range<u64>>> {
+    let row = read_row(host, store, name)?;
+    (row.step == 1).then(|| take(store, &row, count)).transpose()
+}
+
+fn read_row(host: &impl Host, store: &mut dyn Store, name: &str) -> Result<CounterRow> {
+    let row = store.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?.checked()?;
+    cell(host, Cell::RowStep).set(row.step as u64);
+    if row.step == 1 {
+        // What is left of earlier blocks would break the order.
+        cell(host, Cell::Next).raise(cell(host, Cell::SpareEnd).get());
+    }
+    Ok(row)
+}
+
+/// A block of `size`, or of what is left before 2^63 - 1.
+fn take(store: &mut dyn Store, row: &CounterRow, size: u64) -> Result<Range<u64>> {
+    let size = size.min(MAX_ID - row.max_id as u64);
+    let end = if size == 0 { None } else { store.add(&row.name, size)? };
+    let end = end.ok_or_else(|| counter_ran_out(&row.name))?;
+    match end.checked_sub(size) {
+        // An existing row may start at 0, which is no ID.
+        Some(start) => Ok(start.max(1)..end),
+        None => bail!(Store, "the counter's max_id was lowered while it was in use"),
+    }
+}
+
+fn next_step(last: u64, row_step: i64, lasted_ms: u64) -> u64 {
+    let adapted = match lasted_ms {
+        ..GROW_WITHIN_MS if last <= MAX_STEP / 2 => last * 2,
+        SHRINK_AFTER_MS.. => last / 2,
+        _ => last.min(MAX_STEP),
+    };
+    adapted.max(row_step as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_step_adapts_to_how_long_a_block_lasted() {
+        let minutes = |count: u64| count * 60_000;
+        assert_eq!(next_step(0, 1000, 0), 1000);
+        assert_eq!(next_step(1000, 1000, minutes(15) - 1), 2000);
+        assert_eq!(next_step(4000, 1000, minutes(15)), 4000);
+        assert_eq!(next_step(4000, 1000, minutes(30)), 2000);
+        assert_eq!(next_step(1000, 1000, minutes(30)), 1000);
+        assert_eq!(next_step(500_000, 1000, 0), 1_000_000);
+        assert_eq!(next_step(512_000, 1000, 0), 512_000);
+        assert_eq!(next_step(2_000_000, 2_000_000, 0), 2_000_000);
+    }
+}

@@ -1,0 +1,198 @@
+//! A plain host for one state file, over any kind of atomic: no fault but those a test arranges.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use super::store::{COUNTER, Connection, Link, Tables, Write};
+use super::{START_MS, WORDS};
+use crate::counter::blocks;
+use crate::error::{Result, bail};
+use crate::format::layout::Layout;
+use crate::snowflake::draw::{self, Want};
+use crate::snowflake::lease::{self, Terms};
+use crate::snowflake::recovery::{self, Arrival};
+use crate::snowflake::step::Run;
+use crate::snowflake::{Cell as Word, Machine, Plan};
+use crate::state::refill::Refill;
+use crate::state::{Atomic, Host};
+use crate::store::Marker;
+
+/// The tick of [`START_MS`] in [`layout`].
+pub(super) const START_TICK: u64 = 1000;
+pub(super) const ARRIVAL: Arrival = Arrival { home: 1, source: 1 };
+
+/// Four IDs a tick, on each of 16 nodes.
+pub(super) fn layout(tick_ms: u64) -> Layout {
+    let fields = [("time", 30), ("node", 4), ("sequence", 2)];
+    Layout::new(START_MS - START_TICK * tick_ms, tick_ms, &fields).unwrap()
+}
+
+/// A state file and a store.
+pub(super) struct Shared<A> {
+    words: [A; WORDS],
+    pub disk_ceiling: Cell<u64>,
+    pub is_in_place: Cell<bool>,
+    pub tables: RefCell<Tables>,
+    pub store_is_down: Cell<bool>,
+    /// Raised by each request, which also shows `loom` that their order matters.
+    pub requests: A,
+}
+
+/// What happens while a caller sleeps or syncs.
+type Meanwhile<A> = Rc<dyn Fn(&Caller<A>)>;
+
+/// One thread, with a clock of its own that moves only when it sleeps.
+pub(super) struct Caller<A> {
+    pub shared: Rc<Shared<A>>,
+    pub plan: Plan,
+    pub node: Option<u64>,
+    pub is_counter: bool,
+    pub clock_us: Cell<u64>,
+    pub clock_stands_still: bool,
+    pub slept_us: Cell<u64>,
+    /// How far the store's clock is ahead of this one.
+    pub skew_ms: Cell<i64>,
+    pub meanwhile: Option<Meanwhile<A>>,
+}
+
+impl<A: Atomic + Default> Caller<A> {
+    fn new(plan: Plan, node: Option<u64>) -> Self {
+        let shared = Shared {
+            words: Default::default(),
+            disk_ceiling: 0.into(),
+            is_in_place: true.into(),
+            tables: RefCell::default(),
+            store_is_down: false.into(),
+            requests: A::default(),
+        };
+        Self::on(Rc::new(shared), plan, node, START_MS * 1000)
+    }
+
+    fn on(shared: Rc<Shared<A>>, plan: Plan, node: Option<u64>, clock_us: u64) -> Self {
+        Self {
+            shared,
+            plan,
+            node,
+            is_counter: false,
+            clock_us: clock_us.into(),
+            clock_stands_still: false,
+            slept_us: 0.into(),
+            skew_ms: 0.into(),
+            meanwhile: None,
+        }
+    }
+
+    /// The first user of a new file, with a node set by hand.
+    pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
+        let node = layout.geometry.place_node(node);
+        let caller = Self::new(Plan::new(layout, lead_ms, true, None), Some(node));
+        recovery::settle(&caller, ARRIVAL, false);
+        caller
+    }
+
+    /// The first user of a new file and of a new store.
+    pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
+        let caller = Self::new(Plan::new(layout, lead_ms, true, Some(terms)), None);
+        caller.tables().marker = Some(Marker { nodes, floor_ms: 0, nonce: 0 });
+        recovery::settle(&caller, ARRIVAL, false);
+        caller
+    }
+
+    /// The first user of a counter that starts at 1.
+    pub fn counting(step: u64) -> Self {
+        let plan = Plan::new(layout(1), 0, false, None);
+        let caller = Self { is_counter: true, ..Self::new(plan, None) };
+        *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
+        blocks::settle(&caller, ARRIVAL.home);
+        caller
+    }
+
+    /// Another user of the file, whose clock reads `ticks` later.
+    pub fn neighbour(&self, ticks: u64) -> Self {
+        let clock_us = self.clock_us.get() + ticks * self.plan.layout.tick_ms() * 1000;
+        let neighbour = Self::on(Rc::clone(&self.shared), self.plan.clone(), self.node, clock_us);
+        Self { is_counter: self.is_counter, ..neighbour }
+    }
+
+    pub fn tables(&self) -> RefMut<'_, Tables> {
+        self.shared.tables.borrow_mut()
+    }
+
+    pub fn step_clock_ms(&self, ms: i64) {
+        self.clock_us.update(|us| us.saturating_add_signed(ms * 1000));
+    }
+
+    pub fn draw(&self, want: Want) -> Result<Run> {
+        Ok(draw::draw(self, want)?.expect("the file is this caller's to use"))
+    }
+
+    pub fn next_id(&self) -> Result<u64> {
+        Ok(self.draw(Want::Ids(1))?.first)
+    }
+}
+
+impl<A: Atomic> Host for Caller<A> {
+    type Atomic = A;
+
+    fn word(&self, index: usize) -> &A {
+        &self.shared.words[index]
+    }
+
+    fn now_us(&self) -> u64 {
+        self.clock_us.get()
+    }
+
+    fn sleep_us(&self, us: u64) {
+        self.slept_us.update(|slept| slept + us);
+        assert!(self.slept_us.get() < 600_000_000, "the wait has no end");
+        self.clock_us.update(|now| now + if self.clock_stands_still { 0 } else { us });
+        self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
+    }
+
+    fn refill(&self, refill: Refill) -> Result<()> {
+        let store = &mut Connection::over(self);
+        let result = match self.is_counter {
+            true => blocks::fetch(self, store, COUNTER, refill.need),
+            false => lease::obtain(self, store, refill.need, self.clock_us.get()),
+        };
+        refill.finish(self);
+        result
+    }
+
+    fn recent_failure(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<A: Atomic> Machine for Caller<A> {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn claimed_node(&self) -> Option<u64> {
+        self.node
+    }
+
+    fn sync(&self) -> Result<bool> {
+        let wanted = self.cell(Word::Wanted).get();
+        self.shared.disk_ceiling.update(|ceiling| ceiling.max(wanted));
+        self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
+        Ok(self.shared.is_in_place.get())
+    }
+}
+
+impl<A: Atomic> Link for Caller<A> {
+    fn request(&self, _: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
+        self.shared.requests.raise(self.shared.requests.get() + 1);
+        if self.shared.store_is_down.get() {
+            bail!(Store, "the store is down");
+        }
+        let store_ms = (self.clock_us.get() / 1000).saturating_add_signed(self.skew_ms.get());
+        Ok((self.shared.tables.borrow_mut(), store_ms))
+    }
+
+    fn reply(&self) -> Result<()> {
+        Ok(())
+    }
+}

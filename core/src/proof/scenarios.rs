@@ -1,0 +1,350 @@
+//! One caller in one situation: the rates, limits and refusals that the simulation does not judge.
+
+use std::rc::Rc;
+use std::sync::atomic::AtomicU64;
+
+use super::START_MS;
+use super::rig::{self, ARRIVAL, layout};
+use super::store::Connection;
+use crate::counter::blocks;
+use crate::error::{ErrorKind, Result};
+use crate::format::layout::Layout;
+use crate::snowflake::draw::{self, Want};
+use crate::snowflake::lease::{self, Terms};
+use crate::snowflake::{Cell, Machine, Plan, recovery};
+use crate::state::{Atomic, Host};
+use crate::store::MAX_ID;
+
+type Caller = rig::Caller<AtomicU64>;
+
+const DEFAULT_TERMS: Terms = Terms { lease_ms: 600_000, skew_ms: 30_000, timeout_ms: 5000 };
+const HOUR_MS: i64 = 3_600_000;
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, words: &str) {
+    let error = result.unwrap_err();
+    assert!(error.kind() == kind && error.to_string().contains(words), "{error:?}");
+}
+
+fn take_tick(caller: &Caller) -> u64 {
+    caller.draw(Want::Ids(u64::MAX)).unwrap().first
+}
+
+fn lead_ms(caller: &Caller, id: u64) -> i64 {
+    caller.plan.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
+}
+
+/// So that `meanwhile` happens in sleeps alone.
+fn lift_ceiling(caller: &Caller) {
+    for cell in [Cell::Wanted, Cell::Usable] {
+        caller.cell(cell).set(caller.plan.geometry().end_tick());
+    }
+}
+
+fn leasing() -> Caller {
+    Caller::leasing(Layout::default(), 1000, DEFAULT_TERMS, 0..=3)
+}
+
+fn lease_left_ms(caller: &Caller) -> i64 {
+    lead_ms(caller, caller.cell(Cell::Grant).get())
+}
+
+#[test]
+fn a_clock_set_back_gets_one_tick_for_each_of_its_own() {
+    for back_ms in [20, HOUR_MS] {
+        let caller = Caller::with_node(layout(10), 50, 1);
+        let lead_before_ms = lead_ms(&caller, take_tick(&caller));
+        caller.step_clock_ms(-back_ms);
+        // A burst is paced, and a caller who has been away does not wait at all.
+        for _ in 0..100 {
+            take_tick(&caller);
+        }
+        let slept_us = caller.slept_us.get();
+        caller.step_clock_ms(10);
+        assert_eq!(lead_ms(&caller, take_tick(&caller)), lead_before_ms + back_ms + 10);
+        assert_eq!(caller.slept_us.get(), slept_us);
+    }
+}
+
+#[test]
+fn a_clock_that_stands_still_does_not_stall() {
+    let caller = Caller { clock_stands_still: true, ..Caller::with_node(layout(1), 0, 1) };
+    assert!((0..100).map(|_| take_tick(&caller)).is_sorted_by(|one, next| one < next));
+    assert_eq!(caller.slept_us.get(), 100_000);
+}
+
+#[test]
+fn a_sleep_that_ends_early_does_not_pass_the_lead() {
+    let mut caller = Caller::with_node(layout(1000), 0, 1);
+    // Each sleep ends with a third of the tick to go, until that is under a millisecond.
+    let left_us = std::cell::Cell::new(1_000_000);
+    caller.meanwhile = Some(Rc::new(move |caller| {
+        left_us.update(|us| if us < 3000 { 0 } else { us / 3 });
+        caller.clock_us.set((START_MS + 1000) * 1000 - left_us.get());
+    }));
+    lift_ceiling(&caller);
+    assert_eq!(lead_ms(&caller, take_tick(&caller)), 0);
+}
+
+#[test]
+fn a_slow_stream_reaches_every_shard() {
+    let caller = Caller::with_node(Layout::default(), 0, 1);
+    let mut shards = [0; 16];
+    for _ in 0..1600 {
+        caller.step_clock_ms(4);
+        shards[caller.next_id().unwrap() as usize % 16] += 1;
+    }
+    assert!(shards.iter().all(|count| (60..140).contains(count)), "{shards:?}");
+}
+
+#[test]
+fn a_caller_who_is_always_overtaken_gives_up() {
+    let mut caller = Caller::with_node(layout(1000), 0, 1);
+    lift_ceiling(&caller);
+    caller.meanwhile = Some(Rc::new(|caller| _ = take_tick(&caller.neighbour(0))));
+    assert_refused(caller.next_id(), ErrorKind::Exhausted, "other callers took every ID");
+    assert!(caller.slept_us.get() < 40_000_000);
+}
+
+#[test]
+fn a_disk_slower_than_the_ceiling_is_named() {
+    let mut caller = Caller::with_node(layout(1000), 0, 1);
+    caller.step_clock_ms(1000);
+    caller.meanwhile = Some(Rc::new(|caller| {
+        caller.step_clock_ms(10_000);
+        assert!(caller.now_us() / 1000 < START_MS + 1_000_000, "the raises have no end");
+        let geometry = caller.plan.geometry();
+        caller.cell(Cell::Last).raise(geometry.last_in(geometry.tick_at(caller.now_us() / 1000)));
+    }));
+    assert_refused(caller.next_id(), ErrorKind::State, "too slow");
+}
+
+#[test]
+fn a_slow_disk_alone_does_not_fail_a_call() {
+    let mut caller = Caller::with_node(layout(1), 0, 1);
+    caller.meanwhile = Some(Rc::new(|caller| caller.step_clock_ms(10_000)));
+    caller.step_clock_ms(1);
+    assert_eq!(lead_ms(&caller, caller.next_id().unwrap()), -10_000);
+}
+
+#[test]
+fn the_ceiling_is_raised_before_anyone_must_wait_for_it() {
+    let caller = Caller::with_node(layout(1), 0, 1);
+    for _ in 0..100 {
+        caller.step_clock_ms(100);
+        let tick = caller.plan.geometry().tick_of(caller.next_id().unwrap());
+        assert!(caller.cell(Cell::Usable).get() > tick + 1000);
+    }
+}
+
+#[test]
+fn the_first_to_find_the_file_lost_sends_the_others_away() {
+    let caller = Caller::with_node(layout(1), 0, 1);
+    take_tick(&caller);
+    caller.shared.is_in_place.set(false);
+    assert_eq!(draw::draw(&caller.neighbour(2000), Want::Ids(1)).unwrap(), None);
+    assert_eq!(draw::draw(&caller.neighbour(1), Want::Ids(1)).unwrap(), None);
+}
+
+#[test]
+fn a_shorter_lead_is_waited_for() {
+    let former = Caller::with_node(layout(10), 2000, 1);
+    let last = take_tick(&former);
+    let caller = Caller { plan: Plan::new(layout(10), 100, true, None), ..former.neighbour(0) };
+    assert!(!ARRIVAL.is_settled(&caller));
+    recovery::settle(&caller, ARRIVAL, false);
+    recovery::resume(&caller);
+    let id = take_tick(&caller);
+    assert!(id > last && lead_ms(&caller, id) <= 100);
+}
+
+#[test]
+fn a_reboot_with_the_clock_set_back_is_not_waited_for() {
+    let caller = Caller::with_node(layout(1), 0, 1);
+    let last = take_tick(&caller);
+    caller.step_clock_ms(-60_000);
+    recovery::settle(&caller, recovery::Arrival { home: 2, ..ARRIVAL }, false);
+    recovery::resume(&caller);
+    assert!(take_tick(&caller) > last && caller.slept_us.get() <= 2000);
+}
+
+#[test]
+fn words_that_the_protocol_cannot_have_written_are_noticed() {
+    let cells = [Cell::Last, Cell::LastMicro, Cell::Grant, Cell::Usable, Cell::Wanted];
+    let garbled = cells.map(|cell| (cell, u64::MAX >> 1));
+    for (cell, value) in garbled.into_iter().chain([(Cell::Last, 0), (Cell::Wanted, 0)]) {
+        let caller = Caller::with_node(layout(1), 0, 1);
+        caller.next_id().unwrap();
+        assert!(recovery::is_plausible(&caller, ARRIVAL.home));
+        caller.cell(cell).set(value);
+        assert!(!recovery::is_plausible(&caller, ARRIVAL.home), "word {}", cell as usize);
+    }
+}
+
+#[test]
+fn a_lease_starts_short_grows_and_keeps_its_node() {
+    let caller = leasing();
+    caller.next_id().unwrap();
+    assert_eq!(lease_left_ms(&caller), 10_000);
+    for _ in 0..600 {
+        caller.step_clock_ms(1000);
+        caller.next_id().unwrap();
+    }
+    assert!((450_000..=600_000).contains(&lease_left_ms(&caller)));
+    assert_eq!(caller.tables().marks.len(), 1);
+}
+
+#[test]
+fn a_running_machine_rides_out_five_minutes_without_its_store() {
+    for seconds_before in (200..400).step_by(20) {
+        let caller = leasing();
+        let run_for = |seconds: u64| {
+            (0..seconds).try_for_each(|_| {
+                caller.step_clock_ms(1000);
+                caller.next_id().map(drop)
+            })
+        };
+        run_for(seconds_before).unwrap();
+        caller.shared.store_is_down.set(true);
+        caller.shared.requests.set(0);
+        run_for(300).unwrap();
+        assert!((1..=9).contains(&caller.shared.requests.get()), "failed renewals back off");
+        assert_refused(run_for(301), ErrorKind::Store, "down");
+        caller.shared.store_is_down.set(false);
+        run_for(1).unwrap();
+    }
+}
+
+#[test]
+fn a_clock_far_from_the_stores_is_refused() {
+    for skew_ms in [-30_001, 30_001] {
+        let caller = leasing();
+        caller.skew_ms.set(skew_ms);
+        assert_refused(caller.next_id(), ErrorKind::Clock, "from the store's");
+        caller.skew_ms.set(skew_ms - skew_ms.signum());
+        caller.next_id().unwrap();
+    }
+}
+
+#[test]
+fn ids_far_past_the_stores_clock_get_no_lease() {
+    let caller = leasing();
+    let geometry = caller.plan.geometry();
+    caller.cell(Cell::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
+    assert_refused(caller.next_id(), ErrorKind::Clock, "too far past the store's clock");
+    assert!(caller.tables().marks.is_empty());
+}
+
+#[test]
+fn a_store_that_lost_its_data_is_closed_until_its_leases_have_ended() {
+    let caller = leasing();
+    let lost = caller.tables().marker.take().unwrap();
+    assert_refused(caller.next_id(), ErrorKind::Store, "not set up");
+    caller.tables().recover(&lost, START_MS, 630_000, 1);
+    caller.step_clock_ms(629_999);
+    assert_refused(caller.next_id(), ErrorKind::Store, "every lease that it may have forgotten");
+    caller.step_clock_ms(1);
+    caller.next_id().unwrap();
+}
+
+#[test]
+fn a_recovery_that_ends_within_a_tick_leaves_that_tick_out() {
+    let caller = Caller::leasing(layout(1000), 1000, DEFAULT_TERMS, 0..=3);
+    caller.tables().marker.as_mut().unwrap().floor_ms = START_MS + 1500;
+    caller.step_clock_ms(1500);
+    assert_eq!(lead_ms(&caller, caller.next_id().unwrap()), 500);
+}
+
+#[test]
+fn a_late_trip_to_the_store_does_not_shorten_the_lease() {
+    let caller = leasing();
+    let tick = caller.plan.geometry().tick_at(START_MS);
+    let mark_after_trip_for = |tick| {
+        lease::obtain(&caller, &mut Connection::over(&caller), tick, 0).unwrap();
+        caller.tables().marks.clone()
+    };
+    assert_eq!(mark_after_trip_for(tick + 25_000), mark_after_trip_for(tick));
+}
+
+#[test]
+fn a_full_pool_is_refused_until_the_stores_clock_frees_a_node() {
+    let caller = leasing();
+    caller.tables().marks.extend((0..=3).map(|node| (node, START_MS + 1)));
+    assert_refused(caller.next_id(), ErrorKind::Exhausted, "every node");
+    caller.step_clock_ms(1);
+    caller.next_id().unwrap();
+}
+
+#[test]
+fn a_node_that_has_left_the_pool_is_not_renewed() {
+    let caller = leasing();
+    caller.next_id().unwrap();
+    caller.tables().marker.as_mut().unwrap().nodes = 9..=9;
+    caller.step_clock_ms(10_000);
+    assert_eq!(caller.plan.geometry().node_of(caller.next_id().unwrap()), 9);
+}
+
+#[test]
+fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
+    let caller = leasing();
+    caller.cell(Cell::Turn).set(START_MS);
+    caller.next_id().unwrap();
+    assert!((2_500_000..2_600_000).contains(&caller.slept_us.get()));
+}
+
+#[test]
+fn waiting_for_another_callers_trip_has_a_deadline() {
+    let caller = Caller { clock_stands_still: true, ..leasing() };
+    caller.cell(Cell::Turn).set(START_MS);
+    assert_refused(caller.next_id(), ErrorKind::Store, "store_timeout_ms");
+    assert_eq!(caller.slept_us.get(), 5_000_000);
+}
+
+#[test]
+fn a_counter_fetches_ahead_and_outlasts_a_short_outage() {
+    let caller = Caller::counting(1000);
+    let count = |want| blocks::draw(&caller, want, 5000).map(Option::unwrap);
+    assert_eq!((count(100).unwrap(), caller.tables().max_id), (1..101, 1001));
+    assert_eq!((count(1).unwrap(), caller.tables().max_id), (101..102, 3001));
+    caller.shared.store_is_down.set(true);
+    assert_eq!([count(5000).unwrap(), count(5000).unwrap()], [102..1001, 1001..3001]);
+    assert_refused(count(1), ErrorKind::Store, "down");
+}
+
+#[test]
+fn a_counter_carries_on_after_a_caller_killed_between_a_blocks_start_and_end() {
+    let caller = Caller::counting(10);
+    let count = |want| blocks::draw(&caller, want, 5000).unwrap().unwrap();
+    assert_eq!((count(10), caller.tables().max_id), (1..11, 31));
+    caller.tables().max_id = 81;
+    blocks::cell(&caller, blocks::Cell::SpareStart).raise(41);
+    assert_eq!(count(20), 81..101);
+    assert!(caller.tables().max_id > 121, "it still fetches ahead");
+}
+
+#[test]
+fn a_counter_whose_store_went_back_is_refused() {
+    let caller = Caller::counting(1000);
+    assert_eq!(blocks::draw(&caller, 1, 5000).unwrap(), Some(1..2));
+    caller.tables().max_id = 1;
+    assert_eq!(blocks::draw(&caller, 999, 5000).unwrap(), Some(2..1001));
+    assert_refused(blocks::draw(&caller, 1, 5000), ErrorKind::Store, "lost writes");
+}
+
+#[test]
+fn a_counter_gives_what_is_left_before_it_runs_out() {
+    let caller = Caller::counting(1000);
+    caller.tables().max_id = MAX_ID - 5;
+    assert_eq!(blocks::draw(&caller, 9, 5000).unwrap(), Some(MAX_ID - 5..MAX_ID));
+    assert_refused(blocks::draw(&caller, 1, 5000), ErrorKind::Exhausted, "2^63 - 1");
+}
+
+#[test]
+fn a_counter_that_turns_strict_drops_its_blocks() {
+    let caller = Caller::counting(1000);
+    blocks::draw(&caller, 1, 5000).unwrap();
+    caller.tables().step = 1;
+    blocks::draw(&caller, 200, 5000).unwrap();
+    assert_eq!(blocks::attempt(&caller, 1, false), None);
+    assert_eq!(blocks::draw(&caller, 1, 5000).unwrap(), None);
+}

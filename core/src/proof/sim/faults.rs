@@ -1,0 +1,199 @@
+//! Everything that goes wrong.
+
+use std::rc::Rc;
+
+use super::schedule::Process;
+use super::world::{Computer, File, Kind, Settings, Source, World};
+use crate::proof::WORDS;
+use crate::snowflake::Cell;
+use crate::snowflake::recovery::MANY_NODES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    Kill,
+    Stop,
+    /// Each word is left as it was last synced or written back, or as it is now.
+    PowerLoss,
+    DiskFailure,
+    ClockAhead,
+    ClockBack,
+    DeletedFile,
+    /// A copy of any machine's file, not yet on disk, takes the path.
+    CopiedFile,
+    NewSettings,
+    /// For a while, requests and replies are lost or late.
+    FlakyStore,
+    /// The marks and the marker go, and the operator recovers the store some time later.
+    FlushedStore,
+    /// The marks go back to a backup's, and the operator recovers the store before it serves.
+    RestoredStore,
+    StoreClockAhead,
+    NewCounterStep,
+}
+
+impl Fault {
+    pub const ALL: [Self; 14] = [
+        Self::Kill,
+        Self::Stop,
+        Self::PowerLoss,
+        Self::DiskFailure,
+        Self::ClockAhead,
+        Self::ClockBack,
+        Self::DeletedFile,
+        Self::CopiedFile,
+        Self::NewSettings,
+        Self::FlakyStore,
+        Self::FlushedStore,
+        Self::RestoredStore,
+        Self::StoreClockAhead,
+        Self::NewCounterStep,
+    ];
+}
+
+/// Strikes `process`, its machine or the store. `kill` ends the processes that it is shown.
+pub(super) fn strike(
+    world: &World,
+    process: &Process,
+    kill: impl FnOnce(&dyn Fn(&Process) -> bool),
+) {
+    if world.faults.is_empty() {
+        return;
+    }
+    let (dice, server) = (&world.dice, &world.server);
+    let computer = &world.computers[process.computer];
+    let fault = dice.pick(&world.faults);
+    let while_us = world.some_while_us();
+    let until_us = world.now_us.get() + while_us;
+    let kind = dice.pick(world.kinds);
+    let is_neighbour = |other: &Process| other.computer == process.computer;
+    match fault {
+        Fault::Kill => kill(&|other| other.id == process.id),
+        Fault::Stop => process.stopped_until_us.set(until_us),
+        Fault::PowerLoss => {
+            kill(&is_neighbour);
+            for file in computer.files.iter().filter_map(|path| path.borrow().clone()) {
+                lose_power(world, &file);
+            }
+        }
+        Fault::DiskFailure => computer.disk_fails_until_us.set(until_us),
+        Fault::ClockAhead => computer.clock_offset_us.update(|us| us + while_us as i64),
+        Fault::ClockBack if may_fall_behind(computer) => {
+            let back_us = if dice.one_in(16) { 3_600_000_000 } else { while_us };
+            computer.clock_offset_us.update(|us| us - back_us as i64);
+            computer.setbacks.update(|count| count + 1);
+        }
+        Fault::DeletedFile if may_lose(world, computer, kind) => {
+            computer.files[kind as usize].take();
+        }
+        Fault::CopiedFile if may_lose(world, computer, kind) => {
+            let from = dice.roll(0..=world.computers.len() as u64 - 1) as usize;
+            let Some(original) = world.computers[from].files[kind as usize].borrow().clone() else {
+                return;
+            };
+            let copy = world.new_file(kind);
+            (0..WORDS).for_each(|at| copy.words[at].set(original.words[at].get()));
+            computer.files[kind as usize].replace(Some(copy));
+            if from != process.computer {
+                // The ceiling comes from another clock.
+                computer.setbacks.update(|count| count + 1);
+            }
+        }
+        Fault::NewSettings => {
+            if dice.one_in(2) {
+                kill(&is_neighbour);
+            }
+            change_settings(world, computer);
+        }
+        Fault::FlakyStore => server.flaky_until_us.set(until_us),
+        // Each of these two closes the store for a whole lease.
+        Fault::FlushedStore if dice.one_in(4) => {
+            let mut tables = server.tables.borrow_mut();
+            tables.marker = None;
+            tables.marks.clear();
+            server.recovery_us.set(until_us);
+        }
+        Fault::RestoredStore if dice.one_in(4) => {
+            let newer = server.tables.borrow().clone();
+            let backup = server.backup.replace(newer);
+            server.tables.borrow_mut().marks = backup.marks;
+            server.tables.borrow_mut().marker = backup.marker;
+            world.recover_store();
+        }
+        Fault::StoreClockAhead => {
+            server.clock_offset_us.update(|us| us + while_us % world.tick_us())
+        }
+        Fault::NewCounterStep if kind == Kind::Counter => {
+            server.tables.borrow_mut().step = dice.pick(&[1, 2, 10]);
+            server.has_changed_step.set(true);
+        }
+        _ => return,
+    }
+    trace!(world, "m{} p{} {fault:?} ({while_us} us, {kind:?})", process.computer, process.id);
+    world.oracle.count_fault(fault);
+}
+
+fn lose_power(world: &World, file: &Rc<File>) {
+    let written_back = world.dice.pick(&[0, world.dice.roll(0..=u64::MAX)]);
+    for (at, (word, disk)) in file.words.iter().zip(&file.disk).enumerate() {
+        if written_back >> at & 1 == 1 {
+            disk.set(word.get());
+        }
+        word.set(disk.get());
+    }
+    file.home.set(world.serial());
+}
+
+fn change_settings(world: &World, computer: &Computer) {
+    let former_ms = computer.settings.get().lead_ms;
+    let settings = world.pick_settings(computer.nodes, computer.always_leases);
+    // IDs that led by the former setting are now too far ahead, as if the clock had gone back.
+    let lead_ms = match may_fall_behind(computer) {
+        true => settings.lead_ms,
+        false => former_ms,
+    };
+    if lead_ms != former_ms {
+        computer.setbacks.update(|count| count + 1);
+    }
+    computer.settings.set(Settings { lead_ms, ..settings });
+}
+
+/// State lost and the clock set back together are outside the promises, except under a lease.
+fn may_fall_behind(computer: &Computer) -> bool {
+    computer.always_leases || !computer.may_lose_state
+}
+
+fn may_lose(world: &World, computer: &Computer, kind: Kind) -> bool {
+    // Among many nodes a random one relies on chance, which two nodes to pick from do not give.
+    let relies_on_chance = world.layout.node_count() >= MANY_NODES
+        && (computer.settings.get().source == Source::Random
+            || world.faults.contains(&Fault::NewSettings));
+    kind == Kind::Counter
+        || computer.always_leases
+        || (computer.may_lose_state && computer.setbacks.get() == 0 && !relies_on_chance)
+}
+
+/// Ends every fault, sets the clocks right, and lets time pass all that has been handed out.
+pub(super) fn heal(world: &World) {
+    world.is_calm.set(true);
+    let (server, geometry) = (&world.server, &world.layout.geometry);
+    server.in_flight.take();
+    if server.tables.borrow().marker.is_none() {
+        world.recover_store();
+    }
+    let tables = server.tables.borrow();
+    let floor_ms = tables.marker.as_ref().map_or(0, |marker| marker.floor_ms);
+    let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
+    for computer in &world.computers {
+        past_ms = past_ms.max(world.clock_us(computer) / 1000);
+        if let Some(file) = &*computer.files[Kind::Generator as usize].borrow() {
+            let word = |cell: Cell| file.words[cell as usize].get();
+            let tick = geometry.tick_of(word(Cell::Last)).max(word(Cell::Wanted));
+            past_ms = past_ms.max(geometry.time_of(tick)).max(word(Cell::LastMicro) / 1000);
+        }
+        computer.clock_offset_us.set(0);
+        computer.disk_fails_until_us.set(0);
+    }
+    server.clock_offset_us.set(0);
+    server.flaky_until_us.set(0);
+    world.now_us.set((past_ms + world.terms.timeout_ms) * 1000 + 2 * world.tick_us());
+}

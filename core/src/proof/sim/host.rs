@@ -1,0 +1,224 @@
+//! The simulated host: words that may yield, a clock, a disk, and the way to the store.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+
+use super::schedule::{Job, Thread};
+use super::world::{Claim, File, Kind};
+use crate::counter::blocks;
+use crate::error::{Result, bail};
+use crate::proof::WORDS;
+use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
+use crate::snowflake::{Machine, Plan, lease};
+use crate::state::refill::Refill;
+use crate::state::{Atomic, Host};
+
+/// How often a caller looks whether its trip to the store is over.
+const POLL_US: u64 = 250;
+
+pub(super) struct Word<'a> {
+    value: &'a Cell<u64>,
+    thread: &'a Thread<'a>,
+}
+
+impl Atomic for Word<'_> {
+    fn get(&self) -> u64 {
+        self.thread.may_switch(self.thread.world.switch_odds);
+        self.value.get()
+    }
+
+    // These two are rare, and the gaps between them matter most.
+    fn set(&self, value: u64) {
+        self.thread.may_switch(2);
+        self.value.set(value);
+    }
+
+    fn raise(&self, value: u64) {
+        self.thread.may_switch(2);
+        self.value.update(|old| old.max(value));
+    }
+
+    fn replace(&self, from: u64, to: u64) -> bool {
+        let is_unchanged = self.get() == from;
+        if is_unchanged {
+            self.value.set(to);
+        }
+        is_unchanged
+    }
+}
+
+/// What the threads of a process share.
+#[derive(Clone)]
+pub(super) struct Opened {
+    pub kind: Kind,
+    pub file: Rc<File>,
+    pub plan: Plan,
+    /// A trip to the store keeps it, as in the real host.
+    pub _claim: Option<Rc<Claim>>,
+}
+
+/// What has befallen the current call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ordeal {
+    pub slept_us: u64,
+    /// How much of that has passed since anyone last drew from the file.
+    pub stalled_us: u64,
+    pub words_seen: [u64; 2],
+    pub has_failed_to_sync: bool,
+}
+
+pub(super) struct View<'a> {
+    pub thread: &'a Thread<'a>,
+    pub opened: &'a Opened,
+    pub node: Cell<Option<u64>>,
+    /// `None` between calls.
+    pub ordeal: Cell<Option<Ordeal>>,
+    words: [Word<'a>; WORDS],
+}
+
+impl<'a> View<'a> {
+    pub fn new(thread: &'a Thread<'a>, opened: &'a Opened) -> Self {
+        let words = opened.file.words.each_ref().map(|value| Word { value, thread });
+        Self { thread, opened, node: None.into(), ordeal: None.into(), words }
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        let path = self.thread.computer().files[self.opened.kind as usize].borrow();
+        path.as_ref().is_some_and(|file| Rc::ptr_eq(file, &self.opened.file))
+    }
+
+    /// The clock, read with no chance of a switch.
+    pub fn clock_us(&self) -> u64 {
+        self.thread.world.clock_us(self.thread.computer())
+    }
+
+    fn go_to_store(&self, refill: Refill) -> Result<()> {
+        let (world, store) = (self.thread.world, &mut Connection::over(self.thread));
+        let result = match self.opened.kind {
+            Kind::Generator => lease::obtain(self, store, refill.need, world.serial()),
+            Kind::Counter => blocks::fetch(self, store, COUNTER, refill.need),
+        };
+        trace!(
+            world,
+            "p{} went to the store for {}: {result:?}", self.thread.process.id, refill.need
+        );
+        world.oracle.check_trip(self, &result);
+        refill.finish(self);
+        result
+    }
+}
+
+impl<'a> Host for View<'a> {
+    type Atomic = Word<'a>;
+
+    fn word(&self, index: usize) -> &Word<'a> {
+        &self.words[index]
+    }
+
+    fn now_us(&self) -> u64 {
+        self.thread.may_switch(self.thread.world.switch_odds);
+        self.clock_us()
+    }
+
+    fn sleep_us(&self, us: u64) {
+        if let Some(mut ordeal) = self.ordeal.get() {
+            let words = [0, 1].map(|at| self.opened.file.words[at].get());
+            ordeal.stalled_us = us + if words == ordeal.words_seen { ordeal.stalled_us } else { 0 };
+            ordeal.slept_us += us;
+            ordeal.words_seen = words;
+            self.thread.world.oracle.check_wait(self, ordeal);
+            self.ordeal.set(Some(ordeal));
+        }
+        self.thread.pause(us);
+    }
+
+    /// The trip has a thread of its own, which carries on when the caller has given up.
+    fn refill(&self, refill: Refill) -> Result<()> {
+        let answer = Rc::new(RefCell::new(None));
+        let (opened, sender) = (self.opened.clone(), Rc::clone(&answer));
+        self.thread.world.new_jobs.borrow_mut().push(Job {
+            process: Rc::clone(self.thread.process),
+            is_main: false,
+            work: Box::new(move |thread| {
+                sender.replace(Some(View::new(thread, &opened).go_to_store(refill)));
+            }),
+        });
+        for _ in 0..refill.wait_ms.unwrap_or(0) * 1000 / POLL_US {
+            self.sleep_us(POLL_US);
+            if let Some(result) = answer.take() {
+                return result;
+            }
+        }
+        bail!(Store, "no answer in time")
+    }
+
+    fn recent_failure(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Machine for View<'_> {
+    fn plan(&self) -> &Plan {
+        &self.opened.plan
+    }
+
+    fn claimed_node(&self) -> Option<u64> {
+        self.node.get()
+    }
+
+    fn sync(&self) -> Result<bool> {
+        let (thread, file) = (self.thread, &self.opened.file);
+        let world = thread.world;
+        thread.pause(world.dice.pick(&[0, 50, 2000]));
+        if world.now_us.get() < thread.computer().disk_fails_until_us.get() {
+            self.ordeal.update(|now| now.map(|now| Ordeal { has_failed_to_sync: true, ..now }));
+            bail!(State, "the disk failed");
+        }
+        (0..WORDS).for_each(|at| file.disk[at].set(file.words[at].get()));
+        thread.pause(world.dice.pick(&[0, 50, 2000]));
+        Ok(self.is_in_place())
+    }
+}
+
+impl Thread<'_> {
+    /// One way between this thread and the store. False if the message is lost.
+    fn travel(&self) -> bool {
+        let world = self.world;
+        let is_flaky = || world.now_us.get() < world.server.flaky_until_us.get();
+        let is_late = is_flaky() && world.dice.one_in(4);
+        self.pause(if is_late { world.some_while_us() } else { world.dice.roll(1..=100) });
+        let is_lost = is_flaky() && world.dice.one_in(4);
+        world.oracle.count_message(is_late, is_lost);
+        !is_lost
+    }
+}
+
+impl Link for Thread<'_> {
+    fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
+        let (world, server) = (self.world, &self.world.server);
+        if !self.travel() {
+            server.in_flight.borrow_mut().extend(write);
+            bail!(Store, "the request was lost");
+        }
+        if server.tables.borrow().marker.is_none() && world.now_us.get() >= server.recovery_us.get()
+        {
+            world.recover_store();
+        }
+        let mut tables = server.tables.borrow_mut();
+        if let Some(late) = server.in_flight.borrow_mut().pop_if(|_| world.dice.one_in(4)) {
+            tables.apply(late);
+        }
+        trace!(
+            world,
+            "p{} asks {write:?} of {:?} {:?}", self.process.id, tables.marker, tables.marks
+        );
+        Ok((tables, world.store_ms()))
+    }
+
+    fn reply(&self) -> Result<()> {
+        if !self.travel() {
+            bail!(Store, "the reply was lost");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,272 @@
+//! What a seed builds: a layout, some machines and a store.
+
+use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
+use std::rc::{Rc, Weak};
+
+use fastrand::Rng;
+
+use super::faults::Fault;
+use super::oracle::Oracle;
+use super::schedule::Job;
+use crate::format::layout::Layout;
+use crate::proof::store::{Tables, Write};
+use crate::proof::{START_MS, WORDS};
+use crate::snowflake::Plan;
+use crate::snowflake::lease::Terms;
+use crate::store::{MAX_ID, Marker};
+
+/// How many calls a seed makes while faults strike.
+const CALLS: u64 = 120;
+
+pub(super) struct Dice(RefCell<Rng>);
+
+impl Dice {
+    pub fn roll(&self, range: RangeInclusive<u64>) -> u64 {
+        self.0.borrow_mut().u64(range)
+    }
+
+    pub fn one_in(&self, odds: u64) -> bool {
+        self.roll(1..=odds) == 1
+    }
+
+    pub fn pick<T: Copy>(&self, choices: &[T]) -> T {
+        choices[self.roll(0..=choices.len() as u64 - 1) as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Generator,
+    Counter,
+}
+
+/// Each machine has two nodes that are its own, to set by hand or to pick at random.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Set(u64),
+    Random,
+    Leased,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Settings {
+    pub source: Source,
+    pub lead_ms: u64,
+}
+
+#[derive(Default)]
+pub(super) struct File {
+    /// Stands for the boot, device and inode.
+    pub home: Cell<u64>,
+    pub words: [Cell<u64>; WORDS],
+    pub disk: [Cell<u64>; WORDS],
+    pub setup_lock: RefCell<Weak<()>>,
+    /// The largest ID, and the largest microsecond, that a call has returned.
+    pub returned: [Cell<u64>; 2],
+}
+
+/// The locks that a process holds on a generator's file.
+pub(super) struct Claim {
+    pub home: u64,
+    pub settings: Settings,
+}
+
+pub(super) struct Computer {
+    pub nodes: [u64; 2],
+    pub settings: Cell<Settings>,
+    /// What the two paths lead to, by [`Kind`].
+    pub files: [RefCell<Option<Rc<File>>>; 2],
+    pub claims: RefCell<Vec<Weak<Claim>>>,
+    pub clock_offset_us: Cell<i64>,
+    pub disk_fails_until_us: Cell<u64>,
+    /// How often its IDs have been left ahead of its clock, as by setting that back.
+    pub setbacks: Cell<u64>,
+    /// A machine that always leases may both lose its state and have its clock set back.
+    pub always_leases: bool,
+    /// Any other suffers one or the other.
+    pub may_lose_state: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Server {
+    pub tables: RefCell<Tables>,
+    pub backup: RefCell<Tables>,
+    /// Writes whose senders have given up, and which may yet arrive.
+    pub in_flight: RefCell<Vec<Write>>,
+    pub clock_offset_us: Cell<u64>,
+    pub flaky_until_us: Cell<u64>,
+    pub recovery_us: Cell<u64>,
+    pub has_changed_step: Cell<bool>,
+}
+
+pub(super) struct World {
+    pub dice: Dice,
+    pub is_traced: bool,
+    /// True time, which no machine knows.
+    pub now_us: Cell<u64>,
+    pub calls_left: Cell<u64>,
+    /// The faults are over, and every call must succeed.
+    pub is_calm: Cell<bool>,
+    pub layout: Layout,
+    pub terms: Terms,
+    pub first_marker: Marker,
+    pub computers: Vec<Computer>,
+    pub server: Server,
+    /// The kinds of process that run. One is picked for each.
+    pub kinds: &'static [Kind],
+    pub micro_odds: u64,
+    pub switch_odds: u64,
+    pub fault_odds: u64,
+    /// Leaving faults out at random lets the others go deeper.
+    pub faults: Vec<Fault>,
+    pub new_jobs: RefCell<Vec<Job>>,
+    pub oracle: Oracle,
+    serial: Cell<u64>,
+}
+
+impl World {
+    pub fn new(seed: u64, is_traced: bool) -> Self {
+        let dice = Dice(RefCell::new(Rng::with_seed(seed)));
+        let layout = pick_layout(&dice);
+        let tick_ms = layout.tick_ms();
+        let terms = Terms {
+            lease_ms: tick_ms * dice.pick(&[4, 6, 12, 40]),
+            skew_ms: tick_ms * dice.pick(&[4, 10]),
+            timeout_ms: dice.pick(&[4, 20]),
+        };
+        // Node 0 is sometimes leased and sometimes set.
+        let (own, pool) = dice.pick(&[(0, 8), (8, 0)]);
+        let first_marker = Marker { nodes: pool..=pool + dice.roll(0..=3), floor_ms: 0, nonce: 0 };
+        let step = dice.pick(&[1, 2, 3, 10, 10]);
+        let max_id = dice.pick(&[0, 1, 1, 1000, MAX_ID - 200]);
+        let tables =
+            Tables { marker: Some(first_marker.clone()), max_id, step, ..Tables::default() };
+        let mut world = Self {
+            is_traced,
+            now_us: Cell::new(START_MS * 1000 + dice.roll(0..=tick_ms * 1000)),
+            calls_left: Cell::new(CALLS),
+            is_calm: Cell::new(false),
+            layout,
+            terms,
+            first_marker,
+            computers: Vec::new(),
+            server: Server {
+                backup: tables.clone().into(),
+                tables: tables.into(),
+                ..Server::default()
+            },
+            kinds: match dice.roll(0..=7) {
+                0 => &[Kind::Counter],
+                1 => &[Kind::Counter, Kind::Generator],
+                _ => &[Kind::Generator],
+            },
+            micro_odds: dice.pick(&[1, 3, 1000]),
+            switch_odds: dice.pick(&[2, 8, 32]),
+            fault_odds: dice.pick(&[10, 30, 100]),
+            faults: Fault::ALL.into_iter().filter(|_| dice.one_in(2)).collect(),
+            new_jobs: RefCell::default(),
+            oracle: Oracle::default(),
+            serial: Cell::new(0),
+            dice,
+        };
+        let has_nodes = world.layout.node_count() > 1;
+        let all_lease = has_nodes && world.dice.one_in(2);
+        for at in 0..if has_nodes { world.dice.roll(1..=4) } else { 1 } {
+            let nodes = if has_nodes { [own + 2 * at, own + 2 * at + 1] } else { [0, 0] };
+            let skew_us = world.dice.pick(&[0, world.terms.skew_ms * 1000]);
+            world.computers.push(Computer {
+                nodes,
+                settings: Cell::new(world.pick_settings(nodes, all_lease)),
+                files: Default::default(),
+                claims: RefCell::default(),
+                clock_offset_us: Cell::new(
+                    world.dice.roll(0..=2 * skew_us) as i64 - skew_us as i64,
+                ),
+                disk_fails_until_us: Cell::new(0),
+                setbacks: Cell::new(0),
+                always_leases: all_lease,
+                may_lose_state: world.dice.one_in(2),
+            });
+        }
+        trace!(
+            world,
+            "{} {:?} {} {:?}", world.layout, world.terms, world.first_marker, world.faults
+        );
+        world
+    }
+
+    pub fn pick_settings(&self, nodes: [u64; 2], always_leases: bool) -> Settings {
+        let [one, other] = nodes.map(Source::Set);
+        let source = match self.layout.node_count() {
+            1 => Source::Random,
+            _ if always_leases => Source::Leased,
+            _ => self.dice.pick(&[one, other, Source::Random, Source::Leased]),
+        };
+        // Not always a whole number of ticks.
+        Settings { source, lead_ms: self.layout.tick_ms() * self.dice.pick(&[0, 1, 2, 3, 8]) / 2 }
+    }
+
+    pub fn plan(&self, settings: Settings) -> Plan {
+        let terms = (settings.source == Source::Leased).then(|| self.terms.clone());
+        Plan::new(self.layout.clone(), settings.lead_ms, settings.source != Source::Random, terms)
+    }
+
+    /// A number that has not been given before.
+    pub fn serial(&self) -> u64 {
+        self.serial.update(|last| last + 1);
+        self.serial.get()
+    }
+
+    pub fn new_file(&self, kind: Kind) -> Rc<File> {
+        let file = Rc::new(File { home: Cell::new(self.serial()), ..File::default() });
+        if kind == Kind::Generator {
+            self.oracle.watch(&file);
+        }
+        file
+    }
+
+    pub fn clock_us(&self, computer: &Computer) -> u64 {
+        self.now_us.get().saturating_add_signed(computer.clock_offset_us.get())
+    }
+
+    pub fn store_ms(&self) -> u64 {
+        (self.now_us.get() + self.server.clock_offset_us.get()) / 1000
+    }
+
+    pub fn tick_us(&self) -> u64 {
+        self.layout.tick_ms() * 1000
+    }
+
+    /// A time on any of the protocol's scales, from a swap to a lease.
+    pub fn some_while_us(&self) -> u64 {
+        let lease_us = self.terms.lease_ms * 1000;
+        let scales = [100, self.tick_us(), 4 * self.tick_us(), lease_us, 3 * lease_us, 5_000_000];
+        self.dice.roll(1..=self.dice.pick(&scales))
+    }
+
+    /// Reopens the store as an operator would.
+    pub fn recover_store(&self) {
+        let wait_ms = self.terms.lease_ms + self.terms.skew_ms;
+        let mut tables = self.server.tables.borrow_mut();
+        tables.recover(&self.first_marker, self.store_ms(), wait_ms, self.serial());
+    }
+}
+
+/// Mostly one so small that its ticks overflow all the time, and now and then about to run out.
+fn pick_layout(dice: &Dice) -> Layout {
+    if dice.one_in(8) {
+        let presets: Vec<Layout> = Layout::presets().collect();
+        return presets[dice.roll(0..=presets.len() as u64 - 1) as usize].clone();
+    }
+    let tick_ms = dice.pick(&[1, 10, 250, 1000, 1000, 2500]);
+    let (time_bits, age_ticks) = if dice.one_in(16) { (8, 200) } else { (30, 1 << 24) };
+    let (time, sequence) = (("time", time_bits), ("sequence", dice.roll(1..=3) as u32));
+    let fields: &[_] = match dice.roll(0..=2) {
+        0 => &[time, ("node", 4), sequence],
+        1 => &[time, sequence, ("node", 4)],
+        _ => &[time, ("rack", 2), sequence, ("host", 2)],
+    };
+    let epoch_ms = START_MS - age_ticks * tick_ms - dice.pick(&[0, tick_ms / 3]);
+    Layout::new(epoch_ms, tick_ms, fields).unwrap()
+}
