@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::error::{Result, bail};
-use crate::state::{Atomic, Host, refill};
+use crate::state::{Atomic, StateAccess, refill};
 use crate::store::{CounterRow, MAX_ID, Store, counter_ran_out, unknown_counter};
 
 /// The adaptive step, with the figures of Meituan's Leaf.
@@ -16,7 +16,7 @@ const SHRINK_AFTER_MS: u64 = 30 * 60 * 1000;
 
 /// The words of a counter's state file. The numbers are part of the file's format.
 #[derive(Clone, Copy)]
-pub(crate) enum Cell {
+pub(crate) enum CounterWord {
     /// The next ID to issue.
     Next = 0,
     /// The end of the current block.
@@ -29,119 +29,135 @@ pub(crate) enum Cell {
     Step = 5,
     FetchedMs = 6,
     /// When the caller who is now at the store set out, or 0.
-    Turn = 7,
+    RefillStartedMs = 7,
     /// The step in the counter's row, or 0 before it has been read.
     RowStep = 8,
     /// A hash of the boot, device and inode in which these words are current.
-    Home = 9,
+    FileIdentity = 9,
     /// The size of the current block.
     Size = 10,
 }
 
-pub(crate) fn cell<H: Host>(host: &H, cell: Cell) -> &H::Atomic {
+pub(crate) fn cell<H: StateAccess>(host: &H, cell: CounterWord) -> &H::Atomic {
     host.word(cell as usize)
 }
 
 /// Drops the blocks of a file that has been rebooted or copied: what was issued from them may
 /// not have reached the disk. Runs under the file's set-up lock.
-pub(crate) fn settle(host: &impl Host, home: u64) {
-    if cell(host, Cell::Home).get() != home {
-        (0..=Cell::Size as usize).for_each(|index| host.word(index).set(0));
-        cell(host, Cell::Home).set(home);
+pub(crate) fn recover(host: &impl StateAccess, identity: u64) {
+    if cell(host, CounterWord::FileIdentity).get() != identity {
+        (0..=CounterWord::Size as usize).for_each(|index| host.word(index).set(0));
+        cell(host, CounterWord::FileIdentity).set(identity);
     }
 }
 
 /// Whether the words could have come from this protocol.
-pub(crate) fn is_plausible(host: &impl Host) -> bool {
-    let [next, end, spare_end] =
-        [Cell::Next, Cell::End, Cell::SpareEnd].map(|which| cell(host, which).get());
+pub(crate) fn is_plausible(host: &impl StateAccess) -> bool {
+    let [next, end, spare_end] = [CounterWord::Next, CounterWord::End, CounterWord::SpareEnd]
+        .map(|which| cell(host, which).get());
     next <= spare_end
         && end <= spare_end
         && spare_end <= MAX_ID
-        && (end == 0 || cell(host, Cell::Next).get() != 0)
+        && (end == 0 || cell(host, CounterWord::Next).get() != 0)
 }
 
 /// Whether each call goes to the store, because the counter was created with `block=1`.
-pub(crate) fn is_strict(host: &impl Host) -> bool {
-    cell(host, Cell::RowStep).get() == 1
+pub(crate) fn is_strict(host: &impl StateAccess) -> bool {
+    cell(host, CounterWord::RowStep).get() == 1
 }
 
 /// Up to `want` IDs from the current block, unless there is something to see to first.
 #[inline]
-pub(crate) fn attempt(host: &impl Host, want: u64, does_upkeep: bool) -> Option<Range<u64>> {
+pub(crate) fn attempt(host: &impl StateAccess, want: u64, does_upkeep: bool) -> Option<Range<u64>> {
     loop {
-        let next = cell(host, Cell::Next).get();
-        let end = cell(host, Cell::End).get();
-        if next >= end || (does_upkeep && next >= cell(host, Cell::FetchAt).get()) {
+        let next = cell(host, CounterWord::Next).get();
+        let end = cell(host, CounterWord::End).get();
+        if next >= end || (does_upkeep && next >= cell(host, CounterWord::FetchAt).get()) {
             return None;
         }
         let taken = next..end.min(next + want);
-        if cell(host, Cell::Next).replace(next, taken.end) {
+        if cell(host, CounterWord::Next).replace(next, taken.end) {
             return Some(taken);
         }
     }
 }
 
 /// Up to `want` IDs, waiting as needed. `None` once the counter turns out to be strict.
-pub(crate) fn draw(host: &impl Host, want: u64, timeout_ms: u64) -> Result<Option<Range<u64>>> {
+pub(crate) fn draw(
+    host: &impl StateAccess,
+    want: u64,
+    timeout_ms: u64,
+) -> Result<Option<Range<u64>>> {
     let mut waited_us = 0;
-    let is_dry = || cell(host, Cell::Next).get() >= cell(host, Cell::SpareEnd).get();
+    let is_dry = || cell(host, CounterWord::Next).get() >= cell(host, CounterWord::SpareEnd).get();
     while !is_strict(host) {
         if let Some(taken) = attempt(host, want, false) {
             fetch_ahead(host, taken.end, timeout_ms);
             return Ok(Some(taken));
         }
         if !use_spare(host) {
-            refill::wait_for(host, Cell::Turn as usize, want, timeout_ms, &mut waited_us, is_dry)?;
+            refill::wait_for(
+                host,
+                CounterWord::RefillStartedMs as usize,
+                want,
+                timeout_ms,
+                &mut waited_us,
+                is_dry,
+            )?;
         }
     }
     Ok(None)
 }
 
 /// Makes the spare block current, if the current one is used up. True if there is more to try.
-fn use_spare(host: &impl Host) -> bool {
-    let next = cell(host, Cell::Next).get();
-    if next < cell(host, Cell::End).get() {
+fn use_spare(host: &impl StateAccess) -> bool {
+    let next = cell(host, CounterWord::Next).get();
+    if next < cell(host, CounterWord::End).get() {
         return true;
     }
     // The end first: a start from a later block is then at or past it.
-    let end = cell(host, Cell::SpareEnd).get();
-    let start = cell(host, Cell::SpareStart).get();
+    let end = cell(host, CounterWord::SpareEnd).get();
+    let start = cell(host, CounterWord::SpareStart).get();
     if start >= end || next >= end {
         // A start without its end belongs to a caller who is about to finish, or was killed.
-        cell(host, Cell::Next).raise(end);
+        cell(host, CounterWord::Next).raise(end);
         return false;
     }
-    cell(host, Cell::Size).set(end - start);
-    cell(host, Cell::FetchAt).raise(start + (end - start) / 10);
-    cell(host, Cell::Next).raise(start);
-    cell(host, Cell::End).raise(end);
+    cell(host, CounterWord::Size).set(end - start);
+    cell(host, CounterWord::FetchAt).raise(start + (end - start) / 10);
+    cell(host, CounterWord::Next).raise(start);
+    cell(host, CounterWord::End).raise(end);
     true
 }
 
 /// Fetches the following block once a tenth of this one is used, and after a failure again at
 /// each further tenth.
-fn fetch_ahead(host: &impl Host, next: u64, timeout_ms: u64) {
-    let due = cell(host, Cell::FetchAt).get();
-    let pause = cell(host, Cell::Size).get().div_ceil(10);
-    let end = cell(host, Cell::End).get();
-    let is_mine =
-        next > due && cell(host, Cell::FetchAt).replace(due, next.saturating_add(pause).min(end));
-    if is_mine && cell(host, Cell::SpareEnd).get() <= end {
-        refill::ahead(host, Cell::Turn as usize, 1, timeout_ms);
+fn fetch_ahead(host: &impl StateAccess, next: u64, timeout_ms: u64) {
+    let due = cell(host, CounterWord::FetchAt).get();
+    let pause = cell(host, CounterWord::Size).get().div_ceil(10);
+    let end = cell(host, CounterWord::End).get();
+    let is_mine = next > due
+        && cell(host, CounterWord::FetchAt).replace(due, next.saturating_add(pause).min(end));
+    if is_mine && cell(host, CounterWord::SpareEnd).get() <= end {
+        refill::ahead(host, CounterWord::RefillStartedMs as usize, 1, timeout_ms);
     }
 }
 
 /// Takes a block of at least `need` IDs from the store, and makes it the spare.
-pub(crate) fn fetch(host: &impl Host, store: &mut dyn Store, name: &str, need: u64) -> Result<()> {
-    let known_end = cell(host, Cell::SpareEnd).get();
+pub(crate) fn fetch(
+    host: &impl StateAccess,
+    store: &mut dyn Store,
+    name: &str,
+    need: u64,
+) -> Result<()> {
+    let known_end = cell(host, CounterWord::SpareEnd).get();
     let row = read_row(host, store, name)?;
     if row.step == 1 {
         return Ok(());
     }
     let now_ms = host.now_us() / 1000;
-    let lasted_ms = now_ms.saturating_sub(cell(host, Cell::FetchedMs).get());
-    let step = next_step(cell(host, Cell::Step).get(), row.step, lasted_ms);
+    let lasted_ms = now_ms.saturating_sub(cell(host, CounterWord::FetchedMs).get());
+    let step = next_step(cell(host, CounterWord::Step).get(), row.step, lasted_ms);
     if (row.max_id as u64) < known_end {
         bail!(
             Store,
@@ -152,16 +168,16 @@ pub(crate) fn fetch(host: &impl Host, store: &mut dyn Store, name: &str, need: u
         );
     }
     let block = take(store, &row, step.max(need))?;
-    cell(host, Cell::Step).set(step);
-    cell(host, Cell::FetchedMs).set(now_ms);
-    cell(host, Cell::SpareStart).raise(block.start);
-    cell(host, Cell::SpareEnd).raise(block.end);
+    cell(host, CounterWord::Step).set(step);
+    cell(host, CounterWord::FetchedMs).set(now_ms);
+    cell(host, CounterWord::SpareStart).raise(block.start);
+    cell(host, CounterWord::SpareEnd).raise(block.end);
     Ok(())
 }
 
 /// Takes `count` IDs for the caller alone. `None` if the counter is no longer strict.
 pub(crate) fn fetch_strict(
-    host: &impl Host,
+    host: &impl StateAccess,
     store: &mut dyn Store,
     name: &str,
     count: u64,
@@ -170,12 +186,12 @@ pub(crate) fn fetch_strict(
     (row.step == 1).then(|| take(store, &row, count)).transpose()
 }
 
-fn read_row(host: &impl Host, store: &mut dyn Store, name: &str) -> Result<CounterRow> {
+fn read_row(host: &impl StateAccess, store: &mut dyn Store, name: &str) -> Result<CounterRow> {
     let row = store.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?.checked()?;
-    cell(host, Cell::RowStep).set(row.step as u64);
+    cell(host, CounterWord::RowStep).set(row.step as u64);
     if row.step == 1 {
         // What is left of earlier blocks would break the order.
-        cell(host, Cell::Next).raise(cell(host, Cell::SpareEnd).get());
+        cell(host, CounterWord::Next).raise(cell(host, CounterWord::SpareEnd).get());
     }
     Ok(row)
 }

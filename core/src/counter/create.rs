@@ -2,7 +2,7 @@
 
 use crate::error::{Result, bail, quoted};
 use crate::settings::Settings;
-use crate::store::{CounterMode, Courier, Endpoint, MAX_ID};
+use crate::store::{CounterMode, Endpoint, MAX_ID, StoreClient};
 
 /// A counter to be created.
 ///
@@ -57,14 +57,14 @@ impl CounterSpec {
         for server in servers {
             let spec = self.clone();
             is_new |=
-                Courier::new(server, settings.resolve_timeout_ms()?).once(
-                    move |store| match spec.mode {
+                StoreClient::new(server, settings.resolve_timeout_ms()?).once(move |store| {
+                    match spec.mode {
                         CounterMode::Block => {
                             store.create_blocks(&spec.name, spec.start, spec.block)
                         }
                         _ => store.create_direct(&spec.name, spec.start),
-                    },
-                )?;
+                    }
+                })?;
         }
         if !is_new {
             bail!(

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Config;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::store::{CounterMode, Courier};
+use crate::store::{CounterMode, StoreClient};
 
 /// Each ticket is a write of its own.
 const MAX_TICKETS: usize = 1000;
@@ -12,7 +12,7 @@ const MAX_TICKETS: usize = 1000;
 pub(super) struct Direct {
     name: String,
     mode: CounterMode,
-    servers: Vec<Courier>,
+    servers: Vec<StoreClient>,
     /// The server that answered last. Staying with it keeps IDs increasing, and spares each
     /// call the wait for one that is down.
     current: AtomicUsize,
@@ -28,7 +28,7 @@ impl Direct {
             servers: config
                 .servers
                 .iter()
-                .map(|server| Courier::new(server.clone(), timeout_ms))
+                .map(|server| StoreClient::new(server.clone(), timeout_ms))
                 .collect(),
             current: AtomicUsize::new(0),
         }

@@ -4,21 +4,21 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use super::Config;
-use crate::counter::blocks::{self, Cell};
+use crate::counter::blocks::{self, CounterWord};
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
 use crate::state::StateFile;
 use crate::state::refill::Refill;
-use crate::state::{Atomic, Host};
-use crate::store::Courier;
+use crate::state::{Atomic, StateAccess};
+use crate::store::StoreClient;
 use crate::time::now_us;
 
 pub(super) struct SharedBlocks {
     file: StateFile,
     name: String,
     timeout_ms: u64,
-    courier: Courier,
+    client: StoreClient,
     this: Weak<Self>,
 }
 
@@ -37,13 +37,13 @@ impl SharedBlocks {
             file,
             name: config.name.clone(),
             timeout_ms: config.timeout_ms,
-            courier: Courier::new(endpoint, config.timeout_ms),
+            client: StoreClient::new(endpoint, config.timeout_ms),
             this: this.clone(),
         });
-        let home = shared.file.home();
-        if blocks::cell(&*shared, Cell::Home).get() != home {
+        let identity = shared.file.identity();
+        if blocks::cell(&*shared, CounterWord::FileIdentity).get() != identity {
             shared.file.exclusively(|| {
-                blocks::settle(&*shared, home);
+                blocks::recover(&*shared, identity);
                 Ok(())
             })?;
         }
@@ -66,7 +66,7 @@ impl SharedBlocks {
             if taken.is_none() {
                 let this = Arc::clone(self);
                 taken = self
-                    .courier
+                    .client
                     .call(move |store| blocks::fetch_strict(&*this, store, &this.name, want))?;
             }
             ids.extend(taken.into_iter().flatten());
@@ -75,7 +75,7 @@ impl SharedBlocks {
     }
 }
 
-impl Host for SharedBlocks {
+impl StateAccess for SharedBlocks {
     type Atomic = AtomicU64;
 
     #[inline]
@@ -95,7 +95,7 @@ impl Host for SharedBlocks {
         let Some(this) = self.this.upgrade() else {
             bail!(Internal, "the counter was dropped while in use")
         };
-        self.courier.send(refill.wait_ms, move |endpoint, timeout| {
+        self.client.send(refill.wait_ms, move |endpoint, timeout| {
             let result = endpoint
                 .connect(timeout)
                 .and_then(|mut store| blocks::fetch(&*this, &mut *store, &this.name, refill.need));
@@ -105,6 +105,6 @@ impl Host for SharedBlocks {
     }
 
     fn recent_failure(&self) -> Result<()> {
-        self.courier.recent_failure()
+        self.client.recent_failure()
     }
 }

@@ -11,7 +11,7 @@ use crate::counter::blocks;
 use crate::snowflake::draw::{self, Want};
 use crate::snowflake::lease::Terms;
 use crate::snowflake::step::Run;
-use crate::snowflake::{Cell, Machine, recovery};
+use crate::snowflake::{StreamAccess, StreamWord, recovery};
 use crate::state::Atomic;
 
 type Caller = rig::Caller<AtomicU64>;
@@ -177,7 +177,7 @@ fn leased() -> Caller {
     let end_ms = caller.plan.geometry().time_of(START_TICK + 4);
     caller.tables().marks.extend([(2, end_ms), (3, end_ms)]);
     caller.next_id().unwrap();
-    caller.cell(Cell::RenewAt).set(u64::MAX);
+    caller.cell(StreamWord::RenewAt).set(u64::MAX);
     caller
 }
 
@@ -238,7 +238,7 @@ fn a_takeover_under_a_caller() {
             }
         };
         let takes_over = &|caller: &Caller, record: &Record| {
-            recovery::settle(caller, recovery::Arrival { source: 2, ..ARRIVAL }, false);
+            recovery::recover(caller, recovery::Arrival { source: 2, ..ARRIVAL }, false);
             a_batch(caller, record);
         };
         let ids = race([(first.neighbour(2), former), (successor, takes_over)]);
@@ -256,9 +256,9 @@ fn a_random_node_that_moves_under_a_newcomer() {
         let geometry = *first.plan.geometry();
         let mover = Caller { node: Some(geometry.place_node(6)), ..first.neighbour(0) };
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
-        let moves = &|caller: &Caller, _: &Record| recovery::settle(caller, ARRIVAL, false);
+        let moves = &|caller: &Caller, _: &Record| recovery::recover(caller, ARRIVAL, false);
         let joins = &|caller: &Caller, record: &Record| {
-            let node = caller.plan.geometry().placed_node(caller.cell(Cell::Grant).get());
+            let node = caller.plan.geometry().placed_node(caller.cell(StreamWord::Grant).get());
             let joined = Caller { node: Some(node), ..caller.neighbour(0) };
             let run = draw::draw(&joined, Want::Ids(1)).unwrap();
             run.into_iter().for_each(|run| record.add_run(caller, run));

@@ -13,14 +13,14 @@ use crate::snowflake::draw::{self, Want};
 use crate::snowflake::lease::{self, Terms};
 use crate::snowflake::recovery::{self, Arrival};
 use crate::snowflake::step::Run;
-use crate::snowflake::{Cell as Word, Machine, Plan};
+use crate::snowflake::{Plan, StreamAccess, StreamWord};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, Host};
+use crate::state::{Atomic, StateAccess};
 use crate::store::Marker;
 
 /// The tick of [`START_MS`] in [`layout`].
 pub(super) const START_TICK: u64 = 1000;
-pub(super) const ARRIVAL: Arrival = Arrival { home: 1, source: 1 };
+pub(super) const ARRIVAL: Arrival = Arrival { identity: 1, source: 1 };
 
 /// Four IDs a tick, on each of 16 nodes.
 pub(super) fn layout(tick_ms: u64) -> Layout {
@@ -87,7 +87,7 @@ impl<A: Atomic + Default> Caller<A> {
     pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
         let node = layout.geometry.place_node(node);
         let caller = Self::new(Plan::new(layout, lead_ms, true, None), Some(node));
-        recovery::settle(&caller, ARRIVAL, false);
+        recovery::recover(&caller, ARRIVAL, false);
         caller
     }
 
@@ -95,7 +95,7 @@ impl<A: Atomic + Default> Caller<A> {
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
         let caller = Self::new(Plan::new(layout, lead_ms, true, Some(terms)), None);
         caller.tables().marker = Some(Marker { nodes, floor_ms: 0, nonce: 0 });
-        recovery::settle(&caller, ARRIVAL, false);
+        recovery::recover(&caller, ARRIVAL, false);
         caller
     }
 
@@ -104,7 +104,7 @@ impl<A: Atomic + Default> Caller<A> {
         let plan = Plan::new(layout(1), 0, false, None);
         let caller = Self { is_counter: true, ..Self::new(plan, None) };
         *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
-        blocks::settle(&caller, ARRIVAL.home);
+        blocks::recover(&caller, ARRIVAL.identity);
         caller
     }
 
@@ -132,7 +132,7 @@ impl<A: Atomic + Default> Caller<A> {
     }
 }
 
-impl<A: Atomic> Host for Caller<A> {
+impl<A: Atomic> StateAccess for Caller<A> {
     type Atomic = A;
 
     fn word(&self, index: usize) -> &A {
@@ -165,7 +165,7 @@ impl<A: Atomic> Host for Caller<A> {
     }
 }
 
-impl<A: Atomic> Machine for Caller<A> {
+impl<A: Atomic> StreamAccess for Caller<A> {
     fn plan(&self) -> &Plan {
         &self.plan
     }
@@ -175,7 +175,7 @@ impl<A: Atomic> Machine for Caller<A> {
     }
 
     fn sync(&self) -> Result<bool> {
-        let wanted = self.cell(Word::Wanted).get();
+        let wanted = self.cell(StreamWord::PendingCeiling).get();
         self.shared.disk_ceiling.update(|ceiling| ceiling.max(wanted));
         self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
         Ok(self.shared.is_in_place.get())

@@ -11,8 +11,8 @@ use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::{self, Want};
 use crate::snowflake::lease::{self, Terms};
-use crate::snowflake::{Cell, Machine, Plan, recovery};
-use crate::state::{Atomic, Host};
+use crate::snowflake::{Plan, StreamAccess, StreamWord, recovery};
+use crate::state::{Atomic, StateAccess};
 use crate::store::MAX_ID;
 
 type Caller = rig::Caller<AtomicU64>;
@@ -36,7 +36,7 @@ fn lead_ms(caller: &Caller, id: u64) -> i64 {
 
 /// So that `meanwhile` happens in sleeps alone.
 fn lift_ceiling(caller: &Caller) {
-    for cell in [Cell::Wanted, Cell::Usable] {
+    for cell in [StreamWord::PendingCeiling, StreamWord::DurableCeiling] {
         caller.cell(cell).set(caller.plan.geometry().end_tick());
     }
 }
@@ -46,7 +46,7 @@ fn leasing() -> Caller {
 }
 
 fn lease_left_ms(caller: &Caller) -> i64 {
-    lead_ms(caller, caller.cell(Cell::Grant).get())
+    lead_ms(caller, caller.cell(StreamWord::Grant).get())
 }
 
 #[test]
@@ -114,7 +114,9 @@ fn a_disk_slower_than_the_ceiling_is_named() {
         caller.step_clock_ms(10_000);
         assert!(caller.now_us() / 1000 < START_MS + 1_000_000, "the raises have no end");
         let geometry = caller.plan.geometry();
-        caller.cell(Cell::Last).raise(geometry.last_in(geometry.tick_at(caller.now_us() / 1000)));
+        caller
+            .cell(StreamWord::Last)
+            .raise(geometry.last_in(geometry.tick_at(caller.now_us() / 1000)));
     }));
     assert_refused(caller.next_id(), ErrorKind::State, "too slow");
 }
@@ -133,7 +135,7 @@ fn the_ceiling_is_raised_before_anyone_must_wait_for_it() {
     for _ in 0..100 {
         caller.step_clock_ms(100);
         let tick = caller.plan.geometry().tick_of(caller.next_id().unwrap());
-        assert!(caller.cell(Cell::Usable).get() > tick + 1000);
+        assert!(caller.cell(StreamWord::DurableCeiling).get() > tick + 1000);
     }
 }
 
@@ -152,7 +154,7 @@ fn a_shorter_lead_is_waited_for() {
     let last = take_tick(&former);
     let caller = Caller { plan: Plan::new(layout(10), 100, true, None), ..former.neighbour(0) };
     assert!(!ARRIVAL.is_settled(&caller));
-    recovery::settle(&caller, ARRIVAL, false);
+    recovery::recover(&caller, ARRIVAL, false);
     recovery::resume(&caller);
     let id = take_tick(&caller);
     assert!(id > last && lead_ms(&caller, id) <= 100);
@@ -163,21 +165,29 @@ fn a_reboot_with_the_clock_set_back_is_not_waited_for() {
     let caller = Caller::with_node(layout(1), 0, 1);
     let last = take_tick(&caller);
     caller.step_clock_ms(-60_000);
-    recovery::settle(&caller, recovery::Arrival { home: 2, ..ARRIVAL }, false);
+    recovery::recover(&caller, recovery::Arrival { identity: 2, ..ARRIVAL }, false);
     recovery::resume(&caller);
     assert!(take_tick(&caller) > last && caller.slept_us.get() <= 2000);
 }
 
 #[test]
 fn words_that_the_protocol_cannot_have_written_are_noticed() {
-    let cells = [Cell::Last, Cell::LastMicro, Cell::Grant, Cell::Usable, Cell::Wanted];
+    let cells = [
+        StreamWord::Last,
+        StreamWord::LastMicro,
+        StreamWord::Grant,
+        StreamWord::DurableCeiling,
+        StreamWord::PendingCeiling,
+    ];
     let garbled = cells.map(|cell| (cell, u64::MAX >> 1));
-    for (cell, value) in garbled.into_iter().chain([(Cell::Last, 0), (Cell::Wanted, 0)]) {
+    for (cell, value) in
+        garbled.into_iter().chain([(StreamWord::Last, 0), (StreamWord::PendingCeiling, 0)])
+    {
         let caller = Caller::with_node(layout(1), 0, 1);
         caller.next_id().unwrap();
-        assert!(recovery::is_plausible(&caller, ARRIVAL.home));
+        assert!(recovery::is_plausible(&caller, ARRIVAL.identity));
         caller.cell(cell).set(value);
-        assert!(!recovery::is_plausible(&caller, ARRIVAL.home), "word {}", cell as usize);
+        assert!(!recovery::is_plausible(&caller, ARRIVAL.identity), "word {}", cell as usize);
     }
 }
 
@@ -230,7 +240,7 @@ fn a_clock_far_from_the_stores_is_refused() {
 fn ids_far_past_the_stores_clock_get_no_lease() {
     let caller = leasing();
     let geometry = caller.plan.geometry();
-    caller.cell(Cell::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
+    caller.cell(StreamWord::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
     assert_refused(caller.next_id(), ErrorKind::Clock, "too far past the store's clock");
     assert!(caller.tables().marks.is_empty());
 }
@@ -287,7 +297,7 @@ fn a_node_that_has_left_the_pool_is_not_renewed() {
 #[test]
 fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
     let caller = leasing();
-    caller.cell(Cell::Turn).set(START_MS);
+    caller.cell(StreamWord::RefillStartedMs).set(START_MS);
     caller.next_id().unwrap();
     assert!((2_500_000..2_600_000).contains(&caller.slept_us.get()));
 }
@@ -295,7 +305,7 @@ fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
 #[test]
 fn waiting_for_another_callers_trip_has_a_deadline() {
     let caller = Caller { clock_stands_still: true, ..leasing() };
-    caller.cell(Cell::Turn).set(START_MS);
+    caller.cell(StreamWord::RefillStartedMs).set(START_MS);
     assert_refused(caller.next_id(), ErrorKind::Store, "store_timeout_ms");
     assert_eq!(caller.slept_us.get(), 5_000_000);
 }
@@ -317,7 +327,7 @@ fn a_counter_carries_on_after_a_caller_killed_between_a_blocks_start_and_end() {
     let count = |want| blocks::draw(&caller, want, 5000).unwrap().unwrap();
     assert_eq!((count(10), caller.tables().max_id), (1..11, 31));
     caller.tables().max_id = 81;
-    blocks::cell(&caller, blocks::Cell::SpareStart).raise(41);
+    blocks::cell(&caller, blocks::CounterWord::SpareStart).raise(41);
     assert_eq!(count(20), 81..101);
     assert!(caller.tables().max_id > 121, "it still fetches ahead");
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use send_wrapper::SendWrapper;
 
 use crate::error::Result;
-use crate::store::{CounterRow, Ledger, MAX_ID, Marker, Store};
+use crate::store::{CounterRow, LeaseSnapshot, MAX_ID, Marker, Store};
 
 pub(super) const COUNTER: &str = "orders";
 
@@ -43,8 +43,9 @@ impl Tables {
 
     /// What `recover_store` does.
     pub fn recover(&mut self, lost: &Marker, now_ms: u64, wait_ms: u64, nonce: u64) {
-        let ledger = Ledger { now_ms, marker: self.marker.clone(), ..Ledger::default() };
-        self.marker = Some(Marker::recovered(&ledger, Some(lost.nodes.clone()), wait_ms, nonce));
+        let snapshot =
+            LeaseSnapshot { now_ms, marker: self.marker.clone(), ..LeaseSnapshot::default() };
+        self.marker = Some(Marker::recovered(&snapshot, Some(lost.nodes.clone()), wait_ms, nonce));
     }
 }
 
@@ -75,12 +76,12 @@ impl<'a> Connection<'a> {
 }
 
 impl Store for Connection<'_> {
-    fn ledger(&mut self, layout: Option<&str>) -> Result<Ledger> {
-        self.read(|tables, now_ms| Ledger {
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
+        self.read(|tables, now_ms| LeaseSnapshot {
             now_ms,
             marker: tables.marker.clone(),
             marks: layout.map(|_| tables.marks.clone()).unwrap_or_default(),
-            ..Ledger::default()
+            ..LeaseSnapshot::default()
         })
     }
 

@@ -1,6 +1,6 @@
 //! Settings as plain numbers, for a generator that runs elsewhere, such as inside a database.
 
-use super::config::{Config, Source};
+use super::config::{Config, NodeChoice};
 use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::settings::Settings;
@@ -27,7 +27,7 @@ impl Blueprint {
         let config = Config::resolve(settings)?;
         config.check_epoch()?;
         let geometry = config.plan.geometry();
-        let node = if let Source::Set(node) = config.source { Some(node) } else { None };
+        let node = if let NodeChoice::Set(node) = config.source { Some(node) } else { None };
         Ok(Self {
             layout: config.plan.layout.clone(),
             node,

@@ -17,14 +17,14 @@ const MAX_LEAD_MS: u64 = 86_400_000;
 const MAX_AFTER_AHEAD_MS: u64 = 3_600_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum NodeChoice {
     Set(u64),
     /// Also for a layout with no node field, whose one node is 0.
     Random,
     Leased(Endpoint),
 }
 
-impl Source {
+impl NodeChoice {
     pub fn describe(&self) -> String {
         match self {
             Self::Set(node) => format!("node {node}"),
@@ -46,7 +46,7 @@ impl Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Config {
     pub plan: Plan,
-    pub source: Source,
+    pub source: NodeChoice,
     pub dir: StateDir,
     pub after: Option<u64>,
 }
@@ -61,7 +61,7 @@ impl Config {
             timeout_ms: settings.resolve_timeout_ms()?,
         };
         let source = resolve_source(settings, &layout)?;
-        let is_leased = matches!(source, Source::Leased(_));
+        let is_leased = matches!(source, NodeChoice::Leased(_));
         if is_leased && terms.lease_ms < 4 * layout.tick_ms() {
             bail!(
                 Config,
@@ -81,7 +81,8 @@ impl Config {
         }
         let after =
             settings.text(Name::After).map(|text| resolve_after(&text, &layout)).transpose()?;
-        let plan = Plan::new(layout, lead_ms, source != Source::Random, is_leased.then_some(terms));
+        let plan =
+            Plan::new(layout, lead_ms, source != NodeChoice::Random, is_leased.then_some(terms));
         Ok(Self { plan, source, dir: StateDir::resolve(settings)?, after })
     }
 
@@ -103,20 +104,20 @@ impl Config {
     }
 }
 
-fn resolve_source(settings: &Settings, layout: &Layout) -> Result<Source> {
+fn resolve_source(settings: &Settings, layout: &Layout) -> Result<NodeChoice> {
     match (settings.text(Name::Node), settings.text(Name::Store)) {
         (Some(_), Some(_)) => bail!(
             Config,
             "both node and store are set (in arguments, or UNIFLAKE_NODE and UNIFLAKE_STORE); keep one"
         ),
-        (Some(node), None) if node.eq_ignore_ascii_case("random") => Ok(Source::Random),
-        (Some(node), None) => layout.parse_node(&node).map(Source::Set),
+        (Some(node), None) if node.eq_ignore_ascii_case("random") => Ok(NodeChoice::Random),
+        (Some(node), None) => layout.parse_node(&node).map(NodeChoice::Set),
         (None, Some(_)) if layout.node_count() == 1 => {
             bail!(Config, "the layout {layout} has no node field, so it takes no store")
         }
-        (None, Some(url)) => Endpoint::parse(&url).map(Source::Leased),
+        (None, Some(url)) => Endpoint::parse(&url).map(NodeChoice::Leased),
         (None, None) => match settings.orchestrator() {
-            None => Ok(Source::Random),
+            None => Ok(NodeChoice::Random),
             Some(platform) => bail!(
                 Config,
                 "on {platform}, replicas with a random node could give the same ID; set \

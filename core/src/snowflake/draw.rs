@@ -5,7 +5,7 @@
 //! its next sequence number is free for the taking.
 
 use super::step::{self, Run};
-use super::{Cell, Machine, Plan, lease};
+use super::{Plan, StreamAccess, StreamWord, lease};
 use crate::error::{Result, bail};
 use crate::state::{Atomic, refill};
 
@@ -56,33 +56,37 @@ impl Call {
 
 /// The next ID of the current tick. The caller must know that the clock has not left that tick.
 #[inline]
-pub(crate) fn in_open_tick(machine: &impl Machine) -> Option<u64> {
-    let last = machine.cell(Cell::Last).get();
-    let next = step::within_tick(machine.plan().geometry(), last)?;
-    machine.cell(Cell::Last).replace(last, next).then_some(next)
+pub(crate) fn in_open_tick(stream: &impl StreamAccess) -> Option<u64> {
+    let last = stream.cell(StreamWord::Last).get();
+    let next = step::within_tick(stream.plan().geometry(), last)?;
+    stream.cell(StreamWord::Last).replace(last, next).then_some(next)
 }
 
 /// Draws without waiting. Also returns the clock's reading.
 #[inline]
-pub(crate) fn attempt(machine: &impl Machine, want: Want, call: Call) -> Result<(Run, u64), Need> {
-    let word = machine.cell(match want {
-        Want::Ids(_) => Cell::Last,
-        Want::Micro => Cell::LastMicro,
+pub(crate) fn attempt(
+    stream: &impl StreamAccess,
+    want: Want,
+    call: Call,
+) -> Result<(Run, u64), Need> {
+    let word = stream.cell(match want {
+        Want::Ids(_) => StreamWord::Last,
+        Want::Micro => StreamWord::LastMicro,
     });
     loop {
         // The order matters. A word that is further past a later reading of the clock than the
         // lead allows proves that the clock was set back. And a lease's start is closed off
         // before its grant appears, so a swap from a word older than the grant fails.
         let last = word.get();
-        let now_us = machine.now_us();
-        let grant = machine.cell(Cell::Grant).get();
+        let now_us = stream.now_us();
+        let grant = stream.cell(StreamWord::Grant).get();
         let (run, next) = match want {
             Want::Ids(count) => {
-                let run = propose_ids(machine, last, now_us, grant, count, call)?;
-                (run, run.last(machine.plan().geometry()))
+                let run = propose_ids(stream, last, now_us, grant, count, call)?;
+                (run, run.last(stream.plan().geometry()))
             }
             Want::Micro => {
-                let micro = propose_micro(machine, last, now_us, grant, call)?;
+                let micro = propose_micro(stream, last, now_us, grant, call)?;
                 (Run { first: micro, count: 1 }, micro)
             }
         };
@@ -94,14 +98,14 @@ pub(crate) fn attempt(machine: &impl Machine, want: Want, call: Call) -> Result<
 
 #[inline]
 fn propose_ids(
-    machine: &impl Machine,
+    stream: &impl StreamAccess,
     last: u64,
     now_us: u64,
     grant: u64,
     count: u64,
     call: Call,
 ) -> Result<Run, Need> {
-    let plan = machine.plan();
+    let plan = stream.plan();
     let geometry = plan.geometry();
     let earliest = geometry.tick_at(now_us.min(call.began_us) / 1000);
     if earliest >= geometry.end_tick() {
@@ -112,13 +116,13 @@ fn propose_ids(
     if tick == last_tick {
         return Ok(run);
     }
-    admit(machine, tick, grant, call)?;
+    admit(stream, tick, grant, call)?;
     let limit = geometry.tick_at(now_us / 1000) + plan.lead_ticks;
     if tick <= limit {
         return Ok(run);
     }
     // The clock was set back: go on at one tick for each of its ticks, so the lead does not grow.
-    let paced = machine.cell(Cell::Paced);
+    let paced = stream.cell(StreamWord::Paced);
     let (before, beat) = (paced.get(), beat_of(plan, now_us));
     if call.waited_for == Some(run.first) {
         paced.set(beat);
@@ -131,13 +135,13 @@ fn propose_ids(
 }
 
 fn propose_micro(
-    machine: &impl Machine,
+    stream: &impl StreamAccess,
     last: u64,
     now_us: u64,
     grant: u64,
     call: Call,
 ) -> Result<u64, Need> {
-    let plan = machine.plan();
+    let plan = stream.plan();
     let geometry = plan.geometry();
     let (share, shares) = match plan.owns_node {
         true => (geometry.node_of(grant), geometry.node_count()),
@@ -147,8 +151,8 @@ fn propose_micro(
     let excess = micro.saturating_sub(now_us + plan.micro_lead_us());
     if excess == 0 || call.waited_for == Some(micro) {
         // Only now, or a share that is seconds away would take the ceiling further than
-        // `settle` allows for.
-        return admit(machine, geometry.tick_at(micro / 1000), grant, call).map(|()| micro);
+        // `recover` allows for.
+        return admit(stream, geometry.tick_at(micro / 1000), grant, call).map(|()| micro);
     }
     // Where the word is already past the lead, go on at the clock's pace. But closing a tick can
     // leave it up to a tick past, and that much is waited out.
@@ -160,25 +164,27 @@ fn propose_micro(
 
 /// Whether `tick` may be issued under `grant`.
 #[inline]
-fn admit(machine: &impl Machine, tick: u64, grant: u64, call: Call) -> Result<(), Need> {
-    let plan = machine.plan();
+fn admit(stream: &impl StreamAccess, tick: u64, grant: u64, call: Call) -> Result<(), Need> {
+    let plan = stream.plan();
     let geometry = plan.geometry();
     if tick >= geometry.end_tick() {
         return Err(Need::End);
     }
-    match machine.claimed_node() {
+    match stream.claimed_node() {
         Some(node) if node != geometry.placed_node(grant) => return Err(Need::Claim),
         Some(_) => {}
         None if tick >= geometry.tick_of(grant) => return Err(Need::Lease(tick)),
-        None if call.does_upkeep && tick >= machine.cell(Cell::RenewAt).get() => {
+        None if call.does_upkeep && tick >= stream.cell(StreamWord::RenewAt).get() => {
             return Err(Need::Renewal(tick));
         }
         None => {}
     }
     // The first caller to find the ceiling near raises it, and the others carry on below it.
-    let is_near =
-        || call.does_upkeep && tick + plan.span_ticks / 2 >= machine.cell(Cell::Wanted).get();
-    if tick >= machine.cell(Cell::Usable).get() || is_near() {
+    let is_near = || {
+        call.does_upkeep
+            && tick + plan.span_ticks / 2 >= stream.cell(StreamWord::PendingCeiling).get()
+    };
+    if tick >= stream.cell(StreamWord::DurableCeiling).get() || is_near() {
         return Err(Need::Ceiling(tick));
     }
     Ok(())
@@ -203,12 +209,12 @@ pub(crate) fn left_of_tick_us(plan: &Plan, now_us: u64) -> u64 {
 }
 
 /// Draws, waiting as needed. `None` means that the process must open the file afresh.
-pub(crate) fn draw(machine: &impl Machine, want: Want) -> Result<Option<Run>> {
-    let plan = machine.plan();
-    let mut call = Call { began_us: machine.now_us(), ..Call::NEW };
+pub(crate) fn draw(stream: &impl StreamAccess, want: Want) -> Result<Option<Run>> {
+    let plan = stream.plan();
+    let mut call = Call { began_us: stream.now_us(), ..Call::NEW };
     let (mut queued_us, mut store_us, mut raises) = (0, 0, 0);
     loop {
-        match attempt(machine, want, call) {
+        match attempt(stream, want, call) {
             Ok((run, _)) => return Ok(Some(run)),
             Err(Need::Clock { next, now_us, wait_us }) => {
                 if queued_us / 1000 > QUEUE_LIMIT_MS + 4 * plan.layout.tick_ms() {
@@ -222,11 +228,11 @@ pub(crate) fn draw(machine: &impl Machine, want: Want) -> Result<Option<Run>> {
                 }
                 // If the clock was set back, what is waited for must not move on with it.
                 call.began_us = call.began_us.min(now_us);
-                machine.sleep_us(wait_us);
+                stream.sleep_us(wait_us);
                 queued_us += wait_us;
                 // Unless the clock is merely on its way there, the wait has been served. If
                 // nobody else has moved on meanwhile, even a clock that stands still gives way.
-                let is_early = (now_us + 1..now_us + wait_us).contains(&machine.now_us());
+                let is_early = (now_us + 1..now_us + wait_us).contains(&stream.now_us());
                 call.waited_for = (!is_early).then_some(next);
             }
             Err(Need::Ceiling(tick)) => {
@@ -237,17 +243,18 @@ pub(crate) fn draw(machine: &impl Machine, want: Want) -> Result<Option<Run>> {
                         "the state file's disk is too slow to keep up; set state_dir to a faster one"
                     );
                 }
-                if !raise_ceiling(machine, tick)? {
+                if !raise_ceiling(stream, tick)? {
                     return Ok(None);
                 }
                 call.does_upkeep = false;
             }
             Err(Need::Lease(tick)) => {
-                let is_needed = || tick >= plan.geometry().tick_of(machine.cell(Cell::Grant).get());
+                let is_needed =
+                    || tick >= plan.geometry().tick_of(stream.cell(StreamWord::Grant).get());
                 let timeout_ms = plan.terms.as_ref().map_or(0, |terms| terms.timeout_ms);
                 refill::wait_for(
-                    machine,
-                    Cell::Turn as usize,
+                    stream,
+                    StreamWord::RefillStartedMs as usize,
                     tick,
                     timeout_ms,
                     &mut store_us,
@@ -255,7 +262,7 @@ pub(crate) fn draw(machine: &impl Machine, want: Want) -> Result<Option<Run>> {
                 )?;
             }
             Err(Need::Renewal(tick)) => {
-                lease::renew_ahead(machine, tick);
+                lease::renew_ahead(stream, tick);
                 call.does_upkeep = false;
             }
             Err(Need::Claim) => return Ok(None),
@@ -265,14 +272,14 @@ pub(crate) fn draw(machine: &impl Machine, want: Want) -> Result<Option<Run>> {
 }
 
 /// Lets `tick` and some seconds after it be issued. False if the file has lost its path.
-fn raise_ceiling(machine: &impl Machine, tick: u64) -> Result<bool> {
-    let ceiling = tick + 1 + machine.plan().span_ticks;
-    machine.cell(Cell::Wanted).raise(ceiling);
-    if !machine.sync()? {
+fn raise_ceiling(stream: &impl StreamAccess, tick: u64) -> Result<bool> {
+    let ceiling = tick + 1 + stream.plan().span_ticks;
+    stream.cell(StreamWord::PendingCeiling).raise(ceiling);
+    if !stream.sync()? {
         // Sends the file's other users to look for themselves at their next tick.
-        machine.cell(Cell::Usable).set(0);
+        stream.cell(StreamWord::DurableCeiling).set(0);
         return Ok(false);
     }
-    machine.cell(Cell::Usable).raise(ceiling);
+    stream.cell(StreamWord::DurableCeiling).raise(ceiling);
     Ok(true)
 }

@@ -89,7 +89,7 @@ impl IdGenerator {
     /// For event loops: on `None`, call `next_id` on a thread that may block.
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
-        self.shared()?.attachment.get()?.try_next_id()
+        self.shared()?.state.get()?.try_next_id()
     }
 
     #[cold]
@@ -139,7 +139,7 @@ impl IdGenerator {
         let shared = self.shared()?;
         let plan = &shared.config.plan;
         let want = uniqid::want(plan, more_entropy).ok()?;
-        let (run, _) = draw::attempt(shared.attachment.get()?, want, Call::NEW).ok()?;
+        let (run, _) = draw::attempt(shared.state.get()?, want, Call::NEW).ok()?;
         uniqid::format(prefix, plan, more_entropy, run.first).ok()
     }
 
@@ -159,31 +159,27 @@ impl IdGenerator {
     /// What this generator is doing, and how far its IDs are assured to be unique.
     pub fn status(&self) -> Result<Status> {
         self.with(|shared| {
-            let mut attachment = shared.attached(None)?;
-            if !attachment.file.is_in_place()? {
-                attachment = shared.attached(Some(attachment))?;
+            let mut state = shared.attached(None)?;
+            if !state.file.is_in_place()? {
+                state = shared.attached(Some(state))?;
             }
-            Ok(Status::read(&shared.config, attachment))
+            Ok(Status::read(&shared.config, state))
         })
     }
 }
 
 fn next_run(shared: &Shared, want: Want) -> Result<Run> {
-    let mut attachment = shared.attached(None)?;
-    if let Ok((run, _)) = draw::attempt(attachment, want, Call::NEW) {
+    let mut state = shared.attached(None)?;
+    if let Ok((run, _)) = draw::attempt(state, want, Call::NEW) {
         return Ok(run);
     }
     for _ in 0..MAX_REOPENINGS {
-        match draw::draw(attachment, want)? {
+        match draw::draw(state, want)? {
             Some(run) => return Ok(run),
-            None => attachment = shared.attached(Some(attachment))?,
+            None => state = shared.attached(Some(state))?,
         }
     }
-    bail!(
-        State,
-        "{} keeps being replaced; stop whatever deletes it",
-        attachment.file.path().display()
-    )
+    bail!(State, "{} keeps being replaced; stop whatever deletes it", state.file.path().display())
 }
 
 impl fmt::Debug for IdGenerator {

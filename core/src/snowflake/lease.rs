@@ -4,11 +4,11 @@
 //! moves a mark forward, and hears so, owns the range between. Ranges cannot overlap, so no
 //! clock, pause or partition can give two machines the same node at the same tick.
 
-use super::{Cell, Machine, close_through};
+use super::{StreamAccess, StreamWord, close_through};
 use crate::error::{Result, bail};
 use crate::hash::mix;
 use crate::state::{Atomic, refill};
-use crate::store::{Ledger, Marker, Store};
+use crate::store::{LeaseSnapshot, Marker, Store};
 use crate::time::format_time;
 
 /// A crash-looping pod holds each node this long, not for the whole of `lease_ms`.
@@ -26,45 +26,45 @@ pub(crate) struct Terms {
 }
 
 /// Starts the renewal that is due at `tick`, if no other caller has.
-pub(crate) fn renew_ahead(machine: &impl Machine, tick: u64) {
-    let plan = machine.plan();
+pub(crate) fn renew_ahead(stream: &impl StreamAccess, tick: u64) {
+    let plan = stream.plan();
     let Some(terms) = &plan.terms else { return };
     // Putting off the next try first spaces out failures, and covers for a caller who is killed.
-    let pause = (machine.cell(Cell::LeaseMs).get() / 16).div_ceil(plan.layout.tick_ms());
-    let due = machine.cell(Cell::RenewAt).get();
-    if due <= tick && machine.cell(Cell::RenewAt).replace(due, tick + pause.max(1)) {
-        refill::ahead(machine, Cell::Turn as usize, tick, terms.timeout_ms);
+    let pause = (stream.cell(StreamWord::LeaseMs).get() / 16).div_ceil(plan.layout.tick_ms());
+    let due = stream.cell(StreamWord::RenewAt).get();
+    if due <= tick && stream.cell(StreamWord::RenewAt).replace(due, tick + pause.max(1)) {
+        refill::ahead(stream, StreamWord::RefillStartedMs as usize, tick, terms.timeout_ms);
     }
 }
 
 /// Extends the machine's lease past `tick`, or takes a new one. `seed` picks the node.
 pub(crate) fn obtain(
-    machine: &impl Machine,
+    stream: &impl StreamAccess,
     store: &mut dyn Store,
     tick: u64,
     seed: u64,
 ) -> Result<()> {
-    let plan = machine.plan();
+    let plan = stream.plan();
     let Some(terms) = &plan.terms else { bail!(Internal, "a lease was wanted without a store") };
     let geometry = plan.geometry();
     let key = geometry.key();
-    let held = machine.cell(Cell::Grant).get();
+    let held = stream.cell(StreamWord::Grant).get();
     let (held_node, held_end) = (geometry.node_of(held), geometry.tick_of(held));
 
-    let asked_ms = machine.now_us() / 1000;
-    let ledger = store.ledger(Some(&key))?;
-    let marker = ledger.marker()?;
-    ledger.check_skew(asked_ms, machine.now_us() / 1000, terms.skew_ms)?;
-    marker.check_open(ledger.now_ms)?;
+    let asked_ms = stream.now_us() / 1000;
+    let snapshot = store.leases(Some(&key))?;
+    let marker = snapshot.marker()?;
+    snapshot.check_skew(asked_ms, stream.now_us() / 1000, terms.skew_ms)?;
+    marker.check_open(snapshot.now_ms)?;
 
     let length_ms = match held {
         0 => FIRST_LEASE_MS.max(4 * geometry.tick_ms),
-        _ => machine.cell(Cell::LeaseMs).get().saturating_mul(GROWTH).max(FIRST_LEASE_MS),
+        _ => stream.cell(StreamWord::LeaseMs).get().saturating_mul(GROWTH).max(FIRST_LEASE_MS),
     }
     .min(terms.lease_ms);
     // `recover_store` counts on no lease ending later than this.
-    let horizon_ms = ledger.now_ms + terms.skew_ms + terms.lease_ms;
-    let end_ms = (geometry.time_of(tick).max(ledger.now_ms) + length_ms).min(horizon_ms);
+    let horizon_ms = snapshot.now_ms + terms.skew_ms + terms.lease_ms;
+    let end_ms = (geometry.time_of(tick).max(snapshot.now_ms) + length_ms).min(horizon_ms);
     let end = geometry.tick_at(end_ms).min(geometry.end_tick());
     if end <= tick {
         bail!(
@@ -72,7 +72,7 @@ pub(crate) fn obtain(
             "this machine's IDs have reached {}, too far past the store's clock ({}) for a lease; \
              its clock once ran ahead, or after= is set too high; run `uniflake doctor`",
             format_time(geometry.time_of(tick)),
-            format_time(ledger.now_ms)
+            format_time(snapshot.now_ms)
         );
     }
     if end <= held_end {
@@ -85,37 +85,37 @@ pub(crate) fn obtain(
         (held_node, None)
     } else {
         // Not from further ahead than an ID may be.
-        let latest_start = tick.max(geometry.tick_at(machine.now_us() / 1000) + plan.lead_ticks);
-        let latest_ms = geometry.time_of(latest_start.min(end - 1)).min(ledger.now_ms);
-        let (node, start_ms) = take_free(machine, store, &ledger, marker, latest_ms, to_ms, seed)?;
+        let latest_start = tick.max(geometry.tick_at(stream.now_us() / 1000) + plan.lead_ticks);
+        let latest_ms = geometry.time_of(latest_start.min(end - 1)).min(snapshot.now_ms);
+        let (node, start_ms) = take_free(stream, store, &snapshot, marker, latest_ms, to_ms, seed)?;
         (node, Some(start_ms.saturating_sub(geometry.epoch_ms).div_ceil(geometry.tick_ms)))
     };
 
     // Had the store been emptied since the first read, the write would have met no resistance.
-    if store.ledger(None)?.marker()? != marker {
+    if store.leases(None)?.marker()? != marker {
         bail!(Store, "the store was reset while a lease was being taken; try again");
     }
     if let Some(before_start) = start.and_then(|start| start.checked_sub(1)) {
-        close_through(machine, before_start);
+        close_through(stream, before_start);
     }
-    machine.cell(Cell::LeaseMs).set(length_ms);
-    machine.cell(Cell::RenewAt).set(tick + (length_ms / 4).div_ceil(geometry.tick_ms));
+    stream.cell(StreamWord::LeaseMs).set(length_ms);
+    stream.cell(StreamWord::RenewAt).set(tick + (length_ms / 4).div_ceil(geometry.tick_ms));
     // The end is in the high bits, so of two leases the one that lasts longer stays.
-    machine.cell(Cell::Grant).raise(geometry.first_in(end) | geometry.place_node(node));
+    stream.cell(StreamWord::Grant).raise(geometry.first_in(end) | geometry.place_node(node));
     Ok(())
 }
 
 /// Moves the mark of a node that is free by `latest_ms`. Returns the node and where it started.
 fn take_free(
-    machine: &impl Machine,
+    stream: &impl StreamAccess,
     store: &mut dyn Store,
-    ledger: &Ledger,
+    snapshot: &LeaseSnapshot,
     marker: &Marker,
     latest_ms: u64,
     to_ms: u64,
     seed: u64,
 ) -> Result<(u64, u64)> {
-    let layout = &machine.plan().layout;
+    let layout = &stream.plan().layout;
     let (first, last) =
         (*marker.nodes.start(), *marker.nodes.end().min(&(layout.node_count() - 1)));
     if first > last {
@@ -132,7 +132,7 @@ fn take_free(
         );
     }
     let mut free: Vec<(u64, Option<u64>)> = (first..=last)
-        .map(|node| (node, ledger.marks.get(&node).copied()))
+        .map(|node| (node, snapshot.marks.get(&node).copied()))
         .filter(|(_, mark)| mark.is_none_or(|mark| mark <= latest_ms))
         .take(CANDIDATES)
         .collect();

@@ -19,4 +19,4 @@ mod uniqid;
 pub use blueprint::Blueprint;
 pub use generator::{IdGenerator, configure, configure_if_unset, default_layout};
 pub use status::{NodeSource, Status};
-pub(crate) use words::{Cell, Machine, Plan, close_through};
+pub(crate) use words::{Plan, StreamAccess, StreamWord, close_through};

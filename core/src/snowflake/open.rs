@@ -7,11 +7,11 @@ use crate::error::{Result, bail};
 use crate::hash::random;
 use crate::os::{self, ForkSafe, Freshness};
 use crate::snowflake::draw::{self, Call, Want};
-use crate::snowflake::{Machine, Plan, lease};
+use crate::snowflake::{Plan, StreamAccess, lease};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, Host};
+use crate::state::{Atomic, StateAccess};
 use crate::state::{Claim, StateFile};
-use crate::store::Courier;
+use crate::store::StoreClient;
 use crate::time::now_us;
 
 /// In place of a claimed node, whose bits are never all set.
@@ -19,26 +19,26 @@ const NO_NODE: u64 = u64::MAX;
 /// In place of a node whose claim has been given up. It matches no grant.
 const RELEASED: u64 = u64::MAX - 1;
 
-pub(super) struct Attachment {
+pub(super) struct OpenState {
     pub file: StateFile,
     plan: Plan,
     freshness: Freshness,
     node: AtomicU64,
     /// Released when the generator is put aside, though the mapping stays.
     claims: ForkSafe<Option<Arc<Vec<Claim>>>>,
-    courier: Option<Courier>,
+    client: Option<StoreClient>,
     this: Weak<Self>,
 }
 
-impl Attachment {
-    pub fn new(file: StateFile, plan: Plan, courier: Option<Courier>) -> Arc<Self> {
+impl OpenState {
+    pub fn new(file: StateFile, plan: Plan, client: Option<StoreClient>) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             file,
             plan,
             freshness: Freshness::new(),
             node: AtomicU64::new(NO_NODE),
             claims: ForkSafe::default(),
-            courier,
+            client,
             this: this.clone(),
         })
     }
@@ -74,11 +74,11 @@ impl Attachment {
     }
 
     pub fn last_store_error(&self) -> Option<String> {
-        self.courier.as_ref()?.last_error()
+        self.client.as_ref()?.last_error()
     }
 }
 
-impl Host for Attachment {
+impl StateAccess for OpenState {
     type Atomic = AtomicU64;
 
     #[inline]
@@ -97,12 +97,12 @@ impl Host for Attachment {
 
     fn refill(&self, refill: Refill) -> Result<()> {
         // The trip keeps the claims, so that no other settings take the file over meanwhile.
-        let parts = (&self.courier, self.this.upgrade(), self.claims.lock().clone());
-        let (Some(courier), Some(this), Some(claims)) = parts else {
+        let parts = (&self.client, self.this.upgrade(), self.claims.lock().clone());
+        let (Some(client), Some(this), Some(claims)) = parts else {
             refill.finish(self);
             bail!(Config, "this generator's settings were replaced during the call; call again");
         };
-        courier.send(refill.wait_ms, move |endpoint, timeout| {
+        client.send(refill.wait_ms, move |endpoint, timeout| {
             let result = endpoint
                 .connect(timeout)
                 .and_then(|mut store| lease::obtain(&*this, &mut *store, refill.need, random()?));
@@ -113,11 +113,11 @@ impl Host for Attachment {
     }
 
     fn recent_failure(&self) -> Result<()> {
-        self.courier.as_ref().map_or(Ok(()), Courier::recent_failure)
+        self.client.as_ref().map_or(Ok(()), StoreClient::recent_failure)
     }
 }
 
-impl Machine for Attachment {
+impl StreamAccess for OpenState {
     #[inline]
     fn plan(&self) -> &Plan {
         &self.plan

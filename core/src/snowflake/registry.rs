@@ -3,17 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::config::{Config, Source};
-use super::join::{Refusal, join};
-use super::open::Attachment;
+use super::config::{Config, NodeChoice};
+use super::join::{JoinFailure, join};
+use super::open::OpenState;
 use crate::error::{Result, bail, error};
 use crate::hash::random;
 use crate::os::{self, ForkSafe, Slot};
 use crate::settings::Settings;
-use crate::snowflake::{Cell, Machine, close_through, recovery};
+use crate::snowflake::{StreamAccess, StreamWord, close_through, recovery};
 use crate::state::Atomic;
 use crate::state::StateFile;
-use crate::store::Courier;
+use crate::store::StoreClient;
 
 /// How many generators that nobody refers to stay open.
 const MAX_IDLE: usize = 8;
@@ -26,18 +26,17 @@ static DEFAULT: Slot<Shared> = Slot::new();
 /// What all generators with the same settings share.
 pub(super) struct Shared {
     pub config: Config,
-    pub attachment: Slot<Attachment>,
+    pub state: Slot<OpenState>,
     users: AtomicUsize,
 }
 
 impl Shared {
-    /// The attachment, made afresh if there is none or `stale` is still the current one.
-    pub fn attached(&self, stale: Option<&Attachment>) -> Result<&Attachment> {
-        let usable = || {
-            self.attachment.get().filter(|&now| stale.is_none_or(|stale| !std::ptr::eq(now, stale)))
-        };
-        if let Some(attachment) = usable() {
-            return Ok(attachment);
+    /// The state, made afresh if there is none or `stale` is still the current one.
+    pub fn attached(&self, stale: Option<&OpenState>) -> Result<&OpenState> {
+        let usable =
+            || self.state.get().filter(|&now| stale.is_none_or(|stale| !std::ptr::eq(now, stale)));
+        if let Some(state) = usable() {
+            return Ok(state);
         }
         let mut open = OPEN.lock();
         if self.users.load(SeqCst) == 0 {
@@ -46,58 +45,59 @@ impl Shared {
         usable().map_or_else(|| self.attach(&mut open), Ok)
     }
 
-    fn attach(&self, open: &mut Vec<Arc<Shared>>) -> Result<&Attachment> {
+    fn attach(&self, open: &mut Vec<Arc<Shared>>) -> Result<&OpenState> {
         let config = &self.config;
         let geometry = config.plan.geometry();
         let key = geometry.key();
-        let before = self.attachment.get().map(|old| (old.file.home(), old.cell(Cell::Last).get()));
+        let before =
+            self.state.get().map(|old| (old.file.identity(), old.cell(StreamWord::Last).get()));
         self.detach();
         let mut refusal =
             error!(State, "the state file in {} keeps being replaced", config.dir.path().display());
         for tries in 0..JOIN_TRIES {
             let file =
                 StateFile::open(&config.dir, &format!("{key}.state"), &format!("layout {key}"))?;
-            let known = self.attachment.find(|old| old.file.home() == file.home());
-            let attachment =
-                known.unwrap_or_else(|| Attachment::new(file, config.plan.clone(), self.courier()));
-            match join(config, &attachment, tries >= JOIN_TRIES / 2)? {
+            let known = self.state.find(|old| old.file.identity() == file.identity());
+            let state =
+                known.unwrap_or_else(|| OpenState::new(file, config.plan.clone(), self.client()));
+            match join(config, &state, tries >= JOIN_TRIES / 2)? {
                 Ok(claims) => {
                     if let Some((_, last)) =
-                        before.filter(|&(home, _)| home != attachment.file.home())
+                        before.filter(|&(identity, _)| identity != state.file.identity())
                     {
                         // Keeps the order across a deleted file, even with the clock set back.
-                        close_through(&*attachment, geometry.tick_of(last));
+                        close_through(&*state, geometry.tick_of(last));
                     }
-                    recovery::resume(&*attachment);
-                    attachment.hold(Some(claims));
-                    self.attachment.set(&attachment);
-                    return self.attachment.get().ok_or(refusal);
+                    recovery::resume(&*state);
+                    state.hold(Some(claims));
+                    self.state.set(&state);
+                    return self.state.get().ok_or(refusal);
                 }
-                Err(Refusal::Contested(error)) => {
+                Err(JoinFailure::Contested(error)) => {
                     refusal = error;
                     close_idle(open, 0);
                     // Two who refused each other must not return together.
                     os::sleep_us(random()? % (1000 << tries));
                 }
-                Err(Refusal::Replaced) => {}
+                Err(JoinFailure::Replaced) => {}
             }
         }
         Err(refusal)
     }
 
-    fn courier(&self) -> Option<Courier> {
+    fn client(&self) -> Option<StoreClient> {
         match (&self.config.source, &self.config.plan.terms) {
-            (Source::Leased(endpoint), Some(terms)) => {
-                Some(Courier::new(endpoint.clone(), terms.timeout_ms))
+            (NodeChoice::Leased(endpoint), Some(terms)) => {
+                Some(StoreClient::new(endpoint.clone(), terms.timeout_ms))
             }
             _ => None,
         }
     }
 
     fn detach(&self) {
-        if let Some(attachment) = self.attachment.get() {
-            self.attachment.clear();
-            attachment.hold(None);
+        if let Some(state) = self.state.get() {
+            self.state.clear();
+            state.hold(None);
         }
     }
 }
@@ -131,12 +131,12 @@ impl User {
         // A former default is never freed, so it is used again.
         let shared =
             listed.or_else(|| DEFAULT.find(|shared| shared.config == config)).unwrap_or_else(
-                || Arc::new(Shared { config, attachment: Slot::new(), users: AtomicUsize::new(0) }),
+                || Arc::new(Shared { config, state: Slot::new(), users: AtomicUsize::new(0) }),
             );
         shared.users.fetch_add(1, SeqCst);
         let user = Self(Arc::clone(&shared));
         open.push(shared);
-        if user.0.attachment.get().is_none() {
+        if user.0.state.get().is_none() {
             close_idle(open, MAX_IDLE);
             user.0.attach(open)?;
         }

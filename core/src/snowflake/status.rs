@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::config::{Config, Source};
-use super::open::Attachment;
+use super::config::{Config, NodeChoice};
+use super::open::OpenState;
 use crate::format::layout::Layout;
-use crate::snowflake::{Cell, Machine};
+use crate::snowflake::{StreamAccess, StreamWord};
 use crate::state::Atomic;
 use crate::time::{format_time, now_ms};
 
@@ -72,28 +72,28 @@ pub struct Status {
 }
 
 impl Status {
-    pub(super) fn read(config: &Config, attachment: &Attachment) -> Self {
+    pub(super) fn read(config: &Config, state: &OpenState) -> Self {
         let geometry = config.plan.geometry();
-        let grant = attachment.cell(Cell::Grant).get();
-        let last_ms = geometry.time_of(geometry.tick_of(attachment.cell(Cell::Last).get()));
+        let grant = state.cell(StreamWord::Grant).get();
+        let last_ms = geometry.time_of(geometry.tick_of(state.cell(StreamWord::Last).get()));
         let (node_source, store) = match &config.source {
             _ if geometry.node_count() == 1 => (NodeSource::None, None),
-            Source::Set(_) => (NodeSource::Set, None),
-            Source::Random => (NodeSource::Random, None),
-            Source::Leased(endpoint) => (NodeSource::Lease, Some(endpoint.to_string())),
+            NodeChoice::Set(_) => (NodeSource::Set, None),
+            NodeChoice::Random => (NodeSource::Random, None),
+            NodeChoice::Leased(endpoint) => (NodeSource::Lease, Some(endpoint.to_string())),
         };
         let has_node = grant != 0 && node_source != NodeSource::None;
         Self {
             layout: config.plan.layout.clone(),
             node: has_node.then(|| geometry.node_of(grant)),
             node_source,
-            state_file: attachment.file.path().into(),
+            state_file: state.file.path().into(),
             lead_ms: last_ms.saturating_sub(now_ms()),
             max_lead_ms: config.plan.lead_ms,
             lease_end_ms: (has_node && store.is_some())
                 .then(|| geometry.time_of(geometry.tick_of(grant))),
             store,
-            store_error: attachment.last_store_error(),
+            store_error: state.last_store_error(),
         }
     }
 

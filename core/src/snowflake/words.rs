@@ -3,7 +3,7 @@
 use super::lease;
 use crate::error::Result;
 use crate::format::layout::{Geometry, Layout};
-use crate::state::{Atomic, Host};
+use crate::state::{Atomic, StateAccess};
 
 /// How far past the tick in use the ceiling is raised.
 const SPAN_MS: u64 = 3000;
@@ -11,7 +11,7 @@ const SPAN_MS: u64 = 3000;
 const LONE_MICRO_LEAD_MS: u64 = 10;
 
 /// The host of a generator.
-pub(crate) trait Machine: Host {
+pub(crate) trait StreamAccess: StateAccess {
     fn plan(&self) -> &Plan;
     /// The node that this process has claimed, in its place in an ID. A leased one needs no claim.
     fn claimed_node(&self) -> Option<u64>;
@@ -19,14 +19,14 @@ pub(crate) trait Machine: Host {
     fn sync(&self) -> Result<bool>;
 
     #[inline]
-    fn cell(&self, cell: Cell) -> &Self::Atomic {
+    fn cell(&self, cell: StreamWord) -> &Self::Atomic {
         self.word(cell as usize)
     }
 }
 
 /// The words of a generator's state file. The numbers are part of the file's format.
 #[derive(Clone, Copy)]
-pub(crate) enum Cell {
+pub(crate) enum StreamWord {
     /// The last ID issued, or the last ID of a tick that is closed. It only grows.
     Last = 0,
     /// The same for the 13-character uniqid, in microseconds since 1970.
@@ -34,25 +34,25 @@ pub(crate) enum Cell {
     /// Shaped like an ID: the node to use, and the tick at which its use ends. 0 for none.
     Grant = 2,
     /// Ticks below this one may be issued, since a ceiling at least as high is on disk.
-    Usable = 3,
+    DurableCeiling = 3,
     /// The ceiling, on disk or on its way there.
-    Wanted = 4,
+    PendingCeiling = 4,
     /// The tick from which the lease should be renewed.
     RenewAt = 5,
     /// The clock's tick when a caller last moved on while the clock was behind.
     Paced = 6,
     /// When the caller who is now at the store set out, or 0.
-    Turn = 7,
+    RefillStartedMs = 7,
     /// The length of the current lease.
     LeaseMs = 8,
     /// A hash of the boot, device and inode in which these words are current.
-    Home = 9,
+    FileIdentity = 9,
     /// A hash of the setting that `Grant` came from.
-    Source = 10,
+    NodeChoice = 10,
     /// The `max_lead_ms` of the file's users.
     LeadMs = 11,
     /// A hash of the state directory's position, which outlives the directory.
-    Place = 12,
+    DirIdentity = 12,
     /// When the clock will have caught up with a ceiling that had to be skipped, or 0.
     ResumeMs = 13,
 }
@@ -91,9 +91,9 @@ impl Plan {
 }
 
 /// Makes sure that nothing more is issued at or before `tick`.
-pub(crate) fn close_through(machine: &impl Machine, tick: u64) {
-    let geometry = machine.plan().geometry();
+pub(crate) fn close_through(stream: &impl StreamAccess, tick: u64) {
+    let geometry = stream.plan().geometry();
     let tick = tick.min(geometry.end_tick() - 1);
-    machine.cell(Cell::Last).raise(geometry.last_in(tick));
-    machine.cell(Cell::LastMicro).raise(geometry.time_of(tick + 1) * 1000 - 1);
+    stream.cell(StreamWord::Last).raise(geometry.last_in(tick));
+    stream.cell(StreamWord::LastMicro).raise(geometry.time_of(tick + 1) * 1000 - 1);
 }

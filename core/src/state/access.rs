@@ -41,7 +41,7 @@ impl Atomic for AtomicU64 {
 }
 
 /// One process's view of a state file and the world around it.
-pub(crate) trait Host {
+pub(crate) trait StateAccess {
     type Atomic: Atomic;
 
     fn word(&self, index: usize) -> &Self::Atomic;

@@ -24,7 +24,7 @@ pub(crate) struct StateFile {
     file: File,
     path: PathBuf,
     id: FileId,
-    home: u64,
+    identity: u64,
 }
 
 /// What a file for `subject` starts with.
@@ -79,8 +79,8 @@ impl StateFile {
                 "cannot read the boot ID, by which a reboot is noticed: {cause}. Is /proc mounted?"
             )
         })?;
-        let home = fingerprint(&format!("{} {} {}", boot.trim(), id.device, id.inode));
-        Ok(Self { map: Mapping::new(&file).map_err(failed)?, file, path, id, home })
+        let identity = fingerprint(&format!("{} {} {}", boot.trim(), id.device, id.inode));
+        Ok(Self { map: Mapping::new(&file).map_err(failed)?, file, path, id, identity })
     }
 
     #[inline]
@@ -93,8 +93,8 @@ impl StateFile {
     }
 
     /// Differs after a reboot, and in a copy.
-    pub fn home(&self) -> u64 {
-        self.home
+    pub fn identity(&self) -> u64 {
+        self.identity
     }
 
     pub fn damaged(&self) -> Error {

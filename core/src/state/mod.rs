@@ -6,7 +6,7 @@ mod dir;
 mod file;
 pub(crate) mod refill;
 
-pub(crate) use access::{Atomic, Host};
+pub(crate) use access::{Atomic, StateAccess};
 pub(crate) use claim::Claim;
 pub(crate) use dir::StateDir;
 pub(crate) use file::StateFile;

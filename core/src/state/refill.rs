@@ -3,7 +3,7 @@
 //! The turn only saves work. Two refills at once are safe, so a turn whose holder has been killed
 //! or stopped is simply taken from it.
 
-use super::{Atomic, Host};
+use super::{Atomic, StateAccess};
 use crate::error::{Result, bail};
 
 const POLL_US: u64 = 500;
@@ -20,7 +20,7 @@ pub(crate) struct Refill {
 }
 
 impl Refill {
-    fn start(host: &impl Host, turn_word: usize, need: u64, stale_ms: u64) -> Option<Self> {
+    fn start(host: &impl StateAccess, turn_word: usize, need: u64, stale_ms: u64) -> Option<Self> {
         let holder = host.word(turn_word).get();
         let turn = (host.now_us() / 1000).max(1);
         let is_free = holder == 0 || holder.abs_diff(turn) > stale_ms;
@@ -33,14 +33,14 @@ impl Refill {
     }
 
     /// Gives up the turn.
-    pub fn finish(&self, host: &impl Host) {
+    pub fn finish(&self, host: &impl StateAccess) {
         host.word(self.turn_word).replace(self.turn, 0);
     }
 }
 
 /// Refills ahead of need, unless someone is already doing so. A failure is left for the caller
 /// who runs out to report.
-pub(crate) fn ahead(host: &impl Host, turn_word: usize, need: u64, timeout_ms: u64) {
+pub(crate) fn ahead(host: &impl StateAccess, turn_word: usize, need: u64, timeout_ms: u64) {
     if let Some(refill) = Refill::start(host, turn_word, need, timeout_ms) {
         let _ = host.refill(refill);
     }
@@ -48,7 +48,7 @@ pub(crate) fn ahead(host: &impl Host, turn_word: usize, need: u64, timeout_ms: u
 
 /// One round of getting what a caller cannot go on without. `waited_us` adds up the rounds.
 pub(crate) fn wait_for(
-    host: &impl Host,
+    host: &impl StateAccess,
     turn_word: usize,
     need: u64,
     timeout_ms: u64,

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use super::leases::ALL_NODES;
-use super::{Courier, Endpoint, Marker};
+use super::{Endpoint, Marker, StoreClient};
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::hash::random;
@@ -13,7 +13,7 @@ use crate::time::{from_unix_ms, now_ms};
 
 /// The operator's side of a store.
 pub struct StoreAdmin {
-    courier: Courier,
+    client: StoreClient,
     settings: Settings,
 }
 
@@ -60,7 +60,7 @@ impl StoreAdmin {
             bail!(Config, "give one store's URL; only a counter takes several");
         };
         Ok(Self {
-            courier: Courier::new(endpoint, settings.resolve_timeout_ms()?),
+            client: StoreClient::new(endpoint, settings.resolve_timeout_ms()?),
             settings: settings.clone(),
         })
     }
@@ -72,7 +72,7 @@ impl StoreAdmin {
     pub fn init(&self, nodes: Option<RangeInclusive<u64>>) -> Result<()> {
         let marker =
             Marker { nodes: checked(nodes)?.unwrap_or(ALL_NODES), floor_ms: 0, nonce: random()? };
-        self.courier.once(move |store| {
+        self.client.once(move |store| {
             if !store.put_marker(&marker, false)? {
                 bail!(Store, "the store is already set up; init_store is run once, by hand");
             }
@@ -90,9 +90,9 @@ impl StoreAdmin {
         let nodes = checked(nodes)?;
         let wait_ms =
             self.settings.resolve_lease_ms(MAX_LEASE_MS)? + self.settings.resolve_skew_ms()?;
-        self.courier.once(move |store| {
-            let ledger = store.ledger(None)?;
-            let marker = Marker::recovered(&ledger, nodes, wait_ms, random()?);
+        self.client.once(move |store| {
+            let snapshot = store.leases(None)?;
+            let marker = Marker::recovered(&snapshot, nodes, wait_ms, random()?);
             store.put_marker(&marker, true)?;
             Ok(from_unix_ms(marker.floor_ms))
         })
@@ -102,32 +102,32 @@ impl StoreAdmin {
     pub fn report(&self, layout: &Layout) -> Result<StoreReport> {
         let (key, last_node) = (layout.geometry.key(), layout.node_count() - 1);
         let skew_ms = self.settings.resolve_skew_ms()?;
-        self.courier.once(move |store| {
+        self.client.once(move |store| {
             let asked_ms = now_ms();
-            let ledger = store.ledger(Some(&key))?;
-            let marker = ledger.marker()?;
-            let usable = ledger.check_skew(asked_ms, now_ms(), skew_ms);
+            let snapshot = store.leases(Some(&key))?;
+            let marker = snapshot.marker()?;
+            let usable = snapshot.check_skew(asked_ms, now_ms(), skew_ms);
             Ok(StoreReport {
-                now_ms: ledger.now_ms,
+                now_ms: snapshot.now_ms,
                 nodes: *marker.nodes.start()..=last_node.min(*marker.nodes.end()),
-                leases: ledger
+                leases: snapshot
                     .marks
                     .iter()
                     .map(|(&node, &until_ms)| NodeLease { node, until_ms })
                     .collect(),
-                refusal: usable.and_then(|()| marker.check_open(ledger.now_ms)).err(),
+                refusal: usable.and_then(|()| marker.check_open(snapshot.now_ms)).err(),
             })
         })
     }
 
     /// The server's settings under which a crash can lose acknowledged writes, each with its fix.
     pub fn durability_risks(&self) -> Result<Vec<String>> {
-        self.courier.once(|store| store.durability_risks())
+        self.client.once(|store| store.durability_risks())
     }
 
     /// Every block counter, by name.
     pub fn counters(&self) -> Result<Vec<CounterInfo>> {
-        let mut rows = self.courier.once(|store| store.counters(None))?;
+        let mut rows = self.client.once(|store| store.counters(None))?;
         rows.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(rows
             .into_iter()

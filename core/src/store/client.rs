@@ -27,9 +27,9 @@ pub fn refill_in_background() {
 }
 
 #[derive(Clone)]
-pub(crate) struct Courier(Arc<Route>);
+pub(crate) struct StoreClient(Arc<ClientState>);
 
-struct Route {
+struct ClientState {
     endpoint: Endpoint,
     timeout: Duration,
     /// The last refill's error, and until when it is repeated.
@@ -51,10 +51,10 @@ impl Drop for Connection {
     }
 }
 
-impl Courier {
+impl StoreClient {
     pub fn new(endpoint: Endpoint, timeout_ms: u64) -> Self {
         let timeout = Duration::from_millis(timeout_ms);
-        Self(Arc::new(Route {
+        Self(Arc::new(ClientState {
             endpoint,
             timeout,
             failure: ForkSafe::default(),
@@ -72,10 +72,10 @@ impl Courier {
         let patience =
             if IN_BACKGROUND.load(Relaxed) { Duration::ZERO } else { PATIENCE.min(self.0.timeout) };
         let started = Instant::now();
-        let result = self.run(wait_ms.map_or(patience, Duration::from_millis), move |route| {
-            let result = job(&route.endpoint, route.timeout);
-            route.record(
-                result.clone().map_err(|error| error.context(&route.endpoint)).err(),
+        let result = self.run(wait_ms.map_or(patience, Duration::from_millis), move |client| {
+            let result = job(&client.endpoint, client.timeout);
+            client.record(
+                result.clone().map_err(|error| error.context(&client.endpoint)).err(),
                 started,
             );
             result
@@ -91,7 +91,7 @@ impl Courier {
         &self,
         work: impl FnOnce(&mut dyn Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.run(self.0.timeout, |route| work(&mut *route.endpoint.connect(route.timeout)?))
+        self.run(self.0.timeout, |client| work(&mut *client.endpoint.connect(client.timeout)?))
     }
 
     /// Runs `work` on a kept connection. That may have gone stale, so `work` may run twice.
@@ -99,35 +99,35 @@ impl Courier {
         &self,
         work: impl Fn(&mut dyn Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.run(self.0.timeout, move |route| {
+        self.run(self.0.timeout, move |client| {
             let on = |mut store: Box<dyn Store>| {
                 let value = work(&mut *store)?;
-                let mut idle = route.idle.lock();
+                let mut idle = client.idle.lock();
                 if idle.len() < MAX_IDLE_CONNECTIONS {
                     idle.push(Connection { store: Some(store), fork: fork_count() });
                 }
                 Ok(value)
             };
-            match route.take_idle().map(on) {
+            match client.take_idle().map(on) {
                 Some(Err::<_, Error>(error)) if error.kind() == ErrorKind::Store => {}
                 Some(result) => return result,
                 None => {}
             }
-            on(route.endpoint.connect(route.timeout)?)
+            on(client.endpoint.connect(client.timeout)?)
         })
     }
 
     fn run<T: Send + 'static>(
         &self,
         wait: Duration,
-        job: impl FnOnce(&Route) -> Result<T> + Send + 'static,
+        job: impl FnOnce(&ClientState) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let route = Arc::clone(&self.0);
+        let client = Arc::clone(&self.0);
         let (sender, receiver) = mpsc::sync_channel(1);
         let spawned = thread::Builder::new().name("uniflake-store".into()).spawn(move || {
             os::block_signals();
             // The caller may have stopped waiting.
-            let _ = sender.send(job(&route));
+            let _ = sender.send(job(&client));
         });
         let result = match spawned.map(|thread| (receiver.recv_timeout(wait), thread)) {
             Ok((Ok(result), thread)) => {
@@ -160,7 +160,7 @@ impl Courier {
     }
 }
 
-impl Route {
+impl ClientState {
     fn take_idle(&self) -> Option<Box<dyn Store>> {
         let mut idle = self.idle.lock();
         idle.retain(|connection| connection.fork == fork_count());

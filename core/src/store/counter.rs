@@ -90,12 +90,12 @@ impl CounterMode {
 
 /// The IDs that are one server's own: `offset`, `offset + stride`, and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Lane {
+pub(crate) struct Stride {
     pub stride: u64,
     pub offset: u64,
 }
 
-impl Lane {
+impl Stride {
     pub const ALL: Self = Self { stride: 1, offset: 1 };
     const PREFIX: &str = "uniflake v1 ";
 
@@ -154,7 +154,7 @@ impl Lane {
     }
 }
 
-impl fmt::Display for Lane {
+impl fmt::Display for Stride {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "stride={}&offset={}", self.stride, self.offset)
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use super::counter::Lane;
+use super::counter::Stride;
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
 use crate::settings::{Name, Settings};
@@ -61,7 +61,7 @@ pub(crate) struct Endpoint {
     /// Always with the certificate and the host name checked.
     pub tls: bool,
     pub ca_file: Option<PathBuf>,
-    pub lane: Option<Lane>,
+    pub lane: Option<Stride>,
     /// The user vouches that this Redis keeps its writes by other means than an append-only file.
     pub is_durable: bool,
 }
@@ -164,7 +164,7 @@ impl Endpoint {
                 ),
             }
         }
-        self.lane = Lane::from_options(offset, stride)?;
+        self.lane = Stride::from_options(offset, stride)?;
         Ok(())
     }
 

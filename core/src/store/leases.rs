@@ -13,7 +13,7 @@ pub(super) const ALL_NODES: RangeInclusive<u64> = 0..=super::MAX_ID;
 
 /// One reading of a store.
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct LeaseSnapshot {
     pub now_ms: u64,
     pub marker: Option<Marker>,
     /// The server has restarted since the marker was written, and does not keep every write.
@@ -22,18 +22,18 @@ pub(crate) struct Ledger {
     pub marks: BTreeMap<u64, u64>,
 }
 
-impl Ledger {
+impl LeaseSnapshot {
     /// From the SQL table's `layout`, `node`, `until_ms` and `marker`.
     pub fn from_rows(now_ms: u64, rows: Vec<(String, i64, i64, Option<String>)>) -> Result<Self> {
-        let mut ledger = Self { now_ms, ..Self::default() };
+        let mut snapshot = Self { now_ms, ..Self::default() };
         for (layout, node, until_ms, marker) in rows {
             if layout == super::ddl::MARKER_ROW {
-                ledger.marker = Some(Marker::parse(&marker.unwrap_or_default())?);
+                snapshot.marker = Some(Marker::parse(&marker.unwrap_or_default())?);
             } else {
-                ledger.marks.insert(node as u64, until_ms as u64);
+                snapshot.marks.insert(node as u64, until_ms as u64);
             }
         }
-        Ok(ledger)
+        Ok(snapshot)
     }
 
     /// The store read its clock at some time between `asked_ms` and `heard_ms` on ours.
@@ -80,15 +80,15 @@ pub(crate) struct Marker {
 impl Marker {
     /// The marker that reopens a store `wait_ms` from now.
     pub fn recovered(
-        ledger: &Ledger,
+        snapshot: &LeaseSnapshot,
         nodes: Option<RangeInclusive<u64>>,
         wait_ms: u64,
         nonce: u64,
     ) -> Self {
-        let former = ledger.marker.as_ref();
+        let former = snapshot.marker.as_ref();
         Self {
             nodes: nodes.or(former.map(|former| former.nodes.clone())).unwrap_or(ALL_NODES),
-            floor_ms: (ledger.now_ms + wait_ms).max(former.map_or(0, |former| former.floor_ms)),
+            floor_ms: (snapshot.now_ms + wait_ms).max(former.map_or(0, |former| former.floor_ms)),
             nonce,
         }
     }

@@ -16,14 +16,14 @@ mod redis;
 use std::time::Duration;
 
 pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, recover_store};
-pub(crate) use client::Courier;
+pub(crate) use client::StoreClient;
 pub use client::refill_in_background;
 pub use counter::CounterMode;
 pub(crate) use counter::{CounterRow, MAX_ID, counter_ran_out, unknown_counter};
 pub use ddl::store_ddl;
 pub(crate) use endpoint::Endpoint;
 pub use leases::parse_nodes;
-pub(crate) use leases::{Ledger, Marker};
+pub(crate) use leases::{LeaseSnapshot, Marker};
 
 use crate::error::{Error, Result, bail};
 
@@ -32,7 +32,7 @@ use crate::error::{Error, Result, bail};
 /// write was applied.
 pub(crate) trait Store: Send {
     /// The store's clock and marker, and the marks of `layout`.
-    fn ledger(&mut self, layout: Option<&str>) -> Result<Ledger>;
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot>;
     /// Moves a node's mark to `to_ms` if it is still `from_ms`, or still missing.
     fn move_mark(
         &mut self,
@@ -65,7 +65,7 @@ pub(crate) trait Store: Send {
 }
 
 impl Endpoint {
-    /// Blocks, so it is only called on a [`Courier`]'s thread.
+    /// Blocks, so it is only called on a [`StoreClient`]'s thread.
     pub fn connect(&self, timeout: Duration) -> Result<Box<dyn Store>> {
         self.open(timeout).map_err(|error| match &self.password {
             // A server that does not know the login command echoes it.

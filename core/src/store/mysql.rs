@@ -5,10 +5,10 @@ use std::time::Duration;
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder, Params, SslOpts};
 
-use super::counter::Lane;
+use super::counter::Stride;
 use super::ddl::{MARKER_ROW, MYSQL_BLOCKS, MYSQL_LEASES};
 use super::{
-    CounterRow, Endpoint, Ledger, MAX_ID, Marker, Store, counter_ran_out, unknown_counter,
+    CounterRow, Endpoint, LeaseSnapshot, MAX_ID, Marker, Store, counter_ran_out, unknown_counter,
 };
 use crate::error::{Error, Result, bail, error, quoted};
 
@@ -23,9 +23,9 @@ const DEADLOCK_TRIES: u32 = 50;
 
 pub(super) struct Mysql {
     connection: Conn,
-    lane: Option<Lane>,
+    lane: Option<Stride>,
     /// The ticket table that has been checked on this connection, and its lane.
-    checked: Option<(String, Lane)>,
+    checked: Option<(String, Stride)>,
 }
 
 fn code(cause: &mysql::Error) -> u16 {
@@ -101,13 +101,13 @@ impl Mysql {
     }
 
     /// The URL's lane, else the server's own. Where both have one, they must agree.
-    fn lane(&mut self) -> Result<Lane> {
+    fn lane(&mut self) -> Result<Stride> {
         let sql = "SELECT @@GLOBAL.auto_increment_increment, @@GLOBAL.auto_increment_offset";
         let (stride, offset): (u64, u64) =
             self.connection.query_first(sql).map_err(failed)?.unwrap_or((1, 1));
-        let own = if stride > 1 { Lane { stride, offset } } else { Lane::ALL };
+        let own = if stride > 1 { Stride { stride, offset } } else { Stride::ALL };
         match self.lane {
-            Some(lane) if own != Lane::ALL && lane != own => {
+            Some(lane) if own != Stride::ALL && lane != own => {
                 bail!(
                     Config,
                     "the server's auto-increment settings give {own}, but its URL says {lane}"
@@ -117,14 +117,14 @@ impl Mysql {
         }
     }
 
-    fn check_table(&mut self, name: &str) -> Result<Lane> {
+    fn check_table(&mut self, name: &str) -> Result<Stride> {
         let sql = "SELECT table_comment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?";
         let comment: Option<String> = self.connection.exec_first(sql, (name,)).map_err(failed)?;
         let lane = self.lane()?;
         lane.check_record(name, &comment.ok_or_else(|| unknown_counter(name))?)?;
         if self.lane.is_some() {
             // A pooler that loses these is caught by the check on each ID.
-            let Lane { stride, offset } = lane;
+            let Stride { stride, offset } = lane;
             let sql = format!(
                 "SET SESSION auto_increment_increment = {stride}, auto_increment_offset = {offset}"
             );
@@ -136,7 +136,7 @@ impl Mysql {
 }
 
 impl Store for Mysql {
-    fn ledger(&mut self, layout: Option<&str>) -> Result<Ledger> {
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
         // Unlike UNIX_TIMESTAMP(NOW()), this is right in the hour that a time zone repeats.
         let sql =
             "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000";
@@ -144,7 +144,7 @@ impl Store for Mysql {
         let sql =
             "SELECT layout, node, until_ms, marker FROM uniflake_leases WHERE layout IN (?, ?)";
         let rows = self.connection.exec(sql, (MARKER_ROW, layout.unwrap_or(MARKER_ROW)));
-        Ledger::from_rows(now_ms, or_default(rows, NO_SUCH_TABLE)?)
+        LeaseSnapshot::from_rows(now_ms, or_default(rows, NO_SUCH_TABLE)?)
     }
 
     fn move_mark(

@@ -14,7 +14,7 @@ use tokio_postgres::{Client, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::ddl::{MARKER_ROW, POSTGRES_BLOCKS, POSTGRES_LEASES};
-use super::{CounterRow, Endpoint, Ledger, MAX_ID, Marker, Store};
+use super::{CounterRow, Endpoint, LeaseSnapshot, MAX_ID, Marker, Store};
 use crate::error::{Error, Result, error};
 
 type Param<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -131,7 +131,7 @@ fn int(value: &i64) -> Param<'_> {
 }
 
 impl Store for Postgres {
-    fn ledger(&mut self, layout: Option<&str>) -> Result<Ledger> {
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
         let clock =
             self.rows("SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8", &[])?;
         let now_ms: i64 = clock.first().map_or(Ok(0), |row| row.try_get(0)).map_err(failed)?;
@@ -141,7 +141,7 @@ impl Store for Postgres {
         let rows = rows
             .iter()
             .map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
-        Ledger::from_rows(now_ms as u64, rows.collect::<Result<_, _>>().map_err(failed)?)
+        LeaseSnapshot::from_rows(now_ms as u64, rows.collect::<Result<_, _>>().map_err(failed)?)
     }
 
     fn move_mark(

@@ -9,8 +9,8 @@ use std::time::Duration;
 use redis::{Client, Connection, ConnectionAddr, FromRedisValue, IntoConnectionInfo};
 use redis::{RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, cmd};
 
-use super::counter::Lane;
-use super::{CounterRow, Endpoint, Ledger, Marker, Store, counter_ran_out, unknown_counter};
+use super::counter::Stride;
+use super::{CounterRow, Endpoint, LeaseSnapshot, Marker, Store, counter_ran_out, unknown_counter};
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
 
@@ -44,7 +44,7 @@ const CREATE_KEY: &str = "
 
 pub(super) struct Redis {
     connection: Connection,
-    lane: Lane,
+    lane: Stride,
     /// Changes when the server restarts.
     run_id: String,
     is_durable: bool,
@@ -67,7 +67,7 @@ impl Redis {
             .map_err(failed)?;
         Ok(Self {
             connection,
-            lane: endpoint.lane.unwrap_or(Lane::ALL),
+            lane: endpoint.lane.unwrap_or(Stride::ALL),
             run_id: server
                 .lines()
                 .find_map(|line| line.strip_prefix("run_id:"))
@@ -173,7 +173,7 @@ fn open(
 }
 
 impl Store for Redis {
-    fn ledger(&mut self, layout: Option<&str>) -> Result<Ledger> {
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
         let (seconds, micros): (u64, u64) = self.query("TIME", &[])?;
         let fields: HashMap<String, String> = match layout {
             Some(_) => self.query("HGETALL", &[LEASES])?,
@@ -189,7 +189,7 @@ impl Store for Redis {
             // A mark that cannot be read keeps its node out of use.
             Some((digits(field.strip_prefix(&prefix)?)?, digits(until).unwrap_or(u64::MAX)))
         });
-        Ok(Ledger {
+        Ok(LeaseSnapshot {
             now_ms: seconds * 1000 + micros / 1000,
             marker: fields.get("marker").map(|text| Marker::parse(text)).transpose()?,
             may_have_forgotten: !self.is_durable && fields.get("run_id") != Some(&self.run_id),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::schedule::Process;
 use super::world::{Computer, File, Kind, Settings, Source, World};
 use crate::proof::WORDS;
-use crate::snowflake::Cell;
+use crate::snowflake::StreamWord;
 use crate::snowflake::recovery::MANY_NODES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +140,7 @@ fn lose_power(world: &World, file: &Rc<File>) {
         }
         word.set(disk.get());
     }
-    file.home.set(world.serial());
+    file.identity.set(world.serial());
 }
 
 fn change_settings(world: &World, computer: &Computer) {
@@ -186,9 +186,10 @@ pub(super) fn heal(world: &World) {
     for computer in &world.computers {
         past_ms = past_ms.max(world.clock_us(computer) / 1000);
         if let Some(file) = &*computer.files[Kind::Generator as usize].borrow() {
-            let word = |cell: Cell| file.words[cell as usize].get();
-            let tick = geometry.tick_of(word(Cell::Last)).max(word(Cell::Wanted));
-            past_ms = past_ms.max(geometry.time_of(tick)).max(word(Cell::LastMicro) / 1000);
+            let word = |cell: StreamWord| file.words[cell as usize].get();
+            let tick =
+                geometry.tick_of(word(StreamWord::Last)).max(word(StreamWord::PendingCeiling));
+            past_ms = past_ms.max(geometry.time_of(tick)).max(word(StreamWord::LastMicro) / 1000);
         }
         computer.clock_offset_us.set(0);
         computer.disk_fails_until_us.set(0);

@@ -9,9 +9,9 @@ use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::proof::WORDS;
 use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
-use crate::snowflake::{Machine, Plan, lease};
+use crate::snowflake::{Plan, StreamAccess, lease};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, Host};
+use crate::state::{Atomic, StateAccess};
 
 /// How often a caller looks whether its trip to the store is over.
 const POLL_US: u64 = 250;
@@ -108,7 +108,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl<'a> Host for View<'a> {
+impl<'a> StateAccess for View<'a> {
     type Atomic = Word<'a>;
 
     fn word(&self, index: usize) -> &Word<'a> {
@@ -157,7 +157,7 @@ impl<'a> Host for View<'a> {
     }
 }
 
-impl Machine for View<'_> {
+impl StreamAccess for View<'_> {
     fn plan(&self) -> &Plan {
         &self.opened.plan
     }

@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::hash::mix;
 use crate::snowflake::draw::{QUEUE_LIMIT_MS, Want};
 use crate::snowflake::step::Run;
-use crate::snowflake::{Cell as Word, Machine};
+use crate::snowflake::{StreamAccess, StreamWord};
 use crate::store::MAX_ID;
 
 /// Where a number must be unique.
@@ -150,7 +150,7 @@ impl Oracle {
         match outcome {
             Ok(Some(run)) => self.check_run(view, began, *run),
             Ok(None) => {
-                let grant = view.opened.file.words[Word::Grant as usize].get();
+                let grant = view.opened.file.words[StreamWord::Grant as usize].get();
                 let may_move = !view.plan().owns_node && grant != 0;
                 assert!(may_move || !view.is_in_place(), "promise 4: sent away from a sound file");
             }
@@ -192,7 +192,7 @@ impl Oracle {
             }
         };
 
-        let ceiling = file.disk[Word::Wanted as usize].get();
+        let ceiling = file.disk[StreamWord::PendingCeiling as usize].get();
         assert!(tick < ceiling, "promise 1: tick {tick} is not below the disk's ceiling {ceiling}");
         if plan.terms.is_some() {
             let pool = &view.thread.world.first_marker.nodes;
@@ -223,13 +223,13 @@ impl Oracle {
         let (world, plan) = (view.thread.world, view.plan());
         let is_counter = view.opened.kind == Kind::Counter;
         let may_blame_store = !world.is_calm.get() && (is_counter || plan.terms.is_some());
-        let word = |word: Word| view.opened.file.words[word as usize].get();
+        let word = |word: StreamWord| view.opened.file.words[word as usize].get();
         let has_run_out = match is_counter {
             true => world.server.tables.borrow().max_id > MAX_ID - 200,
             // The clock may have been set back since the call read it.
             false => {
-                let reached_ms = (view.clock_us().max(word(Word::LastMicro)) / 1000)
-                    .max(plan.geometry().time_of(plan.geometry().tick_of(word(Word::Last))));
+                let reached_ms = (view.clock_us().max(word(StreamWord::LastMicro)) / 1000)
+                    .max(plan.geometry().time_of(plan.geometry().tick_of(word(StreamWord::Last))));
                 reached_ms + plan.layout.tick_ms() > plan.layout.last_unix_ms()
                     || (view.thread.computer().setbacks.get() > 0 && plan.geometry().time_bits < 16)
             }
@@ -294,9 +294,9 @@ impl Oracle {
 /// Whether a user of `file` whose clock read `tick` would open that tick under `node`.
 fn may_issue(view: &View, file: &File, node: u64, tick: u64) -> bool {
     let geometry = view.plan().geometry();
-    let word = |word: Word| file.words[word as usize].get();
-    let grant = word(Word::Grant);
+    let word = |word: StreamWord| file.words[word as usize].get();
+    let grant = word(StreamWord::Grant);
     geometry.node_of(grant) == node
-        && (geometry.tick_of(word(Word::Last)) + 1..geometry.tick_of(grant)).contains(&tick)
-        && word(Word::Home) == file.home.get()
+        && (geometry.tick_of(word(StreamWord::Last)) + 1..geometry.tick_of(grant)).contains(&tick)
+        && word(StreamWord::FileIdentity) == file.identity.get()
 }

@@ -12,7 +12,7 @@ use crate::proof::store::{COUNTER, Connection};
 use crate::snowflake::draw::{self, Call, Want};
 use crate::snowflake::recovery::{self, Arrival};
 use crate::snowflake::step::Run;
-use crate::snowflake::{Cell, Machine};
+use crate::snowflake::{StreamAccess, StreamWord};
 use crate::state::Atomic;
 
 pub(super) fn main(thread: &Thread, kind: Kind) {
@@ -21,15 +21,15 @@ pub(super) fn main(thread: &Thread, kind: Kind) {
         computer.files[kind as usize].borrow_mut().get_or_insert_with(|| world.new_file(kind)),
     );
     let settings = computer.settings.get();
-    let home = file.home.get();
+    let identity = file.identity.get();
     trace!(
         world,
-        "m{} p{} opens {kind:?} {home} with {settings:?}",
+        "m{} p{} opens {kind:?} {identity} with {settings:?}",
         thread.process.computer,
         thread.process.id
     );
     thread.may_switch(2);
-    let claim = (kind == Kind::Generator).then(|| Rc::new(Claim { home, settings }));
+    let claim = (kind == Kind::Generator).then(|| Rc::new(Claim { identity, settings }));
     let opened = Opened { kind, file, plan: world.plan(settings), _claim: claim.clone() };
     let view = View::new(thread, &opened);
     match claim {
@@ -92,12 +92,12 @@ fn lock_setup(thread: &Thread, file: &File) -> Rc<()> {
 fn join(view: &View, claim: &Rc<Claim>) -> bool {
     let (world, computer) = (view.thread.world, view.thread.computer());
     let geometry = view.plan().geometry();
-    let Claim { home, settings } = **claim;
+    let Claim { identity, settings } = **claim;
     let anyone = |is_wanted: &dyn Fn(&Claim) -> bool| {
         computer.claims.borrow().iter().filter_map(Weak::upgrade).any(|other| is_wanted(&other))
     };
     computer.claims.borrow_mut().retain(|other| other.strong_count() > 0);
-    if anyone(&|other| other.home == home && other.settings != settings) {
+    if anyone(&|other| other.identity == identity && other.settings != settings) {
         return false;
     }
     computer.claims.borrow_mut().push(Rc::downgrade(claim));
@@ -106,8 +106,8 @@ fn join(view: &View, claim: &Rc<Claim>) -> bool {
         Source::Random => 2,
         Source::Set(node) => 3 + node,
     };
-    let arrival = Arrival { home, source };
-    assert!(recovery::is_plausible(view, home), "promise 4: a sound file passes for damaged");
+    let arrival = Arrival { identity, source };
+    assert!(recovery::is_plausible(view, identity), "promise 4: a sound file passes for damaged");
 
     // A random node that turns out to be claimed elsewhere is given up, even while it is in use.
     let moves = settings.source == Source::Random && world.dice.one_in(8);
@@ -115,7 +115,7 @@ fn join(view: &View, claim: &Rc<Claim>) -> bool {
         view.node.set(match settings.source {
             Source::Set(node) => Some(geometry.place_node(node)),
             Source::Random if !moves && arrival.keeps_grant(view) => {
-                Some(geometry.placed_node(view.cell(Cell::Grant).get()))
+                Some(geometry.placed_node(view.cell(StreamWord::Grant).get()))
             }
             Source::Random => Some(geometry.place_node(world.dice.pick(&computer.nodes))),
             Source::Leased => None,
@@ -126,7 +126,7 @@ fn join(view: &View, claim: &Rc<Claim>) -> bool {
     } else {
         let _lock = lock_setup(view.thread, &view.opened.file);
         claim_node();
-        recovery::settle(view, arrival, anyone(&|other| other.home != home));
+        recovery::recover(view, arrival, anyone(&|other| other.identity != identity));
     }
     let is_in_place = view.is_in_place();
     if is_in_place {
@@ -175,10 +175,10 @@ fn use_generator(view: &View) {
 
 fn use_counter(view: &View) {
     let (world, file) = (view.thread.world, &view.opened.file);
-    let home = file.home.get();
-    if blocks::cell(view, blocks::Cell::Home).get() != home {
+    let identity = file.identity.get();
+    if blocks::cell(view, blocks::CounterWord::FileIdentity).get() != identity {
         let _lock = lock_setup(view.thread, file);
-        blocks::settle(view, home);
+        blocks::recover(view, identity);
     }
     assert!(blocks::is_plausible(view), "promise 4: a sound file passes for damaged");
     live(view.thread, || {

@@ -58,7 +58,7 @@ pub(super) struct Settings {
 #[derive(Default)]
 pub(super) struct File {
     /// Stands for the boot, device and inode.
-    pub home: Cell<u64>,
+    pub identity: Cell<u64>,
     pub words: [Cell<u64>; WORDS],
     pub disk: [Cell<u64>; WORDS],
     pub setup_lock: RefCell<Weak<()>>,
@@ -68,7 +68,7 @@ pub(super) struct File {
 
 /// The locks that a process holds on a generator's file.
 pub(super) struct Claim {
-    pub home: u64,
+    pub identity: u64,
     pub settings: Settings,
 }
 
@@ -219,7 +219,7 @@ impl World {
     }
 
     pub fn new_file(&self, kind: Kind) -> Rc<File> {
-        let file = Rc::new(File { home: Cell::new(self.serial()), ..File::default() });
+        let file = Rc::new(File { identity: Cell::new(self.serial()), ..File::default() });
         if kind == Kind::Generator {
             self.oracle.watch(&file);
         }
