@@ -26,6 +26,7 @@ mod time;
 
 #[allow(unsafe_code)]
 mod os;
+mod warning;
 
 mod format;
 mod settings;
@@ -67,6 +68,7 @@ pub mod internal {
     pub use crate::state::check_header;
     pub use crate::store::{parse_nodes, refill_in_background};
     pub use crate::time::{format_time, from_unix_ms, unix_ms};
+    pub use crate::warning::{queue_warnings, take_warning};
 }
 
 /// An ID from the default generator. See [`IdGenerator::next_id`].
