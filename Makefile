@@ -6,23 +6,46 @@ CARGO_FLAGS := --release --workspace --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH)")
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=error
 
-.PHONY: demo test suite setup compile build lint bench soak mutants broken header dist platforms
+# The Python tests of `make quick`: the most telling ones that need no SQL server.
+QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
+# Which of the Python tests `make suite` runs, by their markers.
+MARKED := not slow
+
+# Keeps this machine's /etc/uniflake.toml out of the tests.
+export UNIFLAKE_CONFIG :=
+
+.PHONY: demo quick test test-all suite setup compile build released lint bench
+.PHONY: quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
 	scripts/setup php-cli gcc
 	$(MAKE) build
 	PYTHONPATH="$(CURDIR)/python" python3 examples/demo/demo.py
 
+quick: build
+	test -x $(BIN)/pytest || $(MAKE) setup
+	$(MAKE) -j2 quick-rust quick-python
+
+quick-rust:
+	cargo test $(CARGO_FLAGS) --all-targets --quiet
+
+quick-python:
+	$(BIN)/pytest --quiet -m 'not root and not slow' $(QUICK)
+
 test:
 	$(MAKE) -j2 setup compile
 	scripts/place
+	$(MAKE) released
 	cargo test $(CARGO_FLAGS)
 	$(MAKE) -j2 lint suite
 
+test-all:
+	$(MAKE) test MARKED='slow or not slow'
+
 # Mostly waits for servers and clocks, which leaves a core to the linters.
 suite:
-	$(BIN)/pytest -m 'not root'
-	$(SUDO) $(BIN)/python -B -m pytest -p no:cacheprovider -m root
+	$(BIN)/pytest -m 'not root and ($(MARKED))'
+	$(SUDO) $(BIN)/python -B -m pytest -p no:cacheprovider -m 'root and ($(MARKED))'
 
 setup:
 	scripts/setup $$(cat tests/packages.txt)
@@ -39,6 +62,10 @@ compile:
 build: compile
 	scripts/place
 
+# The last release, which tests/compatibility runs beside this build.
+released:
+	scripts/build-released build/released 0
+
 lint:
 	cargo fmt --all --check
 	nice -n 19 cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
@@ -52,6 +79,7 @@ lint:
 
 bench: setup build
 	$(BIN)/pip install -q --disable-pip-version-check -r benches/requirements.txt
+	scripts/build-released build/released-optimised 3
 	cd benches && $(NPM_INSTALL)
 	PYTHONPATH=tests $(BIN)/python benches/run.py $(ONLY)
 

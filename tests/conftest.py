@@ -1,11 +1,15 @@
 import itertools
+import os
 
 import pytest
 
-from support import ROOT, clean_env, run
+from support import PACKAGES, RELEASED, clean_env, run
 from support.clock import Clock
 from support.process import LANGUAGES, PROGRAMS, Process
 from support.servers import MariaDb, Postgres, Redis
+
+# Some tests call the library in this process, which must not read the machine's settings file either.
+os.environ["UNIFLAKE_CONFIG"] = ""
 
 
 @pytest.fixture
@@ -16,7 +20,7 @@ def state_dir(tmp_path):
 @pytest.fixture
 def env(state_dir):
     """Asking for the random node keeps the tests working inside a Kubernetes pod."""
-    return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", PYTHONPATH=ROOT / "python")
+    return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", PYTHONPATH=PACKAGES / "python")
 
 
 @pytest.fixture(params=LANGUAGES)
@@ -26,14 +30,19 @@ def language(request):
 
 @pytest.fixture
 def start(env):
-    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable."""
+    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable.
+
+    With `released`, the process runs the last release.
+    """
     started = []
 
-    def start(language="python", cwd=None, **variables):
+    def start(language="python", cwd=None, released=False, **variables):
         if "store" in variables:
             variables.setdefault("node", "")
         named = {name if name.isupper() else f"UNIFLAKE_{name.upper()}": str(it) for name, it in variables.items()}
-        started.append(Process(language, env | named, cwd))
+        packages = RELEASED if released else PACKAGES
+        assert packages.exists(), "the release is not built; run make released"
+        started.append(Process(language, env | {"PYTHONPATH": str(packages / "python")} | named, cwd, packages))
         return started[-1]
 
     yield start
@@ -46,8 +55,8 @@ def script(env, tmp_path):
     """Runs a program that has the package loaded, and returns its output."""
     heads = {
         "python": ("py", "import uniflake\n"),
-        "node": ("js", f"const uniflake = require('{ROOT}');\n"),
-        "php": ("php", f"<?php require '{ROOT}/php/autoload.php'; use Uniflake\\Uniflake;\n"),
+        "node": ("js", f"const uniflake = require('{PACKAGES}');\n"),
+        "php": ("php", f"<?php require '{PACKAGES}/php/autoload.php'; use Uniflake\\Uniflake;\n"),
     }
 
     numbers = itertools.count()

@@ -8,6 +8,7 @@ from support.installed import assert_prints_an_id
 BUILDS = TARGET / "install"
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_cargo_installs_it_from_git(tmp_path, env):
     repository = snapshot_repo(tmp_path / "repository")

@@ -20,7 +20,7 @@ BUILDS = TARGET / "install"
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 NPM_INSTALL = ("npm", "install", "--no-audit", "--no-fund")
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
 @pytest.fixture(scope="module")

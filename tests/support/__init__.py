@@ -9,10 +9,21 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
-COMMAND = TARGET / "release/uniflake"
+# The last release, as `make released` builds it.
+RELEASED = ROOT / "build/released"
+RELEASED_COMMAND = RELEASED / "target/release/uniflake"
+# UNIFLAKE_TEST_RELEASED=1 has the tests start the release's packages and command, to show that a test fails there.
+_TESTS_RELEASE = os.environ.get("UNIFLAKE_TEST_RELEASED") == "1"
+PACKAGES = RELEASED if _TESTS_RELEASE else ROOT
+COMMAND = RELEASED_COMMAND if _TESTS_RELEASE else TARGET / "release/uniflake"
 NOBODY = 65534
 
-_PLATFORM_SIGNS = ("KUBERNETES_", "ECS_CONTAINER_", "AWS_LAMBDA_", "AWS_EXECUTION_ENV", "K_SERVICE", "CLOUD_RUN_")
+# How the variables of orchestrators and hosting platforms begin.
+_PLATFORM_SIGNS = (
+    *("KUBERNETES_", "ECS_CONTAINER_", "AWS_LAMBDA_", "AWS_EXECUTION_ENV", "K_SERVICE", "CLOUD_RUN_", "GAE_"),
+    *("DYNO", "FLY_", "RENDER", "RAILWAY_", "VERCEL", "WEBSITE_", "CONTAINER_APP_", "NOMAD_", "CF_INSTANCE_", "VCAP_"),
+    "container",
+)
 
 
 def scaled(quick, full):
@@ -21,9 +32,9 @@ def scaled(quick, full):
 
 
 def clean_env(**extra):
-    """This environment, less every setting and every sign of an orchestrator."""
+    """This environment, less every setting, the machine's settings file and every sign of a platform."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(("UNIFLAKE_", *_PLATFORM_SIGNS))}
-    return env | {name: str(value) for name, value in extra.items()}
+    return env | {"UNIFLAKE_CONFIG": ""} | {name: str(value) for name, value in extra.items()}
 
 
 def free_port():

@@ -6,19 +6,19 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import ROOT, run
+from support import PACKAGES, run
 from support.servers import PhpFpm
 
 
 class Site:
     """A copy of the package that the workers may read, with a folder of scripts and a state directory."""
 
-    def __init__(self, root):
+    def __init__(self, root, packages):
         self.root = root
         root.chmod(0o755)
         for folder in ("php", "include"):
-            shutil.copytree(ROOT / folder, root / folder)
-        advice = run("php", root / "php/bin/uniflake-install", ROOT / "php/lib/libuniflake.so")
+            shutil.copytree(packages / folder, root / folder)
+        advice = run("php", root / "php/bin/uniflake-install", packages / "php/lib/libuniflake.so")
         lines = [line for line in advice.splitlines() if line.startswith(("ffi.", "opcache.")) and " " not in line]
         self.modes = {"preload": "\n".join(lines), "true": "ffi.enable=true"}
         self.state_dir = root / "state"
@@ -50,6 +50,6 @@ class Site:
 
 
 @contextmanager
-def php_site():
+def php_site(packages=PACKAGES):
     with tempfile.TemporaryDirectory(prefix="uniflake-test-") as root:
-        yield Site(Path(root))
+        yield Site(Path(root), packages)

@@ -97,17 +97,17 @@ class Remote:
 
 
 class Process(Remote):
-    def __init__(self, language, env, cwd=None):
+    def __init__(self, language, env, cwd=None, packages=ROOT):
         super().__init__(self, None)
         self.language = language
         if language == "php" and "LD_PRELOAD" in env:
-            env = reaching_ffi(env)
+            env = reaching_ffi(env, packages)
         self.child = subprocess.Popen(
-            [PROGRAMS[language], ROOT / "tests/drivers" / _DRIVERS[language]],
+            [PROGRAMS[language], packages / "tests/drivers" / _DRIVERS[language]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env={"PYTHONPATH": str(ROOT / "python")} | env,
+            env={"PYTHONPATH": str(packages / "python")} | env,
             cwd=cwd,
         )
         self.pid = self.child.pid

@@ -270,7 +270,9 @@ class PhpFpm(Server):
         (self.dir / "php.ini").write_text(f"display_errors=1\nhtml_errors=0\n{ini}\n")
         (self.dir / "fpm.conf").write_text(
             f"[global]\nerror_log = {self.dir}/log\n[www]\nlisten = 127.0.0.1:{self.port}\n"
-            f"pm = static\npm.max_children = {workers}\n{pool}\n"
+            f"pm = static\npm.max_children = {workers}\n"
+            # A pool's file cannot spell an empty value, so this passes on the one in the master's environment.
+            f"env[UNIFLAKE_CONFIG] = $UNIFLAKE_CONFIG\n{pool}\n"
         )
 
     def command(self):
