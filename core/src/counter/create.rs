@@ -1,7 +1,7 @@
 //! Setting a counter up.
 
 use crate::error::{Result, bail, quoted};
-use crate::settings::Settings;
+use crate::settings::{Name, Settings};
 use crate::store::{CounterMode, Endpoint, MAX_ID, StoreClient};
 
 /// A counter to be created.
@@ -44,7 +44,8 @@ impl CounterSpec {
     /// Creates it on each server in the setting `store` that lacks it, and fails if none does.
     /// An existing counter is never changed.
     pub fn create(&self, settings: &Settings) -> Result<()> {
-        let servers = Endpoint::parse_list(settings)?;
+        let values = settings.resolve()?;
+        let servers = Endpoint::parse_list(&values)?;
         self.mode.check(&self.name, &servers)?;
         if !(1..=MAX_ID).contains(&self.start) {
             bail!(InvalidInput, "start must be 1 to {MAX_ID}, not {}", self.start);
@@ -56,15 +57,12 @@ impl CounterSpec {
         let mut is_new = false;
         for server in servers {
             let spec = self.clone();
-            is_new |=
-                StoreClient::new(server, settings.resolve_timeout_ms()?).once(move |store| {
-                    match spec.mode {
-                        CounterMode::Block => {
-                            store.create_blocks(&spec.name, spec.start, spec.block)
-                        }
-                        _ => store.create_direct(&spec.name, spec.start),
-                    }
-                })?;
+            is_new |= StoreClient::new(server, values.number(Name::StoreTimeoutMs)?).once(
+                move |store| match spec.mode {
+                    CounterMode::Block => store.create_blocks(&spec.name, spec.start, spec.block),
+                    _ => store.create_direct(&spec.name, spec.start),
+                },
+            )?;
         }
         if !is_new {
             bail!(

@@ -14,7 +14,7 @@ use shared::SharedBlocks;
 use crate::error::{Result, bail};
 use crate::format::text::batch_size;
 use crate::os::ForkSafe;
-use crate::settings::Settings;
+use crate::settings::{Name, Settings};
 use crate::state::StateDir;
 use crate::store::{CounterMode, Endpoint};
 
@@ -35,9 +35,10 @@ struct Config {
 
 impl Config {
     fn resolve(name: &str, mode: CounterMode, settings: &Settings) -> Result<Self> {
-        let servers = Endpoint::parse_list(settings)?;
+        let values = settings.resolve()?;
+        let servers = Endpoint::parse_list(&values)?;
         mode.check(name, &servers)?;
-        let (dir, timeout_ms) = (StateDir::resolve(settings)?, settings.resolve_timeout_ms()?);
+        let (dir, timeout_ms) = (StateDir::resolve(&values)?, values.number(Name::StoreTimeoutMs)?);
         Ok(Self { servers, name: name.into(), mode, dir, timeout_ms })
     }
 }

@@ -1,78 +1,36 @@
-//! Settings as users give them: arguments, else environment variables.
+//! Settings as users give them: in arguments, in environment variables and in the machine's file.
+
+mod file;
+mod layers;
+mod platform;
+mod table;
+mod value;
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
-use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::error::{Result, bail, error, quoted};
-use crate::format::layout::Layout;
-use crate::format::text::digits;
+pub use file::DEFAULT_FILE;
+pub use layers::{Values, resolve};
+pub(crate) use platform::{Platform, Replicas};
+pub(crate) use table::MAX_LEASE_MS;
+pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
+pub use value::{Value, set_value};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Name {
-    Layout,
-    Node,
-    Store,
-    StateDir,
-    MaxLeadMs,
-    LeaseMs,
-    StoreTimeoutMs,
-    MaxSkewMs,
-    After,
-}
-
-/// In the order of [`Name`].
-const NAMES: [&str; 9] = [
-    "layout",
-    "node",
-    "store",
-    "state_dir",
-    "max_lead_ms",
-    "lease_ms",
-    "store_timeout_ms",
-    "max_skew_ms",
-    "after",
-];
-
-/// Every environment variable that is read: one for each of [`NAMES`], then those by which an
-/// orchestrator shows itself.
-pub const VARIABLES: [&str; 15] = [
-    "UNIFLAKE_LAYOUT",
-    "UNIFLAKE_NODE",
-    "UNIFLAKE_STORE",
-    "UNIFLAKE_STATE_DIR",
-    "UNIFLAKE_MAX_LEAD_MS",
-    "UNIFLAKE_LEASE_MS",
-    "UNIFLAKE_STORE_TIMEOUT_MS",
-    "UNIFLAKE_MAX_SKEW_MS",
-    "UNIFLAKE_AFTER",
-    "KUBERNETES_SERVICE_HOST",
-    "ECS_CONTAINER_METADATA_URI",
-    "ECS_CONTAINER_METADATA_URI_V4",
-    "AWS_LAMBDA_FUNCTION_NAME",
-    "K_SERVICE",
-    "CLOUD_RUN_JOB",
-];
-const ORCHESTRATORS: [&str; 6] = ["Kubernetes", "ECS", "ECS", "Lambda", "Cloud Run", "Cloud Run"];
-/// Shows Kubernetes even to a php-fpm worker, whose environment has been cleared.
-const KUBERNETES_SECRETS: &str = "/var/run/secrets/kubernetes.io";
-
-/// The limits that let `recover_store` know when every forgotten lease has ended.
-pub(crate) const MAX_LEASE_MS: u64 = 3_600_000;
-const MAX_SKEW_MS: u64 = 30_000;
+use crate::error::Result;
 
 /// Settings for a generator, a counter or a store. They are checked where they are used.
 ///
-/// One that is not given comes from its environment variable, `UNIFLAKE_LAYOUT` and so on. An
-/// empty value asks for the default, whatever the environment says.
+/// One that is not given comes from its environment variable, `UNIFLAKE_LAYOUT` and so on, or
+/// else from the file `/etc/uniflake.toml`. An empty value hides the variable, but not the file.
+/// `node` and `store` count as one choice, which the first of the three to set either makes.
 ///
 /// ```
 /// let settings = uniflake::Settings::new().layout("sonyflake").node(7).max_lead_ms(500);
 /// ```
 #[derive(Clone, Default)]
 pub struct Settings {
-    given: [Option<OsString>; NAMES.len()],
+    given: [Option<OsString>; SETTINGS.len()],
     /// Variables that a language keeps apart from the process's environment.
     variables: Vec<(String, String)>,
 }
@@ -88,7 +46,7 @@ impl Settings {
         self
     }
 
-    /// A [`Layout`], a preset's name or the text form. The default is `twitter`.
+    /// A [`Layout`](crate::Layout), a preset's name or the text form. The default is `twitter`.
     pub fn layout(self, layout: impl Display) -> Self {
         self.with(Name::Layout, layout)
     }
@@ -103,7 +61,7 @@ impl Settings {
         self.with(Name::Store, url)
     }
 
-    /// The directory whose users share one stream of IDs.
+    /// The directory of the state files, through which processes share a stream of IDs.
     pub fn state_dir(mut self, path: impl AsRef<Path>) -> Self {
         self.given[Name::StateDir as usize] = Some(path.as_ref().into());
         self
@@ -134,78 +92,30 @@ impl Settings {
         self.with(Name::After, id)
     }
 
+    /// A number that every node of the fleet is below. A small one makes `uniqid` faster.
+    pub fn max_nodes(self, count: u64) -> Self {
+        self.with(Name::MaxNodes, count)
+    }
+
+    /// Whether to refuse a random node, unless `node` asks for one. The default is false.
+    pub fn strict(self, is_strict: bool) -> Self {
+        self.with(Name::Strict, is_strict)
+    }
+
+    /// The settings file, or none if the path is empty. The default is `/etc/uniflake.toml`.
+    pub fn config(mut self, path: impl AsRef<Path>) -> Self {
+        self.given[Name::Config as usize] = Some(path.as_ref().into());
+        self
+    }
+
     /// Sets any of the above by its name, from text.
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) -> Result<()> {
-        let Some(at) = NAMES.iter().position(|&known| known == name) else {
-            bail!(Config, "{} is not a setting; there are {}", quoted(name), NAMES.join(", "));
-        };
-        self.given[at] = Some(value.into());
-        Ok(())
+        set_value(self, name, Value::Text(value.into()))
     }
 
     fn variable(&self, variable: &str) -> Option<OsString> {
         let own = self.variables.iter().find(|(name, _)| name == variable);
         own.map(|(_, value)| value.into()).or_else(|| std::env::var_os(variable))
-    }
-
-    fn raw(&self, name: Name) -> Option<OsString> {
-        let value = self.given[name as usize].clone();
-        value.or_else(|| self.variable(VARIABLES[name as usize])).filter(|value| !value.is_empty())
-    }
-
-    /// A setting without the white space that files and secrets leave around it.
-    pub(crate) fn text(&self, name: Name) -> Option<String> {
-        let text = self.raw(name)?.to_string_lossy().trim().to_owned();
-        (!text.is_empty()).then_some(text)
-    }
-
-    pub(crate) fn number(
-        &self,
-        name: Name,
-        default: u64,
-        range: RangeInclusive<u64>,
-    ) -> Result<u64> {
-        let Some(text) = self.text(name) else { return Ok(default) };
-        digits(&text).filter(|value| range.contains(value)).ok_or_else(|| {
-            let (name, min, max) = (NAMES[name as usize], range.start(), range.end());
-            error!(
-                Config,
-                "{name} must be a whole number from {min} to {max}, not {}",
-                quoted(&text)
-            )
-        })
-    }
-
-    /// The layout that these settings, or the environment, choose.
-    pub fn resolve_layout(&self) -> Result<Layout> {
-        self.text(Name::Layout).map_or_else(|| Ok(Layout::default()), |text| text.parse())
-    }
-
-    /// Absolute, so that a later change of the working directory cannot move the state.
-    pub(crate) fn resolve_state_dir(&self) -> Result<Option<PathBuf>> {
-        let absolute = self.raw(Name::StateDir).map(std::path::absolute).transpose();
-        absolute.map_err(|cause| error!(Config, "state_dir is not a usable path: {cause}"))
-    }
-
-    pub(crate) fn resolve_lease_ms(&self, default: u64) -> Result<u64> {
-        self.number(Name::LeaseMs, default, 20..=MAX_LEASE_MS)
-    }
-
-    pub(crate) fn resolve_timeout_ms(&self) -> Result<u64> {
-        self.number(Name::StoreTimeoutMs, 3000, 1..=600_000)
-    }
-
-    pub(crate) fn resolve_skew_ms(&self) -> Result<u64> {
-        self.number(Name::MaxSkewMs, MAX_SKEW_MS, 10..=MAX_SKEW_MS)
-    }
-
-    /// The platform, if this process runs on one that starts identical replicas.
-    pub(crate) fn orchestrator(&self) -> Option<&'static str> {
-        let mut signs = VARIABLES[NAMES.len()..].iter().zip(ORCHESTRATORS);
-        signs
-            .find(|(variable, _)| self.variable(variable).is_some_and(|value| !value.is_empty()))
-            .map(|(_, platform)| platform)
-            .or_else(|| Path::new(KUBERNETES_SECRETS).exists().then_some("Kubernetes"))
     }
 }
 
@@ -217,10 +127,10 @@ pub fn set_variable(settings: &mut Settings, name: &str, value: &str) {
 impl fmt::Debug for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = f.debug_struct("Settings");
-        for (name, value) in NAMES.iter().zip(&self.given) {
+        for (Setting { id, name, .. }, value) in SETTINGS.iter().zip(&self.given) {
             match value {
                 // The URL may hold a password.
-                Some(_) if *name == "store" => shown.field(name, &"..."),
+                Some(_) if *id == Name::Store => shown.field(name, &"..."),
                 Some(value) => shown.field(name, value),
                 None => continue,
             };

@@ -1,6 +1,7 @@
 //! Settings as plain numbers, for a generator that runs elsewhere, such as inside a database.
 
-use super::config::{Config, NodeChoice};
+use super::config::Config;
+use super::node_choice::NodeChoice;
 use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::settings::Settings;

@@ -1,6 +1,7 @@
 //! Joining the users of a state file: agreeing on settings, and claiming the node.
 
-use super::config::{Config, NodeChoice};
+use super::config::Config;
+use super::node_choice::NodeChoice;
 use super::open::OpenState;
 use crate::error::{Error, Result, error};
 use crate::hash::{fingerprint, random};
@@ -60,8 +61,8 @@ pub(super) fn join(config: &Config, state: &OpenState, may_move: bool) -> Result
     let kept_node = || config.plan.geometry().node_of(state.cell(StreamWord::Grant).get());
     let claim_as_is = || match config.source {
         NodeChoice::Set(node) => claim(node),
-        NodeChoice::Random if arrival.keeps_grant(state) => claim(kept_node()),
-        NodeChoice::Random => Ok(None),
+        NodeChoice::Random { .. } if arrival.keeps_grant(state) => claim(kept_node()),
+        NodeChoice::Random { .. } => Ok(None),
         NodeChoice::Leased(_) => Ok(Some(Vec::new())),
     };
 
@@ -69,7 +70,9 @@ pub(super) fn join(config: &Config, state: &OpenState, may_move: bool) -> Result
     if claims.is_none() {
         claims = file.exclusively(|| {
             let mut claims = claim_as_is()?;
-            if config.source == NodeChoice::Random && (may_move || !arrival.keeps_grant(state)) {
+            if matches!(config.source, NodeChoice::Random { .. })
+                && (may_move || !arrival.keeps_grant(state))
+            {
                 let (start, nodes) = (random()?, config.plan.layout.node_count());
                 for pick in 0..nodes.min(MAX_PICKS) {
                     if claims.is_some() {
@@ -108,7 +111,8 @@ fn other_settings(config: &Config, state: &OpenState, arrival: Arrival) -> Error
         );
     }
     let node = config.plan.geometry().node_of(cell(StreamWord::Grant));
-    let known = [config.source.clone(), NodeChoice::Set(node), NodeChoice::Random];
+    let known =
+        [config.source.clone(), NodeChoice::Set(node), NodeChoice::Random { is_asked: false }];
     let theirs = known.iter().find(|source| source.fingerprint() == cell(StreamWord::NodeChoice));
     error!(
         Config,

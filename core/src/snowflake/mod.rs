@@ -11,6 +11,7 @@ mod blueprint;
 mod config;
 mod generator;
 mod join;
+mod node_choice;
 mod open;
 mod registry;
 mod status;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::config::{Config, NodeChoice};
+use super::config::Config;
 use super::join::{JoinFailure, join};
+use super::node_choice::NodeChoice;
 use super::open::OpenState;
 use crate::error::{Result, bail, error};
 use crate::hash::random;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::config::{Config, NodeChoice};
+use super::config::Config;
+use super::node_choice::NodeChoice;
 use super::open::OpenState;
 use crate::format::layout::Layout;
 use crate::snowflake::{StreamAccess, StreamWord};
@@ -79,7 +80,7 @@ impl Status {
         let (node_source, store) = match &config.source {
             _ if geometry.node_count() == 1 => (NodeSource::None, None),
             NodeChoice::Set(_) => (NodeSource::Set, None),
-            NodeChoice::Random => (NodeSource::Random, None),
+            NodeChoice::Random { .. } => (NodeSource::Random, None),
             NodeChoice::Leased(endpoint) => (NodeSource::Lease, Some(endpoint.to_string())),
         };
         let has_node = grant != 0 && node_source != NodeSource::None;

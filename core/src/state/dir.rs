@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result, error};
 use crate::hash::fingerprint;
 use crate::os;
-use crate::settings::Settings;
+use crate::settings::Values;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct StateDir {
@@ -16,8 +16,8 @@ pub(crate) struct StateDir {
 }
 
 impl StateDir {
-    pub fn resolve(settings: &Settings) -> Result<Self> {
-        let named = settings.resolve_state_dir()?;
+    pub fn resolve(values: &Values) -> Result<Self> {
+        let named = values.state_dir()?;
         Ok(Self { is_default: named.is_none(), path: named.unwrap_or_else(os::default_state_dir) })
     }
 

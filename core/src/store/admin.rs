@@ -8,13 +8,13 @@ use super::{Endpoint, Marker, StoreClient};
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::hash::random;
-use crate::settings::{MAX_LEASE_MS, Settings};
+use crate::settings::{MAX_LEASE_MS, Name, Settings, Values};
 use crate::time::{from_unix_ms, now_ms};
 
 /// The operator's side of a store.
 pub struct StoreAdmin {
     client: StoreClient,
-    settings: Settings,
+    values: Values,
 }
 
 /// A node that has been leased.
@@ -56,12 +56,13 @@ pub struct CounterInfo {
 impl StoreAdmin {
     /// Uses the settings `store` and `store_timeout_ms`. It does not connect yet.
     pub fn new(settings: &Settings) -> Result<Self> {
-        let Ok([endpoint]) = <[Endpoint; 1]>::try_from(Endpoint::parse_list(settings)?) else {
+        let values = settings.resolve()?;
+        let Ok([endpoint]) = <[Endpoint; 1]>::try_from(Endpoint::parse_list(&values)?) else {
             bail!(Config, "give one store's URL; only a counter takes several");
         };
         Ok(Self {
-            client: StoreClient::new(endpoint, settings.resolve_timeout_ms()?),
-            settings: settings.clone(),
+            client: StoreClient::new(endpoint, values.number(Name::StoreTimeoutMs)?),
+            values,
         })
     }
 
@@ -88,8 +89,8 @@ impl StoreAdmin {
     /// that the store remembers, else to all.
     pub fn recover(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
         let nodes = checked(nodes)?;
-        let wait_ms =
-            self.settings.resolve_lease_ms(MAX_LEASE_MS)? + self.settings.resolve_skew_ms()?;
+        let wait_ms = self.values.optional_number(Name::LeaseMs)?.unwrap_or(MAX_LEASE_MS)
+            + self.values.number(Name::MaxSkewMs)?;
         self.client.once(move |store| {
             let snapshot = store.leases(None)?;
             let marker = Marker::recovered(&snapshot, nodes, wait_ms, random()?);
@@ -101,7 +102,7 @@ impl StoreAdmin {
     /// The leases of `layout`. Fails if the store is not set up for them.
     pub fn report(&self, layout: &Layout) -> Result<StoreReport> {
         let (key, last_node) = (layout.geometry.key(), layout.node_count() - 1);
-        let skew_ms = self.settings.resolve_skew_ms()?;
+        let skew_ms = self.values.number(Name::MaxSkewMs)?;
         self.client.once(move |store| {
             let asked_ms = now_ms();
             let snapshot = store.leases(Some(&key))?;

@@ -9,7 +9,7 @@ use url::{Host, Url};
 use super::counter::Stride;
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
-use crate::settings::{Name, Settings};
+use crate::settings::{Name, Values};
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_SERVERS: usize = 64;
@@ -68,8 +68,8 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     /// The setting `store`, which may hold several URLs with spaces between.
-    pub fn parse_list(settings: &Settings) -> Result<Vec<Self>> {
-        let Some(text) = settings.text(Name::Store) else {
+    pub fn parse_list(values: &Values) -> Result<Vec<Self>> {
+        let Some(text) = values.text(Name::Store) else {
             bail!(Config, "no store is set; give its URL, or set UNIFLAKE_STORE");
         };
         if text.split_whitespace().count() > MAX_SERVERS {

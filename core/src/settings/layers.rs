@@ -1,0 +1,183 @@
+//! Merging the layers: arguments win over variables, and variables over the settings file.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Settings;
+use super::file::SettingsFile;
+use super::platform::{self, Platform};
+use super::table::{Name, SETTINGS, Type};
+use crate::error::{Error, Result, bail, error, quoted};
+use crate::format::layout::Layout;
+use crate::format::text::digits;
+
+/// Where a value came from. A later one wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Layer {
+    File,
+    Variable,
+    Argument,
+}
+
+/// The value in force for each setting, read once. Each is checked when it is asked for.
+#[derive(Clone)]
+pub struct Values {
+    /// Arguments and variables, empty ones too.
+    given: [Option<(Layer, OsString)>; SETTINGS.len()],
+    file: Option<Arc<SettingsFile>>,
+    platform: Option<Platform>,
+}
+
+impl Settings {
+    /// The argument, or else the variable. An empty argument hides the variable.
+    fn argument_or_variable(&self, name: Name) -> Option<(Layer, OsString)> {
+        match &self.given[name as usize] {
+            Some(value) => Some((Layer::Argument, value.clone())),
+            None => self.variable(name.setting().variable).map(|value| (Layer::Variable, value)),
+        }
+    }
+
+    fn file(&self) -> Result<Option<Arc<SettingsFile>>> {
+        SettingsFile::find(self.argument_or_variable(Name::Config).map(|(_, path)| path))
+    }
+
+    /// Reads the environment and the settings file.
+    pub(crate) fn resolve(&self) -> Result<Values> {
+        let given = std::array::from_fn(|at| match SETTINGS[at].id {
+            Name::Config => None,
+            name => self.argument_or_variable(name),
+        });
+        let mut values = Values { given, file: self.file()?, platform: None };
+        if values.find(Name::Node).is_none() && values.find(Name::Store).is_none() {
+            values.platform = platform::detect(|variable| self.variable(variable));
+        }
+        Ok(values)
+    }
+
+    /// The layout that these settings, the environment or the settings file choose.
+    pub fn resolve_layout(&self) -> Result<Layout> {
+        // Each `decode` without a layout comes here, so this reads no more than it must.
+        let mut values = Values { given: Default::default(), file: None, platform: None };
+        values.given[Name::Layout as usize] = self.argument_or_variable(Name::Layout);
+        if values.find(Name::Layout).is_none() {
+            values.file = self.file()?;
+        }
+        values.layout()
+    }
+}
+
+/// The values that `settings`, the environment and the settings file give together.
+pub fn resolve(settings: &Settings) -> Result<Values> {
+    settings.resolve()
+}
+
+fn is_blank(value: &OsStr) -> bool {
+    value.to_string_lossy().trim().is_empty()
+}
+
+impl Values {
+    /// What each layer says of a setting, from the highest layer down.
+    fn layers(&self, name: Name) -> impl Iterator<Item = (Layer, &OsStr)> {
+        let given = self.given[name as usize].as_ref().map(|(layer, value)| (*layer, &**value));
+        let in_file = self.file.as_ref().and_then(|file| file.values[name as usize].as_deref());
+        given.into_iter().chain(in_file.map(|value| (Layer::File, value)))
+    }
+
+    fn find(&self, name: Name) -> Option<(Layer, &OsStr)> {
+        self.layers(name).find(|(_, value)| !is_blank(value))
+    }
+
+    /// The settings file that was read.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_ref().map(|file| &*file.path)
+    }
+
+    /// Whether the value in force is the settings file's.
+    pub fn is_from_file(&self, name: Name) -> bool {
+        matches!(self.find(name), Some((Layer::File, _)))
+    }
+
+    /// Names the settings file in an error about a value from there, which the caller never wrote.
+    pub(crate) fn locate(&self, name: Name, error: Error) -> Error {
+        match self.file() {
+            Some(path) if self.is_from_file(name) => error.context(path.display()),
+            _ => error,
+        }
+    }
+
+    /// A setting without the white space that files and secrets leave around it.
+    pub fn text(&self, name: Name) -> Option<String> {
+        self.find(name).map(|(_, value)| value.to_string_lossy().trim().to_owned())
+    }
+
+    /// A number within the table's range, or the table's default.
+    pub(crate) fn number(&self, name: Name) -> Result<u64> {
+        let number = self.optional_number(name)?.or(name.setting().default);
+        number.ok_or_else(|| error!(Config, "{} is not set", name.setting().name))
+    }
+
+    /// A number within the table's range, or `None` if no layer sets it.
+    pub(crate) fn optional_number(&self, name: Name) -> Result<Option<u64>> {
+        let Some(text) = self.text(name) else { return Ok(None) };
+        let Type::Number(min, max) = name.setting().takes else {
+            bail!(Internal, "the setting {} is not a number", name.setting().name);
+        };
+        digits(&text)
+            .filter(|number| (min..=max).contains(number))
+            .map(Some)
+            .ok_or_else(|| self.refuse(name, &format!("a whole number from {min} to {max}"), &text))
+    }
+
+    /// A setting that is true or false, and false by default.
+    pub fn boolean(&self, name: Name) -> Result<bool> {
+        let Some(text) = self.text(name) else { return Ok(false) };
+        match &*text.to_ascii_lowercase() {
+            "true" | "1" | "yes" | "on" => Ok(true),
+            "false" | "0" | "no" | "off" => Ok(false),
+            _ => Err(self.refuse(name, "true or false", &text)),
+        }
+    }
+
+    fn refuse(&self, name: Name, wanted: &str, text: &str) -> Error {
+        let setting = name.setting().name;
+        self.locate(name, error!(Config, "{setting} must be {wanted}, not {}", quoted(text)))
+    }
+
+    pub(crate) fn layout(&self) -> Result<Layout> {
+        let Some(text) = self.text(Name::Layout) else { return Ok(Layout::default()) };
+        text.parse().map_err(|error| self.locate(Name::Layout, error))
+    }
+
+    /// Absolute, so that a later change of the working directory cannot move the state.
+    pub fn state_dir(&self) -> Result<Option<PathBuf>> {
+        let absolute = self.find(Name::StateDir).map(|(_, path)| std::path::absolute(path));
+        absolute
+            .transpose()
+            .map_err(|cause| error!(Config, "state_dir is not a usable path: {cause}"))
+    }
+
+    /// Which of `node` and `store` gives a generator its node: the one in the higher layer.
+    pub fn node_or_store(&self) -> Result<Option<Name>> {
+        let layer = |name| self.find(name).map(|(layer, _)| layer);
+        let place = match (layer(Name::Node), layer(Name::Store)) {
+            (None, None) => return Ok(None),
+            (node, store) if node > store => return Ok(Some(Name::Node)),
+            (node, store) if node < store => return Ok(Some(Name::Store)),
+            (Some(Layer::Argument), _) => " in arguments",
+            (Some(Layer::Variable), _) => ", by UNIFLAKE_NODE and UNIFLAKE_STORE",
+            _ => "",
+        };
+        Err(self.locate(Name::Node, error!(Config, "both node and store are set{place}; keep one")))
+    }
+
+    /// Whether a layer has the setting but none gives it a value, as when a secret is unset.
+    pub(crate) fn is_empty(&self, name: Name) -> bool {
+        self.layers(name).next().is_some() && self.find(name).is_none()
+    }
+
+    /// What this process runs on. It is only looked for when neither `node` nor `store` is set.
+    pub(crate) fn platform(&self) -> Option<Platform> {
+        self.platform
+    }
+}
