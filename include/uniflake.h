@@ -44,6 +44,9 @@ typedef struct uniflake_decoded {
   uint64_t sequence;
 } uniflake_decoded;
 
+// Receives a warning, whose text is valid until it returns. It may call this library.
+typedef void (*uniflake_warning_handler)(const char *message, void *context);
+
 // The call succeeded.
 #define UNIFLAKE_OK 0
 
@@ -135,6 +138,10 @@ uniflake_result uniflake_generator_next_id(const struct uniflake_generator *gene
 // the ID does, such as PHP's FFI.
 int64_t uniflake_generator_next_signed(const struct uniflake_generator *generator);
 
+// An ID if one is ready, or else 0: then call a function that may wait, and can say what is wrong.
+// The _try_ functions never wait, and never call the warning handler.
+uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generator);
+
 // `count` increasing IDs, at most 1,000,000.
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
@@ -156,6 +163,12 @@ uniflake_result uniflake_generator_uniqid(const struct uniflake_generator *gener
                                           bool more_entropy,
                                           char *out,
                                           size_t size);
+
+// Writes a uniqid with no prefix if one is ready, and says whether it did. 24 bytes hold it.
+bool uniflake_generator_try_uniqid(const struct uniflake_generator *generator,
+                                   bool more_entropy,
+                                   char *out,
+                                   size_t size);
 
 // The generator's layout, in its text form.
 uniflake_result uniflake_generator_layout(const struct uniflake_generator *generator, char **out);
@@ -260,6 +273,9 @@ uniflake_result uniflake_counter_new(const struct uniflake_settings *settings,
 // The next number.
 uniflake_result uniflake_counter_next_id(const struct uniflake_counter *counter, uint64_t *out);
 
+// The next number if one is ready, or else 0. See `uniflake_generator_try_next_id`.
+uint64_t uniflake_counter_try_next_id(const struct uniflake_counter *counter);
+
 // `count` numbers, at most 1,000,000, or 1,000 from a ticket table.
 uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter,
                                           uint64_t *out,
@@ -275,11 +291,24 @@ uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
 // `uniflake_generator_next_signed` on this thread's generator.
 int64_t uniflake_thread_next_signed(void);
 
+// `uniflake_generator_try_next_id` on this thread's generator.
+uint64_t uniflake_thread_try_next_id(void);
+
 // A new handle to this thread's generator, for `uniflake_generator_free` to release.
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);
 
 // Releases this thread's generator, as the thread's end does.
 void uniflake_thread_close(void);
+
+// Has warnings passed to `handler`, starting with those that wait to be collected. A warning says
+// what is unsafe or failing, but not yet an error. The handler runs inside a call to this library,
+// on the caller's thread, and so may run on several threads at once. Null removes it. `context`
+// may be null.
+void uniflake_set_warning_handler(uniflake_warning_handler handler, void *context);
+
+// The oldest warning that no handler has received, or null if there is none. It is valid until
+// this thread takes another.
+const char *uniflake_take_warning(void);
 
 #ifdef __cplusplus
 }  // extern "C"

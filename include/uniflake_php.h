@@ -10,6 +10,7 @@ typedef struct uniflake_decoded {
   uint64_t node;
   uint64_t sequence;
 } uniflake_decoded;
+typedef void (*uniflake_warning_handler)(const char *message, void *context);
 uniflake_result uniflake_cipher_new(const char *key,
                                     size_t key_size,
                                     const char *tweak,
@@ -37,6 +38,7 @@ void uniflake_generator_free(struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_id(const struct uniflake_generator *generator,
                                            uint64_t *out);
 int64_t uniflake_generator_next_signed(const struct uniflake_generator *generator);
+uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
                                             size_t count);
@@ -51,6 +53,10 @@ uniflake_result uniflake_generator_uniqid(const struct uniflake_generator *gener
                                           bool more_entropy,
                                           char *out,
                                           size_t size);
+bool uniflake_generator_try_uniqid(const struct uniflake_generator *generator,
+                                   bool more_entropy,
+                                   char *out,
+                                   size_t size);
 uniflake_result uniflake_generator_layout(const struct uniflake_generator *generator, char **out);
 uniflake_result uniflake_generator_status(const struct uniflake_generator *generator, char **out);
 size_t uniflake_max_batch(void);
@@ -93,11 +99,15 @@ uniflake_result uniflake_counter_new(const struct uniflake_settings *settings,
                                      const char *mode,
                                      struct uniflake_counter **out);
 uniflake_result uniflake_counter_next_id(const struct uniflake_counter *counter, uint64_t *out);
+uint64_t uniflake_counter_try_next_id(const struct uniflake_counter *counter);
 uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter,
                                           uint64_t *out,
                                           size_t count);
 void uniflake_counter_free(struct uniflake_counter *counter);
 uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
 int64_t uniflake_thread_next_signed(void);
+uint64_t uniflake_thread_try_next_id(void);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);
 void uniflake_thread_close(void);
+void uniflake_set_warning_handler(uniflake_warning_handler handler, void *context);
+const char *uniflake_take_warning(void);

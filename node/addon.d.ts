@@ -36,6 +36,8 @@ export interface Addon {
   configure(options: Options, replace: boolean): void;
   defaultLayout(options: Options): string;
   variables(): string[];
+  queueWarnings(): void;
+  takeWarning(): string | null;
   layoutJson(layout: string): string;
   decodeJson(id: string, layout: string): string;
   idAt(time: string, layout: string, isMax: boolean): bigint;

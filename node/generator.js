@@ -4,7 +4,7 @@
 
 const { options, parsed } = require('./convert.js');
 const { Layout, decode } = require('./ids.js');
-const { addon, call } = require('./native.js');
+const { addon, call, reporting } = require('./native.js');
 const { IdSource } = require('./source.js');
 
 /** @import { Id, Settings, Status } from './index' */
@@ -17,7 +17,7 @@ class IdGenerator extends IdSource {
 
   /** @param {Settings} [settings] */
   constructor(settings) {
-    const generator = call(() => new addon.Generator(settings === DEFAULT ? undefined : options(settings)));
+    const generator = reporting(() => new addon.Generator(settings === DEFAULT ? undefined : options(settings)));
     super(generator);
     this.#generator = generator;
   }
@@ -27,15 +27,15 @@ class IdGenerator extends IdSource {
   }
 
   nextBase32() {
-    return call(() => this.#generator.nextBase32());
+    return reporting(() => this.#generator.nextBase32());
   }
 
   nextNumber() {
-    return call(() => this.#generator.nextNumber());
+    return reporting(() => this.#generator.nextNumber());
   }
 
   uniqid(prefix = '', moreEntropy = false) {
-    return prefix + call(() => this.#generator.uniqid(Boolean(moreEntropy)));
+    return prefix + reporting(() => this.#generator.uniqid(Boolean(moreEntropy)));
   }
 
   /** @param {Id} id */
@@ -49,7 +49,7 @@ class IdGenerator extends IdSource {
 
   /** @returns {Status} */
   status() {
-    return parsed(call(() => this.#generator.status()));
+    return parsed(reporting(() => this.#generator.status()));
   }
 
   close() {
@@ -63,7 +63,7 @@ let isConfigured = false;
 /** The first call hands over this thread's process.env. */
 function defaultGenerator() {
   if (!isConfigured) {
-    call(() => addon.configure(options(), false));
+    reporting(() => addon.configure(options(), false));
     isConfigured = true;
   }
   return shared;
@@ -71,7 +71,7 @@ function defaultGenerator() {
 
 /** @param {Settings} [settings] */
 function configure(settings) {
-  call(() => addon.configure(options(settings), true));
+  reporting(() => addon.configure(options(settings), true));
 }
 
 module.exports = { IdGenerator, configure, defaultGenerator };

@@ -1,6 +1,6 @@
 'use strict';
 
-// The addon, and its errors.
+// The addon, and its errors and warnings.
 
 const { join } = require('node:path');
 const { addonName } = require('./target.js');
@@ -29,6 +29,9 @@ function load() {
   }
 }
 
+const addon = load();
+addon.queueWarnings();
+
 /**
  * @param {unknown} error
  * @returns {never}
@@ -55,4 +58,32 @@ function call(work) {
   }
 }
 
-module.exports = { UniflakeError, addon: load(), call, rethrow };
+function emitWarnings() {
+  for (let warning; (warning = addon.takeWarning()) !== null;) process.emitWarning(warning, 'UniflakeWarning');
+}
+
+/**
+ * As `call`, for what may open a state file or reach a store, and so may give warnings.
+ * @template T
+ * @param {() => T} work
+ * @returns {T}
+ */
+function reporting(work) {
+  try {
+    return call(work);
+  } finally {
+    emitWarnings();
+  }
+}
+
+/**
+ * As `reporting`, for a call that runs on Node's thread pool.
+ * @template T
+ * @param {Promise<T>} promise
+ * @returns {Promise<T>}
+ */
+function reportingAsync(promise) {
+  return promise.catch(rethrow).finally(emitWarnings);
+}
+
+module.exports = { UniflakeError, addon, call, reporting, reportingAsync };

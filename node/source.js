@@ -3,7 +3,7 @@
 // What generators and counters have in common.
 
 const { text } = require('./convert.js');
-const { call, rethrow } = require('./native.js');
+const { reporting, reportingAsync } = require('./native.js');
 
 /** The addon leaves each ID here, which is far cheaper than returning a BigInt. */
 const mailbox = new BigUint64Array(new ArrayBuffer(8));
@@ -31,12 +31,12 @@ class IdSource {
 
   /** @param {number} count */
   nextIds(count) {
-    return toArray(call(() => this.#source.nextIds(text(count), false)));
+    return toArray(reporting(() => this.#source.nextIds(text(count), false)));
   }
 
   /** @param {number} count */
   async nextIdsAsync(count) {
-    return toArray(await this.#source.nextIds(text(count), true).catch(rethrow));
+    return toArray(await reportingAsync(this.#source.nextIds(text(count), true)));
   }
 }
 

@@ -3,7 +3,7 @@
 // Stores and counters.
 
 const { options, text } = require('./convert.js');
-const { addon, call, rethrow } = require('./native.js');
+const { addon, call, reporting, reportingAsync } = require('./native.js');
 const { IdSource } = require('./source.js');
 
 /** @import { CounterOptions, CreateCounterOptions, StoreOptions, Stores } from './index' */
@@ -15,7 +15,7 @@ class IdCounter extends IdSource {
    * @param {CounterOptions} [options]
    */
   constructor(store, name, { mode = 'block', ...settings } = {}) {
-    super(call(() => new addon.Counter(options({ ...settings, store }), name, mode)));
+    super(reporting(() => new addon.Counter(options({ ...settings, store }), name, mode)));
   }
 }
 
@@ -44,17 +44,17 @@ const toDate = ([unixMs]) => new Date(Number(unixMs));
 module.exports = {
   IdCounter,
   /** @param {Parameters<typeof storeArguments>} args */
-  initStore: (...args) => void call(() => addon.initStore(...storeArguments(...args), false)),
+  initStore: (...args) => void reporting(() => addon.initStore(...storeArguments(...args), false)),
   /** @param {Parameters<typeof storeArguments>} args */
-  initStoreAsync: async (...args) => void await addon.initStore(...storeArguments(...args), true).catch(rethrow),
+  initStoreAsync: async (...args) => void await reportingAsync(addon.initStore(...storeArguments(...args), true)),
   /** @param {Parameters<typeof storeArguments>} args */
-  recoverStore: (...args) => toDate(call(() => addon.recoverStore(...storeArguments(...args), false))),
+  recoverStore: (...args) => toDate(reporting(() => addon.recoverStore(...storeArguments(...args), false))),
   /** @param {Parameters<typeof storeArguments>} args */
-  recoverStoreAsync: async (...args) => addon.recoverStore(...storeArguments(...args), true).then(toDate, rethrow),
+  recoverStoreAsync: async (...args) => toDate(await reportingAsync(addon.recoverStore(...storeArguments(...args), true))),
   /** @param {Parameters<typeof counterArguments>} args */
-  createCounter: (...args) => void call(() => addon.createCounter(...counterArguments(...args), false)),
+  createCounter: (...args) => void reporting(() => addon.createCounter(...counterArguments(...args), false)),
   /** @param {Parameters<typeof counterArguments>} args */
-  createCounterAsync: async (...args) => void await addon.createCounter(...counterArguments(...args), true).catch(rethrow),
+  createCounterAsync: async (...args) => void await reportingAsync(addon.createCounter(...counterArguments(...args), true)),
   /** @param {string} store */
   storeDdl: (store) => call(() => addon.storeDdl(String(store))),
 };

@@ -35,7 +35,8 @@ final class IdCounter
 
     public function nextId(): int
     {
-        return Native::integer('counter_next_id', $this->handle->pointer);
+        return Native::ffi()->uniflake_counter_try_next_id($this->handle->pointer)
+            ?: Native::waiting(fn () => Native::integer('counter_next_id', $this->handle->pointer));
     }
 
     /**

@@ -41,8 +41,8 @@ final class IdGenerator
 
     public function nextId(): int
     {
-        $id = Native::ffi()->uniflake_generator_next_signed($this->handle->pointer);
-        return $id > 0 ? $id : throw Native::error(-$id);
+        return Native::ffi()->uniflake_generator_try_next_id($this->handle->pointer)
+            ?: Native::waiting(fn () => Native::integer('generator_next_id', $this->handle->pointer));
     }
 
     /**
@@ -64,7 +64,7 @@ final class IdGenerator
     /** An ID as 13 sortable characters. */
     public function nextBase32(): string
     {
-        return Native::text('generator_next_base32', $this->handle->pointer);
+        return Native::text('to_base32', $this->nextId());
     }
 
     /** An ID in the format of PHP's uniqid(). */
@@ -90,7 +90,7 @@ final class IdGenerator
      */
     public function status(): array
     {
-        return Native::json('generator_status', $this->handle->pointer);
+        return Native::waiting(fn () => Native::json('generator_status', $this->handle->pointer));
     }
 
     /** @internal */

@@ -5,9 +5,11 @@ declare(strict_types=1);
 namespace Uniflake;
 
 use FFI\CData;
+use Psr\Log\LoggerInterface;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Defaults;
 use Uniflake\Internal\Native;
+use Uniflake\Internal\Request;
 use Uniflake\Internal\Settings;
 
 /**
@@ -35,10 +37,15 @@ final class Uniflake
         Defaults::configure([$settings, $named, 'store' => $store]);
     }
 
+    /** Sends this request's warnings to a PSR-3 logger. With null, they go to error_log() again. */
+    public static function setLogger(?LoggerInterface $logger): void
+    {
+        Request::$logger = $logger;
+    }
+
     public static function nextId(): int
     {
-        $id = (Defaults::$ffi ?? Defaults::open())->uniflake_thread_next_signed();
-        return $id > 0 ? $id : throw Native::error(-$id);
+        return Defaults::$ffi?->uniflake_thread_try_next_id() ?: Defaults::waitForId();
     }
 
     /**

@@ -38,6 +38,12 @@ static void generators(void) {
     OK(uniflake_uniqid(NULL, false, text, 14));
     OK(uniflake_generator_uniqid(generator, "p_", true, text, 26));
     assert(strlen(text) == 25);
+    while (!(id = uniflake_generator_try_next_id(generator))) OK(uniflake_generator_next_id(generator, &other));
+    assert(id > other);
+    while (!uniflake_generator_try_uniqid(generator, true, text, 24)) OK(uniflake_generator_next_id(generator, &id));
+    assert(strlen(text) == 23);
+    assert(!uniflake_generator_try_next_id(NULL) && !uniflake_generator_try_uniqid(NULL, true, text, 24));
+    assert(!uniflake_generator_try_uniqid(generator, true, text, 23));
     OK(uniflake_status(&string));
     holds("random");
     OK(uniflake_generator_status(generator, &string));
@@ -74,7 +80,10 @@ static void threads(void) {
     OK(uniflake_thread_open(NULL));
     OK(uniflake_thread_generator(&generator));
     id = (uint64_t)uniflake_thread_next_signed();
+    while (!(other = uniflake_thread_try_next_id())) assert(uniflake_thread_next_signed() > 0);
+    assert(id < other);
     uniflake_thread_close();
+    assert(!uniflake_thread_try_next_id());
     assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_INVALID_INPUT);
     OK(uniflake_generator_next_id(generator, &other));
     assert(id < other);
@@ -142,6 +151,7 @@ static void stores(const char *url) {
     OK(uniflake_counter_next_id(counter, &id));
     OK(uniflake_counter_next_ids(counter, ids, 4));
     assert(id == 500 && ids[3] == 504);
+    assert(uniflake_counter_try_next_id(counter) == 505 && !uniflake_counter_try_next_id(NULL));
 
     FAILS(uniflake_settings_set(settings, "nod", "1"), CONFIG);
     BAD(uniflake_settings_set(NULL, "node", "1"));
@@ -157,6 +167,8 @@ static void stores(const char *url) {
 
 int main(int count, char **arguments) {
     assert(count == 2 && !*uniflake_last_error());
+    uniflake_set_warning_handler(NULL, NULL);
+    assert(!uniflake_take_warning());
     generators();
     threads();
     forms();

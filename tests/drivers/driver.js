@@ -16,6 +16,9 @@ const READERS = {
 };
 const CLASSES = [uniflake.IdGenerator, uniflake.IdCounter, uniflake.IdCipher, uniflake.Layout];
 
+const warnings = [];
+process.on('warning', ({ name, message }) => name === 'UniflakeWarning' && warnings.push(message));
+
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 
 function read(_, value) {
@@ -44,6 +47,7 @@ const HELPERS = {
     closeSync(file);
   },
   text: String,
+  warnings: () => new Promise((resolve) => setImmediate(resolve, warnings)),
   fresh_id: () => new uniflake.IdGenerator().nextId(),
 };
 

@@ -1,6 +1,7 @@
 """Makes the calls that support/process.py sends, one JSON line each."""
 
 import json
+import logging
 import os
 import resource
 import sys
@@ -10,6 +11,7 @@ from datetime import datetime
 import uniflake
 
 objects = []
+warnings = []
 READERS = {
     "$int": int,
     "$float": float,
@@ -51,7 +53,15 @@ def become(_, user, groups, umask):
     os.umask(umask)
 
 
+class Collector(logging.Handler):
+    def emit(self, record):
+        warnings.append(record.getMessage())
+
+
+logging.getLogger("uniflake").addHandler(Collector(logging.WARNING))
+
 HELPERS = {
+    "warnings": lambda _: warnings,
     "record": record,
     "text": lambda target: str(target),
     "fresh_id": lambda _: uniflake.IdGenerator().next_id(),

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -102,10 +103,13 @@ class Process(Remote):
         self.language = language
         if language == "php" and "LD_PRELOAD" in env:
             env = reaching_ffi(env, packages)
+        # On the command line, error_log() writes to standard error.
+        self.error_log = tempfile.TemporaryFile("a+") if language == "php" else None  # noqa: SIM115
         self.child = subprocess.Popen(
             [PROGRAMS[language], packages / "tests/drivers" / _DRIVERS[language]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self.error_log,
             text=True,
             env={"PYTHONPATH": str(packages / "python")} | env,
             cwd=cwd,
@@ -131,6 +135,13 @@ class Process(Remote):
             raise Refusal(**reply)
         return reply["value"]
 
+    def warnings(self):
+        """The warnings that have come through the language's own channel so far."""
+        if not self.error_log:
+            return self.send("warnings").receive()
+        self.error_log.seek(0)
+        return re.findall("^uniflake: (.*)", self.error_log.read(), re.M)
+
     def pause(self):
         self.child.send_signal(signal.SIGSTOP)
 
@@ -145,6 +156,10 @@ class Process(Remote):
         with suppress(BrokenPipeError):
             self.child.stdin.close()
         self.child.stdout.close()
+        if self.error_log:
+            with self.error_log:
+                self.error_log.seek(0)
+                sys.stderr.write(self.error_log.read())
         # What libfaketime would have removed at exit.
         for name in (f"faketime_shm_{self.pid}", f"sem.faketime_sem_{self.pid}"):
             Path("/dev/shm", name).unlink(missing_ok=True)

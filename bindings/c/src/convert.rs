@@ -40,6 +40,11 @@ pub(crate) unsafe fn bytes<'a>(pointer: *const c_char, len: usize) -> Result<&'a
     }
 }
 
+/// An error's or a warning's text, as C takes it.
+pub(crate) fn message(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
 /// Writes the result of `work` to `out`, only if it succeeds.
 #[inline]
 pub(crate) unsafe fn give<T>(out: *mut T, work: impl FnOnce() -> Result<T>) -> uniflake_result {

@@ -2,38 +2,42 @@
 
 use std::ffi::c_char;
 
-use crate::convert::{give, give_ids, give_string, give_text, optional_text};
+use uniflake_core::IdGenerator;
+
+use crate::convert::{give, give_ids, give_string, give_text};
+use crate::draw;
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};
+use crate::warning::reporting;
 
 /// Replaces the default generator's settings. If they are refused, the former ones stay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_configure(settings: *const uniflake_settings) -> uniflake_result {
-    guarded(|| uniflake_core::configure(&or_none(settings)))
+    guarded(|| reporting(|| uniflake_core::configure(&or_none(settings))))
 }
 
 /// `uniflake_generator_next_id` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_next_id(out: *mut u64) -> uniflake_result {
-    give(out, uniflake_core::next_id)
+    give(out, || draw::id(IdGenerator::global()))
 }
 
 /// `uniflake_generator_next_ids` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_next_ids(out: *mut u64, count: usize) -> uniflake_result {
-    give_ids(out, count, || uniflake_core::next_ids(count))
+    give_ids(out, count, || draw::ids(IdGenerator::global(), count))
 }
 
 /// `uniflake_generator_next_string` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_next_string(out: *mut c_char, size: usize) -> uniflake_result {
-    give_text(out, size, uniflake_core::next_string)
+    give_text(out, size, || draw::decimal(IdGenerator::global()))
 }
 
 /// `uniflake_generator_next_base32` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_next_base32(out: *mut c_char, size: usize) -> uniflake_result {
-    give_text(out, size, uniflake_core::next_base32)
+    give_text(out, size, || draw::base32(IdGenerator::global()))
 }
 
 /// `uniflake_generator_uniqid` on the default generator.
@@ -44,13 +48,11 @@ pub unsafe extern "C" fn uniflake_uniqid(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || {
-        uniflake_core::uniqid(optional_text(prefix)?.unwrap_or(""), more_entropy)
-    })
+    give_text(out, size, || draw::uniqid(IdGenerator::global(), prefix, more_entropy))
 }
 
 /// `uniflake_generator_status` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_status(out: *mut *mut c_char) -> uniflake_result {
-    give_string(out, || Ok(uniflake_core::status()?.to_json()))
+    give_string(out, || draw::status(IdGenerator::global()))
 }

@@ -2,13 +2,13 @@
 
 use std::ffi::c_char;
 
-use uniflake_core::IdGenerator;
+use uniflake_core::{IdGenerator, internal};
 
-use crate::convert::{
-    free, give, give_handle, give_ids, give_string, give_text, handle, optional_text, signed,
-};
+use crate::convert::{free, give, give_handle, give_ids, give_string, give_text, handle, signed};
+use crate::draw;
 use crate::settings::{or_none, uniflake_settings};
-use crate::status::uniflake_result;
+use crate::status::{UNIFLAKE_OK, uniflake_result};
+use crate::warning::reporting;
 
 /// A source of snowflake IDs. Threads may share one, and it keeps working in a forked child.
 pub struct uniflake_generator(pub(crate) IdGenerator);
@@ -19,7 +19,7 @@ pub unsafe extern "C" fn uniflake_generator_new(
     settings: *const uniflake_settings,
     out: *mut *mut uniflake_generator,
 ) -> uniflake_result {
-    give_handle(out, || IdGenerator::new(&or_none(settings)).map(uniflake_generator))
+    give_handle(out, || reporting(|| IdGenerator::new(&or_none(settings))).map(uniflake_generator))
 }
 
 /// Releases a generator.
@@ -34,7 +34,7 @@ pub unsafe extern "C" fn uniflake_generator_next_id(
     generator: *const uniflake_generator,
     out: *mut u64,
 ) -> uniflake_result {
-    give(out, || handle(generator)?.0.next_id())
+    give(out, || draw::id(&handle(generator)?.0))
 }
 
 /// An ID, or the error code made negative. For callers to whom an out-parameter costs more than
@@ -43,7 +43,16 @@ pub unsafe extern "C" fn uniflake_generator_next_id(
 pub unsafe extern "C" fn uniflake_generator_next_signed(
     generator: *const uniflake_generator,
 ) -> i64 {
-    signed(|| handle(generator)?.0.next_id())
+    signed(|| draw::id(&handle(generator)?.0))
+}
+
+/// An ID if one is ready, or else 0: then call a function that may wait, and can say what is wrong.
+/// The _try_ functions never wait, and never call the warning handler.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_try_next_id(
+    generator: *const uniflake_generator,
+) -> u64 {
+    draw::or_zero(|| generator.as_ref()?.0.try_next_id())
 }
 
 /// `count` increasing IDs, at most 1,000,000.
@@ -53,7 +62,7 @@ pub unsafe extern "C" fn uniflake_generator_next_ids(
     out: *mut u64,
     count: usize,
 ) -> uniflake_result {
-    give_ids(out, count, || handle(generator)?.0.next_ids(count))
+    give_ids(out, count, || draw::ids(&handle(generator)?.0, count))
 }
 
 /// An ID in decimal. 20 bytes hold it.
@@ -63,7 +72,7 @@ pub unsafe extern "C" fn uniflake_generator_next_string(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || handle(generator)?.0.next_string())
+    give_text(out, size, || draw::decimal(&handle(generator)?.0))
 }
 
 /// An ID as 13 sortable characters. 14 bytes hold it.
@@ -73,7 +82,7 @@ pub unsafe extern "C" fn uniflake_generator_next_base32(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || handle(generator)?.0.next_base32())
+    give_text(out, size, || draw::base32(&handle(generator)?.0))
 }
 
 /// `prefix`, which may be null, then PHP's uniqid() format. 24 bytes more than the prefix hold it.
@@ -85,9 +94,19 @@ pub unsafe extern "C" fn uniflake_generator_uniqid(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || {
-        handle(generator)?.0.uniqid(optional_text(prefix)?.unwrap_or(""), more_entropy)
-    })
+    give_text(out, size, || draw::uniqid(&handle(generator)?.0, prefix, more_entropy))
+}
+
+/// Writes a uniqid with no prefix if one is ready, and says whether it did. 24 bytes hold it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_try_uniqid(
+    generator: *const uniflake_generator,
+    more_entropy: bool,
+    out: *mut c_char,
+    size: usize,
+) -> bool {
+    let ready = internal::guard(|| Ok(handle(generator)?.0.try_uniqid("", more_entropy)));
+    ready.ok().flatten().is_some_and(|text| give_text(out, size, || Ok(text)) == UNIFLAKE_OK)
 }
 
 /// The generator's layout, in its text form.
@@ -105,7 +124,7 @@ pub unsafe extern "C" fn uniflake_generator_status(
     generator: *const uniflake_generator,
     out: *mut *mut c_char,
 ) -> uniflake_result {
-    give_string(out, || Ok(handle(generator)?.0.status()?.to_json()))
+    give_string(out, || draw::status(&handle(generator)?.0))
 }
 
 /// The most IDs that one call returns.

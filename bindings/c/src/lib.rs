@@ -9,9 +9,11 @@
 mod cipher;
 mod convert;
 mod default;
+mod draw;
 mod generator;
 mod ids;
 mod settings;
 mod status;
 mod store;
 mod thread;
+mod warning;

@@ -5,6 +5,8 @@ use std::ffi::{CStr, CString, c_char};
 
 use uniflake_core::{Error, ErrorKind, Result, internal};
 
+use crate::convert::message;
+
 /// `UNIFLAKE_OK`, or one of the `UNIFLAKE_ERROR_` codes.
 pub type uniflake_result = i32;
 
@@ -49,7 +51,7 @@ pub(crate) fn guarded(work: impl FnOnce() -> Result<()>) -> uniflake_result {
 
 #[cold]
 fn record(error: Error) -> uniflake_result {
-    let message = CString::new(error.to_string().replace('\0', " ")).unwrap_or_default();
+    let message = message(&error.to_string());
     // A thread that is ending has no place for the message any more.
     let _ = LAST_ERROR.try_with(|last| last.replace(message));
     KINDS

@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 use uniflake_core::{CounterMode, CounterSpec, IdCounter, Result, StoreAdmin, internal};
 
 use crate::convert::{free, give, give_handle, give_ids, give_string, handle, optional_text, text};
+use crate::draw::or_zero;
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};
+use crate::warning::reporting;
 
 /// Small increasing integers from a database. Threads may share one, and it survives a fork.
 pub struct uniflake_counter(IdCounter);
@@ -26,7 +28,7 @@ pub unsafe extern "C" fn uniflake_init_store(
     settings: *const uniflake_settings,
     nodes: *const c_char,
 ) -> uniflake_result {
-    guarded(|| StoreAdmin::new(&or_none(settings))?.init(range(nodes)?))
+    guarded(|| reporting(|| StoreAdmin::new(&or_none(settings))?.init(range(nodes)?)))
 }
 
 /// Reopens a store that has lost data, and gives the time from which it leases again.
@@ -37,7 +39,8 @@ pub unsafe extern "C" fn uniflake_recover_store(
     out_unix_ms: *mut i64,
 ) -> uniflake_result {
     give(out_unix_ms, || {
-        StoreAdmin::new(&or_none(settings))?.recover(range(nodes)?).map(internal::unix_ms)
+        reporting(|| StoreAdmin::new(&or_none(settings))?.recover(range(nodes)?))
+            .map(internal::unix_ms)
     })
 }
 
@@ -61,11 +64,8 @@ pub unsafe extern "C" fn uniflake_create_counter(
     block: u64,
 ) -> uniflake_result {
     guarded(|| {
-        CounterSpec::new(text(name)?)
-            .mode(mode_or_block(mode)?)
-            .start(start)
-            .block(block)
-            .create(&or_none(settings))
+        let spec = CounterSpec::new(text(name)?).mode(mode_or_block(mode)?);
+        reporting(|| spec.start(start).block(block).create(&or_none(settings)))
     })
 }
 
@@ -78,8 +78,8 @@ pub unsafe extern "C" fn uniflake_counter_new(
     out: *mut *mut uniflake_counter,
 ) -> uniflake_result {
     give_handle(out, || {
-        IdCounter::with_settings(text(name)?, mode_or_block(mode)?, &or_none(settings))
-            .map(uniflake_counter)
+        let (name, mode) = (text(name)?, mode_or_block(mode)?);
+        reporting(|| IdCounter::with_settings(name, mode, &or_none(settings))).map(uniflake_counter)
     })
 }
 
@@ -89,7 +89,16 @@ pub unsafe extern "C" fn uniflake_counter_next_id(
     counter: *const uniflake_counter,
     out: *mut u64,
 ) -> uniflake_result {
-    give(out, || handle(counter)?.0.next_id())
+    give(out, || {
+        let counter = &handle(counter)?.0;
+        counter.try_next_id().map_or_else(|| reporting(|| counter.next_id()), Ok)
+    })
+}
+
+/// The next number if one is ready, or else 0. See `uniflake_generator_try_next_id`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_counter_try_next_id(counter: *const uniflake_counter) -> u64 {
+    or_zero(|| counter.as_ref()?.0.try_next_id())
 }
 
 /// `count` numbers, at most 1,000,000, or 1,000 from a ticket table.
@@ -99,7 +108,7 @@ pub unsafe extern "C" fn uniflake_counter_next_ids(
     out: *mut u64,
     count: usize,
 ) -> uniflake_result {
-    give_ids(out, count, || handle(counter)?.0.next_ids(count))
+    give_ids(out, count, || reporting(|| handle(counter)?.0.next_ids(count)))
 }
 
 /// Releases a counter.

@@ -5,20 +5,25 @@ use std::cell::RefCell;
 use uniflake_core::{Error, ErrorKind, IdGenerator, Result};
 
 use crate::convert::{give_handle, signed};
+use crate::draw::or_zero;
 use crate::generator::uniflake_generator;
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};
+use crate::warning::reporting;
 
 thread_local! {
     static GENERATOR: RefCell<Option<IdGenerator>> = const { RefCell::new(None) };
 }
 
 #[inline]
-fn with<T>(work: impl FnOnce(&IdGenerator) -> Result<T>) -> Result<T> {
-    GENERATOR.with_borrow(|generator| match generator {
-        Some(generator) => work(generator),
-        None => Err(Error::new(ErrorKind::InvalidInput, "call uniflake_thread_open first")),
-    })
+fn try_next_id() -> Option<u64> {
+    GENERATOR.with_borrow(|generator| generator.as_ref()?.try_next_id())
+}
+
+/// A clone, because a warning handler may replace the thread's generator during a call.
+fn current() -> Result<IdGenerator> {
+    let unopened = || Error::new(ErrorKind::InvalidInput, "call uniflake_thread_open first");
+    GENERATOR.with_borrow(Clone::clone).ok_or_else(unopened)
 }
 
 /// Gives this thread a generator, in place of any that it had. This is for hosts such as PHP,
@@ -28,13 +33,23 @@ pub unsafe extern "C" fn uniflake_thread_open(
     settings: *const uniflake_settings,
 ) -> uniflake_result {
     uniflake_thread_close();
-    guarded(|| IdGenerator::new(&or_none(settings)).map(|generator| GENERATOR.set(Some(generator))))
+    guarded(|| {
+        let generator = reporting(|| IdGenerator::new(&or_none(settings)))?;
+        GENERATOR.set(Some(generator));
+        Ok(())
+    })
 }
 
 /// `uniflake_generator_next_signed` on this thread's generator.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_thread_next_signed() -> i64 {
-    signed(|| with(IdGenerator::next_id))
+    signed(|| try_next_id().map_or_else(|| reporting(|| current()?.next_id()), Ok))
+}
+
+/// `uniflake_generator_try_next_id` on this thread's generator.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_thread_try_next_id() -> u64 {
+    or_zero(try_next_id)
 }
 
 /// A new handle to this thread's generator, for `uniflake_generator_free` to release.
@@ -42,7 +57,7 @@ pub extern "C" fn uniflake_thread_next_signed() -> i64 {
 pub unsafe extern "C" fn uniflake_thread_generator(
     out: *mut *mut uniflake_generator,
 ) -> uniflake_result {
-    give_handle(out, || with(|generator| Ok(uniflake_generator(generator.clone()))))
+    give_handle(out, || current().map(uniflake_generator))
 }
 
 /// Releases this thread's generator, as the thread's end does.

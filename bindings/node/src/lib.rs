@@ -8,3 +8,4 @@ pub mod generator;
 pub mod ids;
 pub mod job;
 pub mod store;
+pub mod warning;

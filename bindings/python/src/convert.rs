@@ -7,6 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple};
 use uniflake::{Error, ErrorKind, Settings, internal};
 
+use crate::interpreter::{self, call};
+
 pyo3::create_exception!(uniflake, UniflakeError, PyException, "Any failure; `kind` says which.");
 
 pub type Any<'py> = Bound<'py, PyAny>;
@@ -34,16 +36,8 @@ pub fn invalid<T>(message: impl Into<String>) -> PyResult<T> {
     Err(raise(Error::new(ErrorKind::InvalidInput, message)))
 }
 
-/// Runs what may wait, and lets other threads run meanwhile.
-pub fn waiting<T: Send>(
-    py: Python<'_>,
-    work: impl FnOnce() -> uniflake::Result<T> + Send,
-) -> PyResult<T> {
-    py.detach(|| internal::guard(work)).or_raise()
-}
-
 pub fn text(value: &Any<'_>) -> PyResult<String> {
-    Ok(value.str()?.to_string_lossy().into_owned())
+    Ok(interpreter::str(value)?.cast::<PyString>()?.to_string_lossy().into_owned())
 }
 
 /// Whatever is not a plain integer goes to the core as text, to be read or refused there.
@@ -69,7 +63,7 @@ pub fn count(value: &Any<'_>) -> PyResult<usize> {
 
 /// The items of a mapping, or of a sequence of pairs, as `key{between}value` with commas between.
 pub fn pairs(value: &Any<'_>, between: char) -> PyResult<String> {
-    let items = if value.hasattr("items")? { value.call_method0("items")? } else { value.clone() };
+    let items = if value.hasattr("items")? { call(value, "items", ())? } else { value.clone() };
     let items = items.try_iter()?.map(|item| {
         let item = item?;
         Ok(format!("{}{between}{}", text(&item.get_item(0)?)?, text(&item.get_item(1)?)?))
@@ -114,7 +108,7 @@ pub fn nodes(value: Option<&Any<'_>>) -> PyResult<Option<std::ops::RangeInclusiv
 /// A `datetime` goes through its text, so that the core refuses one without a zone.
 pub fn unix_ms(time: &Any<'_>) -> PyResult<i64> {
     let time = if time.is_instance_of::<PyDateTime>() {
-        time.call_method0("isoformat")?
+        call(time, "isoformat", ())?
     } else {
         time.clone()
     };

@@ -4,15 +4,20 @@
 //! `METH_FASTCALL` function, which it lacks for one declared to take no argument.
 
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
-use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::{IntoPyObjectExt, ffi};
 use uniflake::{IdGenerator, internal};
 
-use crate::convert::waiting;
+use crate::interpreter::waiting;
+
+/// [`wait_for_id`] as a Python function.
+static SLOW_PATH: AtomicPtr<ffi::PyObject> = AtomicPtr::new(null_mut());
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    SLOW_PATH.store(wrap_pyfunction!(wait_for_id, module)?.into_ptr(), Release);
     let definition = Box::leak(Box::new(ffi::PyMethodDef {
         ml_name: c"next_id".as_ptr(),
         ml_meth: ffi::PyMethodDefPointer { PyCFunctionFast: next_id },
@@ -36,23 +41,26 @@ unsafe extern "C" fn next_id(
     match internal::guard(|| Ok(IdGenerator::global().try_next_id())) {
         // SAFETY: the interpreter calls this on a thread that is attached to it.
         Ok(Some(id)) if arguments == 0 => unsafe { ffi::PyLong_FromUnsignedLongLong(id) },
-        _ => wait_for_id(arguments),
+        // SAFETY: the same.
+        _ => unsafe { call_slow_path(arguments) },
     }
 }
 
+/// Enters PyO3 as the interpreter would. `Python::attach` panics while the interpreter exits, and
+/// waits for ever in a sub-interpreter.
 #[cold]
-fn wait_for_id(arguments: ffi::Py_ssize_t) -> *mut ffi::PyObject {
-    Python::attach(|py| {
-        let id = match arguments {
-            0 => waiting(py, uniflake::next_id).and_then(|id| id.into_py_any(py)),
-            _ => Err(PyTypeError::new_err("next_id() takes no arguments")),
-        };
-        id.map_or_else(
-            |error| {
-                error.restore(py);
-                null_mut()
-            },
-            Py::into_ptr,
-        )
-    })
+unsafe fn call_slow_path(arguments: ffi::Py_ssize_t) -> *mut ffi::PyObject {
+    // SAFETY: the thread is attached, and `register` stored a function that is never freed.
+    unsafe {
+        if arguments != 0 {
+            ffi::PyErr_SetString(ffi::PyExc_TypeError, c"next_id() takes no arguments".as_ptr());
+            return null_mut();
+        }
+        ffi::PyObject_CallNoArgs(SLOW_PATH.load(Acquire))
+    }
+}
+
+#[pyfunction]
+fn wait_for_id(py: Python<'_>) -> PyResult<u64> {
+    waiting(py, uniflake::next_id)
 }

@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use uniflake::IdGenerator as Core;
 
-use crate::convert::{self, Any, OrRaise, waiting};
+use crate::convert::{self, Any, OrRaise};
 use crate::ids::{Decoded, Layout};
+use crate::interpreter::{call, import, waiting};
 
 /// A source of snowflake IDs with its own settings. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
@@ -33,7 +34,7 @@ fn draw_uniqid(
 
 fn read_status<'py>(py: Python<'py>, generator: &Core) -> PyResult<Any<'py>> {
     let json = waiting(py, || generator.status())?.to_json();
-    py.import("json")?.call_method1("loads", (json,))
+    call(&import(py, c"json")?, "loads", (json,))
 }
 
 #[pymethods]

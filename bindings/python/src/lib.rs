@@ -4,6 +4,7 @@ mod convert;
 mod fast;
 mod generator;
 mod ids;
+mod interpreter;
 mod store;
 
 use pyo3::prelude::*;
@@ -11,6 +12,7 @@ use pyo3::types::PyCFunction;
 
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    uniflake::internal::queue_warnings();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_BATCH", uniflake::MAX_BATCH)?;
     module.add("UniflakeError", module.py().get_type::<convert::UniflakeError>())?;

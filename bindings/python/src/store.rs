@@ -4,7 +4,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use uniflake::{CounterSpec, Settings, StoreAdmin, internal};
 
-use crate::convert::{self, Any, OrRaise, waiting};
+use crate::convert::{self, Any, OrRaise};
+use crate::interpreter::waiting;
 
 fn with_store(store: &Any<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Settings> {
     let mut settings = convert::settings(settings)?;

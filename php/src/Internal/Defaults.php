@@ -30,7 +30,21 @@ final class Defaults
         $settings = Settings::make($ffi, self::$settings);
         $code = $ffi->uniflake_thread_open($settings);
         $ffi->uniflake_settings_free($settings);
-        return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);
+        try {
+            return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);
+        } finally {
+            Request::afterCall($ffi);
+        }
+    }
+
+    /** Each request's first ID comes through here, so it does without Native::waiting(). */
+    public static function waitForId(): int
+    {
+        $ffi = self::$ffi ?? self::open();
+        $id = $ffi->uniflake_thread_next_signed();
+        $error = $id > 0 ? null : Native::error(-$id);
+        Request::afterCall($ffi);
+        return $error === null ? $id : throw $error;
     }
 
     public static function generator(): IdGenerator

@@ -60,12 +60,29 @@ final class Native
         return FFI::string(self::$buffer);
     }
 
-    /** As text() would, but spelt out, which is far faster. */
+    /**
+     * Runs calls that may wait, and so may give warnings.
+     *
+     * @template T
+     * @param \Closure(): T $work
+     * @return T
+     */
+    public static function waiting(\Closure $work): mixed
+    {
+        try {
+            return $work();
+        } finally {
+            Request::afterCall(self::ffi());
+        }
+    }
+
+    /** The usual case is spelt out, which is far faster than text(). */
     public static function uniqid(CData $generator, bool $moreEntropy): string
     {
         $buffer = self::$buffer ?? self::buffer();
-        $code = self::$ffi->uniflake_generator_uniqid($generator, null, $moreEntropy, $buffer, self::BUFFER_BYTES);
-        return $code === 0 ? FFI::string($buffer) : throw self::error($code);
+        return self::$ffi->uniflake_generator_try_uniqid($generator, $moreEntropy, $buffer, self::BUFFER_BYTES)
+            ? FFI::string($buffer)
+            : self::waiting(static fn () => self::text('generator_uniqid', $generator, null, $moreEntropy));
     }
 
     private static function buffer(): CData
@@ -107,7 +124,7 @@ final class Native
         // A larger count is refused before anything is written.
         $room = min(Convert::unsigned("a batch's size", $count), self::ffi()->uniflake_max_batch());
         $ids = self::ffi()->new('uint64_t[' . max($room, 1) . ']');
-        self::call($function, $handle, $ids, $count);
+        self::waiting(static fn () => self::call($function, $handle, $ids, $count));
         // Faster than unpack().
         for ($list = [], $at = 0; $at < $count; ++$at) {
             $list[] = $ids[$at];

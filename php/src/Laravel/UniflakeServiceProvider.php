@@ -7,9 +7,11 @@ namespace Uniflake\Laravel;
 use Illuminate\Support\ServiceProvider;
 use Uniflake\IdGenerator;
 use Uniflake\Internal\Defaults;
+use Uniflake\Uniflake;
 
 /**
- * Gives the default generator the settings in `config('uniflake')`. Laravel discovers it.
+ * Gives the default generator the settings in `config('uniflake')`, and sends warnings to the
+ * application's log. Laravel discovers it.
  */
 final class UniflakeServiceProvider extends ServiceProvider
 {
@@ -25,6 +27,7 @@ final class UniflakeServiceProvider extends ServiceProvider
 
     public function boot(): void
     {
+        Uniflake::setLogger($this->app->make('log'));
         $this->publishes([self::CONFIG => $this->app->configPath('uniflake.php')], 'uniflake-config');
     }
 }

@@ -1,0 +1,97 @@
+//! Waiting without the GIL, and running Python code from Rust.
+
+use std::ffi::{CStr, c_char};
+use std::io::Write;
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3::{BoundObject, ffi};
+use uniflake::internal;
+
+use crate::convert::{Any, OrRaise};
+
+// PyO3 declares these as functions that never unwind.
+unsafe extern "C-unwind" {
+    fn PyImport_ImportModule(name: *const c_char) -> *mut ffi::PyObject;
+    fn PyObject_CallObject(
+        function: *mut ffi::PyObject,
+        arguments: *mut ffi::PyObject,
+    ) -> *mut ffi::PyObject;
+    fn PyObject_Str(value: *mut ffi::PyObject) -> *mut ffi::PyObject;
+}
+
+/// Python code may give the GIL up at any line. If the interpreter has begun to exit meanwhile,
+/// Python before 3.14 ends the thread with `pthread_exit`, whose unwinding through Rust aborts the
+/// process. So the thread is stopped here until the process ends, as later versions do themselves.
+///
+/// # Safety
+///
+/// `enter` returns a new reference, or null with an exception set.
+unsafe fn run<'py>(
+    py: Python<'py>,
+    enter: impl FnOnce() -> *mut ffi::PyObject,
+) -> PyResult<Any<'py>> {
+    struct ParkIfUnwound;
+    impl Drop for ParkIfUnwound {
+        fn drop(&mut self) {
+            loop {
+                std::thread::park();
+            }
+        }
+    }
+    let guard = ParkIfUnwound;
+    let result = enter();
+    std::mem::forget(guard);
+    // SAFETY: the caller's promise.
+    unsafe { Bound::from_owned_ptr_or_err(py, result) }
+}
+
+pub fn import<'py>(py: Python<'py>, name: &CStr) -> PyResult<Any<'py>> {
+    // SAFETY: the thread is attached, and the function returns a new reference.
+    unsafe { run(py, || PyImport_ImportModule(name.as_ptr())) }
+}
+
+/// Calls a method that may be written in Python.
+pub fn call<'py>(
+    object: &Any<'py>,
+    method: &str,
+    arguments: impl IntoPyObject<'py, Target = PyTuple, Error: Into<PyErr>>,
+) -> PyResult<Any<'py>> {
+    let function = object.getattr(method)?;
+    let arguments = arguments.into_pyobject(object.py()).map_err(Into::into)?.into_bound();
+    // SAFETY: as in `import`, and both objects outlive the call.
+    unsafe { run(object.py(), || PyObject_CallObject(function.as_ptr(), arguments.as_ptr())) }
+}
+
+/// `str(value)`.
+pub fn str<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
+    // SAFETY: as in `call`.
+    unsafe { run(value.py(), || PyObject_Str(value.as_ptr())) }
+}
+
+/// Runs what may wait, and lets other threads run meanwhile. Then logs any warnings.
+pub fn waiting<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> uniflake::Result<T> + Send,
+) -> PyResult<T> {
+    let result = py.detach(|| internal::guard(work));
+    while let Some(warning) = internal::take_warning() {
+        log(py, &warning)?;
+    }
+    result.or_raise()
+}
+
+fn log(py: Python<'_>, warning: &str) -> PyResult<()> {
+    let logged = import(py, c"logging")
+        .and_then(|logging| call(&logging, "getLogger", ("uniflake",)))
+        .and_then(|logger| call(&logger, "warning", (warning,)));
+    match logged {
+        // Nothing can be imported once the interpreter is exiting, and a handler may be broken.
+        Err(error) if error.is_instance_of::<PyException>(py) => {
+            let _ = writeln!(std::io::stderr(), "uniflake: {warning}");
+            Ok(())
+        }
+        other => other.map(drop),
+    }
+}
