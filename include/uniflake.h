@@ -26,7 +26,7 @@ typedef struct uniflake_counter uniflake_counter;
 typedef struct uniflake_generator uniflake_generator;
 
 // Settings for a generator, a counter or a store. Where a function takes them, null means none:
-// everything then comes from the `UNIFLAKE_` environment variables.
+// everything then comes from the `UNIFLAKE_` environment variables and the settings file.
 typedef struct uniflake_settings uniflake_settings;
 
 // `UNIFLAKE_OK`, or one of the `UNIFLAKE_ERROR_` codes.
@@ -223,10 +223,19 @@ uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
 struct uniflake_settings *uniflake_settings_new(void);
 
 // Sets "layout", "node", "store", "state_dir", "max_lead_ms", "lease_ms", "store_timeout_ms",
-// "max_skew_ms" or "after". The value is checked where the settings are used.
+// "max_skew_ms", "after", "max_nodes", "strict" ("true" or "false") or "config". The value is
+// checked where the settings are used.
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,
                                       const char *value);
+
+// `uniflake_settings_set` for a language whose values have types. It refuses a type that the
+// setting does not take. `type_name` is "text", "integer", "boolean" ("true" or "false"), "list"
+// (with spaces between the items), "parts" ("datacenter=1,worker=2"), or the name of any other type.
+uniflake_result uniflake_settings_set_typed(struct uniflake_settings *settings,
+                                            const char *name,
+                                            const char *type_name,
+                                            const char *value);
 
 // Supplies an environment variable that the host keeps apart from the process's own.
 uniflake_result uniflake_settings_set_variable(struct uniflake_settings *settings,

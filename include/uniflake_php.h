@@ -77,6 +77,10 @@ struct uniflake_settings *uniflake_settings_new(void);
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,
                                       const char *value);
+uniflake_result uniflake_settings_set_typed(struct uniflake_settings *settings,
+                                            const char *name,
+                                            const char *type_name,
+                                            const char *value);
 uniflake_result uniflake_settings_set_variable(struct uniflake_settings *settings,
                                                const char *name,
                                                const char *value);

@@ -1,7 +1,12 @@
 // What bindings/node exports. Private to the package.
 
+export interface Typed {
+  typeName: string;
+  text: string;
+}
+
 export interface Options {
-  given: Record<string, string>;
+  given: Record<string, Typed>;
   variables: Record<string, string>;
 }
 

@@ -24,6 +24,21 @@ function pairs(value, between) {
 }
 
 /**
+ * @param {NonNullable<unknown>} value
+ * @returns {import('./addon').Typed}
+ */
+function typed(value) {
+  if (typeof value === 'string') return { typeName: 'text', text: value };
+  if (typeof value === 'bigint' || Number.isInteger(value)) return { typeName: 'integer', text: text(value) };
+  if (Array.isArray(value)) return { typeName: 'list', text: value.join(' ') };
+  if (typeof value !== 'object') return { typeName: typeof value === 'number' ? 'float' : typeof value, text: String(value) };
+  // A Layout or a URL has a text of its own. A promise that nobody awaited has none.
+  const spelt = value.toString?.() ?? '[object Object]';
+  const type = /^\[object (\w+)\]$/.exec(spelt)?.[1];
+  return type === 'Object' ? { typeName: 'parts', text: pairs(value, '=') } : { typeName: type ?? 'text', text: spelt };
+}
+
+/**
  * @param {object} [settings]
  * @returns {import('./addon').Options}
  */
@@ -35,9 +50,7 @@ function options(settings = {}) {
   const converted = { given: {}, variables: {} };
   for (const [key, value] of Object.entries(settings)) {
     const name = key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-    if (value === undefined || value === null) continue;
-    if (Array.isArray(value)) converted.given[name] = value.join(' ');
-    else converted.given[name] = name === 'node' && typeof value === 'object' ? pairs(value, '=') : text(value);
+    if (value !== undefined && value !== null) converted.given[name] = typed(value);
   }
   for (const name of VARIABLES) {
     const value = process.env[name];

@@ -13,10 +13,15 @@ export class UniflakeError extends Error {
   readonly kind: ErrorKind;
 }
 
-/** A setting that is not given comes from its environment variable, such as UNIFLAKE_STATE_DIR. */
+/**
+ * A setting that is not given comes from its environment variable, such as UNIFLAKE_STATE_DIR, or
+ * else from the settings file.
+ */
 export interface StoreSettings {
   /** The directory whose users share one stream of IDs. */
   stateDir?: string;
+  /** The settings file, or none when empty. The default is /etc/uniflake.toml. */
+  config?: string;
   /** The length that a lease grows to. The default is 10 minutes. */
   leaseMs?: number;
   /** How long a call waits for the store. The default is 3000. */
@@ -36,11 +41,15 @@ export interface Settings extends StoreSettings {
   maxLeadMs?: number;
   /** An existing ID that every new one must exceed. */
   after?: Id;
+  /** A number that every node of the fleet is below. A small one makes uniqid() faster. */
+  maxNodes?: number;
+  /** Refuse a random node, unless `node` asks for one. The default is false. */
+  strict?: boolean;
 }
 
 export interface Status {
   layout: string;
-  /** Null before the first lease, or if the layout has no node field. */
+  /** Null until a node has been chosen or leased, or if the layout has no node field. */
   node: number | null;
   nodeSource: 'set' | 'random' | 'lease' | 'none';
   /** How far IDs are assured to be unique, in words. */
@@ -49,6 +58,8 @@ export interface Status {
   /** How far the last ID's time is past the clock. */
   leadMs: number;
   maxLeadMs: number;
+  /** Null unless it is set. */
+  maxNodes: number | null;
   /** The store's URL, without user or password. */
   store: string | null;
   leaseEndMs: number | null;
@@ -129,7 +140,7 @@ export class IdGenerator {
   decode(id: Id): Decoded;
   status(): Status;
   readonly layout: Layout;
-  /** Lets other settings take the state file over without waiting for the garbage collector. */
+  /** Releases its node at once, without waiting for the garbage collector. */
   close(): void;
 }
 

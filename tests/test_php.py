@@ -110,9 +110,9 @@ register_shutdown_function(fn () => print(' ' . Uniflake::nextId()));"""
 
 def test_one_use_line_replaces_uniqid(script):
     source = """use function Uniflake\\uniqid;
-echo (new ReflectionFunction(uniqid(...)))->name, ' ', bin2hex(uniqid(prefix: "\\xff\\0", more_entropy: true));"""
+echo (new ReflectionFunction(uniqid(...)))->name, ' ', bin2hex(uniqid(prefix: "\\xff", more_entropy: true));"""
     name, spelt = script("php", source).split()
-    assert name == "Uniflake\\uniqid" and re.fullmatch(rb"\xff\0[0-9a-f]{13}\d\.\d{8}", bytes.fromhex(spelt))
+    assert name == "Uniflake\\uniqid" and re.fullmatch(rb"\xff[0-9a-f]{13}\d\.\d{8}", bytes.fromhex(spelt))
 
 
 def test_a_stack_trace_shows_no_password_or_key(script):

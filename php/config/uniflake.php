@@ -2,15 +2,24 @@
 
 declare(strict_types=1);
 
-// uniflake's settings in Laravel. A null leaves the default.
+// uniflake's settings in Laravel. A null leaves a setting to the machine's file, or at its default.
 
 return [
+    // The machine's settings file, if it is not /etc/uniflake.toml.
+    'config' => env('UNIFLAKE_CONFIG'),
+
     'layout' => env('UNIFLAKE_LAYOUT'),
 
     // On more than one machine, give each its own node, or give them all one store.
     // `config:cache` records the node, so never copy that cache from one machine to another.
     'node' => env('UNIFLAKE_NODE'),
     'store' => env('UNIFLAKE_STORE'),
+
+    // True refuses a random node that nobody asked for.
+    'strict' => env('UNIFLAKE_STRICT'),
+
+    // A number that every node is below. A small one makes uniqid() faster.
+    'max_nodes' => env('UNIFLAKE_MAX_NODES'),
 
     // Needed for a node that artisan and php-fpm share while they run as different users.
     'state_dir' => env('UNIFLAKE_STATE_DIR'),

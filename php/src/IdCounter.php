@@ -18,12 +18,12 @@ final class IdCounter
     private readonly Handle $handle;
 
     /**
-     * @param string|list<string>|null $store One URL, several, or null for UNIFLAKE_STORE.
+     * @param string|list<string>|false|null $store One URL, several, or null for UNIFLAKE_STORE.
      * @param string $mode block, ticket or incr
-     * @param mixed ...$settings stateDir and storeTimeoutMs
+     * @param mixed ...$settings stateDir, storeTimeoutMs and config
      */
     public function __construct(
-        #[\SensitiveParameter] string|array|null $store,
+        #[\SensitiveParameter] string|array|false|null $store,
         string $name,
         string $mode = 'block',
         #[\SensitiveParameter] mixed ...$settings,

@@ -18,15 +18,17 @@ final class IdGenerator
     private readonly Handle $handle;
 
     /**
-     * Takes layout, node, store, stateDir, maxLeadMs, leaseMs, storeTimeoutMs, maxSkewMs and after:
-     * as named arguments, or in one array.
+     * Takes the settings as named arguments, or in one array. Null means that one is not given. So
+     * does false, which getenv() returns for a variable that is not set, except for `strict`.
      *
-     * @param array<string, mixed> $settings
-     * @param string|null $store Stands apart because a stack trace shows what a variadic takes by name.
+     * @param array{ layout?: Layout|string, node?: int|string|array<string, int>, store?: string,
+     *     stateDir?: string, maxLeadMs?: int, leaseMs?: int, storeTimeoutMs?: int, maxSkewMs?: int,
+     *     after?: int|string, maxNodes?: int, strict?: bool, config?: string } $settings
+     * @param string|false|null $store Stands apart because a stack trace shows what a variadic takes by name.
      */
     public function __construct(
         #[\SensitiveParameter] array $settings = [],
-        #[\SensitiveParameter] ?string $store = null,
+        #[\SensitiveParameter] string|false|null $store = null,
         mixed ...$named,
     ) {
         if (Defaults::$ffi === null) {
@@ -86,7 +88,8 @@ final class IdGenerator
 
     /**
      * @return array{layout: string, node: ?int, nodeSource: string, assurance: string, stateFile: string,
-     *     leadMs: int, maxLeadMs: int, store: ?string, leaseEndMs: ?int, storeError: ?string, lastDate: string}
+     *     leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string, leaseEndMs: ?int, storeError: ?string,
+     *     lastDate: string}
      */
     public function status(): array
     {

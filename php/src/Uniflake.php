@@ -31,7 +31,7 @@ final class Uniflake
      */
     public static function configure(
         #[\SensitiveParameter] array $settings = [],
-        #[\SensitiveParameter] ?string $store = null,
+        #[\SensitiveParameter] string|false|null $store = null,
         mixed ...$named,
     ): void {
         Defaults::configure([$settings, $named, 'store' => $store]);
@@ -144,7 +144,7 @@ final class Uniflake
      * @param array{int, int}|string|null $nodes The first and last node that may be leased; by default all.
      */
     public static function initStore(
-        #[\SensitiveParameter] ?string $store,
+        #[\SensitiveParameter] string|false|null $store,
         array|string|null $nodes = null,
         #[\SensitiveParameter] mixed ...$settings,
     ): void {
@@ -158,7 +158,7 @@ final class Uniflake
      * @param array{int, int}|string|null $nodes
      */
     public static function recoverStore(
-        #[\SensitiveParameter] ?string $store,
+        #[\SensitiveParameter] string|false|null $store,
         array|string|null $nodes = null,
         #[\SensitiveParameter] mixed ...$settings,
     ): \DateTimeImmutable {
@@ -175,11 +175,11 @@ final class Uniflake
     /**
      * Sets a counter up, once.
      *
-     * @param string|list<string>|null $store
+     * @param string|list<string>|false|null $store
      * @param string $mode block, ticket or incr
      */
     public static function createCounter(
-        #[\SensitiveParameter] string|array|null $store,
+        #[\SensitiveParameter] string|array|false|null $store,
         string $name,
         int $start = 1,
         int $block = 1000,

@@ -17,6 +17,7 @@ _Stores: TypeAlias = str | Sequence[str] | None
 @type_check_only
 class _StoreSettings(TypedDict, total=False):
     state_dir: str | PathLike[str] | None
+    config: str | PathLike[str] | None
     lease_ms: int | None
     store_timeout_ms: int | None
     max_skew_ms: int | None
@@ -28,6 +29,8 @@ class _Settings(_StoreSettings, total=False):
     store: str | None
     max_lead_ms: int | None
     after: _Id | None
+    max_nodes: int | None
+    strict: bool | None
 
 @type_check_only
 class _Status(TypedDict):
@@ -38,6 +41,7 @@ class _Status(TypedDict):
     state_file: str
     lead_ms: int
     max_lead_ms: int
+    max_nodes: int | None
     store: str | None
     lease_end_ms: int | None
     store_error: str | None

@@ -154,6 +154,9 @@ static void stores(const char *url) {
     assert(uniflake_counter_try_next_id(counter) == 505 && !uniflake_counter_try_next_id(NULL));
 
     FAILS(uniflake_settings_set(settings, "nod", "1"), CONFIG);
+    OK(uniflake_settings_set_typed(settings, "strict", "boolean", "true"));
+    FAILS(uniflake_settings_set_typed(settings, "state_dir", "boolean", "false"), CONFIG);
+    BAD(uniflake_settings_set_typed(settings, "node", NULL, "1"));
     BAD(uniflake_settings_set(NULL, "node", "1"));
     BAD(uniflake_settings_set(settings, NULL, "1"));
     BAD(uniflake_store_ddl(NULL, &string));

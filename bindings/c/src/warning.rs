@@ -15,8 +15,10 @@ pub type uniflake_warning_handler =
     Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>;
 
 struct Handler {
-    function: unsafe extern "C" fn(*const c_char, *mut c_void),
+    function: uniflake_warning_handler,
     context: *mut c_void,
+    /// Keeps the replaced handler reachable, so that a leak checker does not report it.
+    former: AtomicPtr<Handler>,
 }
 
 /// Never freed, since another thread may be calling it. A lock could be held across a fork.
@@ -38,9 +40,11 @@ pub(crate) fn reporting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 fn deliver() {
     // SAFETY: a handler is never freed, and whoever set it vouches for its function and context.
     unsafe {
-        while let Some(handler) = HANDLER.load(Acquire).as_ref() {
+        while let Some(&Handler { function: Some(function), context, .. }) =
+            HANDLER.load(Acquire).as_ref()
+        {
             let Some(warning) = internal::take_warning() else { break };
-            (handler.function)(message(&warning).as_ptr(), handler.context);
+            function(message(&warning).as_ptr(), context);
         }
     }
 }
@@ -54,8 +58,12 @@ pub unsafe extern "C" fn uniflake_set_warning_handler(
     handler: uniflake_warning_handler,
     context: *mut c_void,
 ) {
-    let handler = handler.map(|function| Box::into_raw(Box::new(Handler { function, context })));
-    HANDLER.store(handler.unwrap_or(null_mut()), Release);
+    let new = Box::into_raw(Box::new(Handler {
+        function: handler,
+        context,
+        former: AtomicPtr::default(),
+    }));
+    (*new).former.store(HANDLER.swap(new, Release), Release);
     deliver();
 }
 

@@ -27,6 +27,32 @@ fn variables_for_php() -> String {
     )
 }
 
+fn read(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)).unwrap()
+}
+
+fn camel_case(name: &str) -> String {
+    let mut words = name.split('_');
+    let first = words.next().unwrap().to_owned();
+    words.fold(first, |text, word| text + &word[..1].to_uppercase() + &word[1..])
+}
+
+#[test]
+fn every_language_lists_every_setting() {
+    for setting in uniflake_core::internal::SETTINGS {
+        let (name, variable, camel) = (setting.name, setting.variable, camel_case(setting.name));
+        for (file, entry) in [
+            ("bindings/c/src/settings.rs", format!("\"{name}\"")),
+            ("python/uniflake/_native.pyi", format!("\n    {name}: ")),
+            ("node/index.d.ts", format!("\n  {camel}?: ")),
+            ("php/src/IdGenerator.php", format!(" {camel}?: ")),
+            ("php/config/uniflake.php", format!("'{name}' => env('{variable}')")),
+        ] {
+            assert!(read(file).contains(&entry), "{file} lacks {entry:?}");
+        }
+    }
+}
+
 #[test]
 fn headers_are_current() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));

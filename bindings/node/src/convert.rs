@@ -11,10 +11,17 @@ pub fn guarded<T>(work: impl FnOnce() -> uniflake::Result<T>) -> napi::Result<T>
         .map_err(|error| napi::Error::from_reason(format!("uniflake:{}:{error}", error.kind())))
 }
 
+/// A setting's value as text, with the name of its type.
+#[napi(object)]
+pub struct Typed {
+    pub type_name: String,
+    pub text: String,
+}
+
 /// Settings, and the caller's `process.env`, which in a worker thread is not the process's.
 #[napi(object)]
 pub struct Options {
-    pub given: HashMap<String, String>,
+    pub given: HashMap<String, Typed>,
     pub variables: HashMap<String, String>,
 }
 
@@ -24,7 +31,9 @@ impl Options {
         for (name, value) in &self.variables {
             internal::set_variable(&mut settings, name, value);
         }
-        self.given.iter().try_for_each(|(name, value)| settings.set(name, value))?;
+        for (name, Typed { type_name, text }) in &self.given {
+            internal::set_value(&mut settings, name, internal::Value::from_text(type_name, text))?;
+        }
         Ok(settings)
     }
 }

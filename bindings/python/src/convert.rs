@@ -1,10 +1,9 @@
 //! Python's values to the core's, and the core's errors to Python's.
 
-use std::path::PathBuf;
-
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple};
+use uniflake::internal::Value;
 use uniflake::{Error, ErrorKind, Settings, internal};
 
 use crate::interpreter::{self, call};
@@ -71,19 +70,36 @@ pub fn pairs(value: &Any<'_>, between: char) -> PyResult<String> {
     Ok(items.collect::<PyResult<Vec<_>>>()?.join(","))
 }
 
-pub fn set(settings: &mut Settings, name: &str, value: &Any<'_>) -> PyResult<()> {
-    let value = if value.is_none() {
-        return Ok(());
-    } else if let Ok(path) = value.extract::<PathBuf>() {
-        path.into_os_string()
+fn typed(value: &Any<'_>) -> PyResult<Value> {
+    let py = value.py();
+    let class = value.get_type();
+    Ok(if value.is_instance_of::<PyString>() {
+        Value::Text(value.extract()?)
+    } else if let Ok(flag) = value.extract() {
+        Value::Boolean(flag)
+    } else if class.hasattr("__index__")? {
+        Value::Integer(text(&call(value, "__index__", ())?)?)
+    } else if class.hasattr("__fspath__")? {
+        return typed(&call(value, "__fspath__", ())?);
     } else if value.hasattr("items")? {
-        pairs(value, '=')?.into()
+        Value::Parts(pairs(value, '=')?)
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        value.try_iter()?.map(|item| text(&item?)).collect::<PyResult<Vec<_>>>()?.join(" ").into()
+        Value::List(value.try_iter()?.map(|item| text(&item?)).collect::<PyResult<_>>()?)
+    } else if class.module()? == "builtins"
+        || class.getattr("__str__")?.is(py.get_type::<PyAny>().getattr("__str__")?)
+    {
+        Value::Other(class.name()?.to_string())
     } else {
-        text(value)?.into()
-    };
-    settings.set(name, value).or_raise()
+        // A `Layout`, or a URL as another library holds it.
+        Value::Text(text(value)?.into())
+    })
+}
+
+pub fn set(settings: &mut Settings, name: &str, value: &Any<'_>) -> PyResult<()> {
+    if value.is_none() {
+        return Ok(());
+    }
+    internal::set_value(settings, name, typed(value)?).or_raise()
 }
 
 pub fn settings(given: Option<&Bound<'_, PyDict>>) -> PyResult<Settings> {

@@ -23,6 +23,18 @@ pub enum Value {
 }
 
 impl Value {
+    /// A value that has crossed into the library as text, with the name of its type.
+    pub fn from_text(type_name: &str, text: &str) -> Self {
+        match type_name {
+            "text" => Self::Text(text.into()),
+            "integer" => Self::Integer(text.into()),
+            "boolean" => Self::Boolean(text == "true"),
+            "list" => Self::List(text.split(' ').map(Into::into).collect()),
+            "parts" => Self::Parts(text.into()),
+            other => Self::Other(other.into()),
+        }
+    }
+
     /// The value as text, if the setting `name` takes its type.
     pub(super) fn into_text(self, name: Name) -> Result<OsString> {
         let setting = name.setting();

@@ -6,6 +6,7 @@ namespace Uniflake\Internal;
 
 use FFI;
 use FFI\CData;
+use Uniflake\UniflakeException;
 
 /**
  * Makes a `uniflake_settings`.
@@ -46,9 +47,9 @@ final class Settings
         try {
             // php-fpm clears the environment, and dotenv fills only these.
             foreach (Variables::NAMES as $name) {
-                $value = $_SERVER[$name] ?? $_ENV[$name] ?? null;
-                if ($value !== null) {
-                    $value = \is_string($value) ? $value : Convert::text($value);
+                $value = $_SERVER[$name] ?? $_ENV[$name] ?? false;
+                if ($value !== false) {
+                    $value = \is_string($value) ? $value : self::variable($name, $value);
                     $code = $ffi->uniflake_settings_set_variable($handle, $name, $value);
                     $code === 0 || throw Native::error($code);
                 }
@@ -63,19 +64,40 @@ final class Settings
         }
     }
 
+    /** Some dotenv loaders turn a variable's text into a number or a boolean. */
+    private static function variable(string $name, mixed $value): string
+    {
+        [$type, $text] = self::typed($value);
+        return in_array($type, ['text', 'integer', 'boolean'], true)
+            ? $text
+            : throw new UniflakeException('config', "the variable $name must be text, not " . get_debug_type($value));
+    }
+
     /** @param array<mixed> $given */
     private static function set(CData $handle, #[\SensitiveParameter] array $given): void
     {
         foreach ($given as $name => $value) {
             if (is_int($name) && is_array($value)) {
                 self::set($handle, $value);
-            } elseif ($value !== null) {
-                $name = strtolower(preg_replace('/[A-Z]/', '_$0', (string) $name));
-                if (is_array($value)) {
-                    $value = array_is_list($value) ? implode(' ', $value) : Convert::pairs($value, '=');
-                }
-                Native::call('settings_set', $handle, Convert::text($name), Convert::text($value));
+            } elseif ($value !== null && ($value !== false || $name === 'strict')) {
+                // getenv() gives false for a variable that is not set.
+                $name = Convert::text(strtolower(preg_replace('/[A-Z]/', '_$0', (string) $name)));
+                [$type, $text] = self::typed($value);
+                Native::call('settings_set_typed', $handle, $name, $type, Convert::text($text));
             }
         }
+    }
+
+    /** @return array{string, string} The name of the value's type, and its text. */
+    private static function typed(#[\SensitiveParameter] mixed $value): array
+    {
+        return match (true) {
+            is_string($value), $value instanceof \Stringable => ['text', (string) $value],
+            is_int($value) => ['integer', (string) $value],
+            is_bool($value) => ['boolean', $value ? 'true' : 'false'],
+            is_array($value) && array_is_list($value) => ['list', implode(' ', $value)],
+            is_array($value) => ['parts', Convert::pairs($value, '=')],
+            default => [get_debug_type($value), ''],
+        };
     }
 }
