@@ -38,8 +38,10 @@ export interface Addon {
   Generator: new (options?: Options) => Generator;
   Counter: new (options: Options, name: string, mode: string) => Source;
   Cipher: new (key: Uint8Array, tweak: Uint8Array, bits: string) => Cipher;
-  configure(options: Options, replace: boolean): void;
-  defaultLayout(options: Options): string;
+  configure(options: Options): void;
+  /** Offers the default generator these settings, which it ignores once it is open. */
+  offerSettings(options: Options): void;
+  defaultLayout(): string;
   variables(): string[];
   queueWarnings(): void;
   takeWarning(): string | null;

@@ -58,20 +58,26 @@ class IdGenerator extends IdSource {
 }
 
 const shared = new IdGenerator(DEFAULT);
-let isConfigured = false;
+let hasDrawn = false;
 
-/** The first call hands over this thread's process.env. */
+/** The default generator, once it has been offered this thread's process.env. */
+function withEnvironment() {
+  call(() => addon.offerSettings(options()));
+  return shared;
+}
+
+/** For calls that draw an ID. Reading process.env costs far more than one, so only the first does. */
 function defaultGenerator() {
-  if (!isConfigured) {
-    reporting(() => addon.configure(options(), false));
-    isConfigured = true;
+  if (!hasDrawn) {
+    withEnvironment();
+    hasDrawn = true;
   }
   return shared;
 }
 
 /** @param {Settings} [settings] */
 function configure(settings) {
-  reporting(() => addon.configure(options(settings), true));
+  reporting(() => addon.configure(options(settings)));
 }
 
-module.exports = { IdGenerator, configure, defaultGenerator };
+module.exports = { IdGenerator, configure, defaultGenerator, withEnvironment };

@@ -34,7 +34,11 @@ class Layout {
 }
 
 /** @param {LayoutLike} [layout] */
-const orDefault = (layout) => String(layout ?? addon.defaultLayout(options()));
+function orDefault(layout) {
+  if (layout !== undefined && layout !== null) return String(layout);
+  addon.offerSettings(options());
+  return addon.defaultLayout();
+}
 
 /**
  * @param {Id} id

@@ -2,7 +2,7 @@
 
 // The public names, one assignment each, which is how `import` finds them. index.d.ts has the docs.
 
-const { IdGenerator, configure, defaultGenerator } = require('./generator.js');
+const { IdGenerator, configure, defaultGenerator, withEnvironment } = require('./generator.js');
 const ids = require('./ids.js');
 const { UniflakeError, addon } = require('./native.js');
 const store = require('./store.js');
@@ -20,7 +20,7 @@ exports.nextString = () => defaultGenerator().nextString();
 exports.nextBase32 = () => defaultGenerator().nextBase32();
 exports.nextNumber = () => defaultGenerator().nextNumber();
 exports.uniqid = (prefix = '', moreEntropy = false) => defaultGenerator().uniqid(prefix, moreEntropy);
-exports.status = () => defaultGenerator().status();
+exports.status = () => withEnvironment().status();
 
 exports.IdCipher = ids.IdCipher;
 exports.Layout = ids.Layout;

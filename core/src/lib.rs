@@ -63,11 +63,14 @@ pub mod internal {
     pub use crate::error::{guard, quoted};
     pub use crate::format::forms::unix_us_of;
     pub use crate::format::text::{base32_digits, batch_size, parse_number};
+    pub use crate::os::interruptible;
     pub use crate::settings::{
         DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, resolve, set_value,
         set_variable,
     };
-    pub use crate::snowflake::{Blueprint, configure_if_unset, default_layout};
+    pub use crate::snowflake::{
+        Config, defer, defer_unless_open, diagnose, reconfigure, release_claims, unopened,
+    };
     pub use crate::state::check_header;
     pub use crate::store::{parse_nodes, refill_in_background};
     pub use crate::time::{format_time, from_unix_ms, unix_ms};

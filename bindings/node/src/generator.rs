@@ -90,17 +90,21 @@ impl Generator {
 }
 
 #[napi(catch_unwind)]
-pub fn configure(options: Options, replace: bool) -> napi::Result<()> {
-    guarded(|| match replace {
-        true => uniflake::configure(&options.settings()?),
-        false => internal::configure_if_unset(&options.settings()?),
+pub fn configure(options: Options) -> napi::Result<()> {
+    guarded(|| uniflake::configure(&options.settings()?))
+}
+
+/// Offers the default generator these settings, which it ignores once it is open.
+#[napi(catch_unwind)]
+pub fn offer_settings(options: Options) -> napi::Result<()> {
+    guarded(|| {
+        options.settings().map(|offer| internal::defer_unless_open(IdGenerator::global(), offer))
     })
 }
 
-/// The default generator's layout, or the one that `options` would give it.
 #[napi(catch_unwind)]
-pub fn default_layout(options: Options) -> napi::Result<String> {
-    guarded(|| Ok(internal::default_layout(&options.settings()?)?.to_string()))
+pub fn default_layout() -> napi::Result<String> {
+    guarded(|| Ok(IdGenerator::global().layout()?.to_string()))
 }
 
 #[napi(catch_unwind)]

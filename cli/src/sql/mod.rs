@@ -1,7 +1,7 @@
 //! `uniflake sql`: fills in `postgres.sql`.
 
 use serde_json::json;
-use uniflake::internal::{Blueprint, format_time, quoted};
+use uniflake::internal::{Config, format_time, quoted};
 use uniflake::{Field, Result};
 
 use crate::failure::{Outcome, invalid, misconfigured};
@@ -28,19 +28,20 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?.store("");
     let has_nodes = settings.resolve_layout()?.node_count() > 1;
     let settings = if flags.has_node() { settings } else { settings.node("random") };
-    let blueprint = Blueprint::resolve(&settings)?;
-    if has_nodes && blueprint.node.is_none() {
+    let config = Config::resolve(&settings)?;
+    config.check_epoch(crate::zone::now_ms())?;
+    if has_nodes && config.set_node().is_none() {
         return Err(misconfigured(
             "give --shard (or --node) a number that no other database or generator has",
         )
         .into());
     }
-    let sql = fill(args, &blueprint)?;
+    let sql = fill(args, &config)?;
     out.either(&json!({ "sql": sql }), sql.trim_end())
 }
 
-fn fill(args: &Args, blueprint: &Blueprint) -> Result<String> {
-    let layout = &blueprint.layout;
+fn fill(args: &Args, config: &Config) -> Result<String> {
+    let layout = &config.layout;
     let (epoch_ms, tick_ms) = (layout.epoch_ms(), layout.tick_ms());
     let (time, below_time) = (&layout.fields()[0], &layout.fields()[1..]);
     let sequence = below_time.iter().find(|field| field.name == "sequence");
@@ -72,13 +73,13 @@ fn fill(args: &Args, blueprint: &Blueprint) -> Result<String> {
         ),
     ];
     let numbers = [
-        ("NODE", blueprint.node.unwrap_or(0)),
-        ("PLACED_NODE", blueprint.placed_node),
+        ("NODE", config.set_node().unwrap_or(0)),
+        ("PLACED_NODE", config.placed_node()),
         ("EPOCH_MS", epoch_ms),
         ("TICK_MS", tick_ms),
-        ("FIRST_TICK", blueprint.first_tick),
-        ("END_TICK", blueprint.end_tick),
-        ("LEAD_TICKS", blueprint.lead_ticks),
+        ("FIRST_TICK", config.ticks().start),
+        ("END_TICK", config.ticks().end),
+        ("LEAD_TICKS", config.lead_ticks),
         ("TIME_SHIFT", time.shift.into()),
         ("TIME_MASK", mask(time)),
         ("SEQUENCE_BITS", sequence.bits.into()),

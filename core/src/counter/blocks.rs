@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::error::{Result, bail};
-use crate::state::{Atomic, StateAccess, refill};
+use crate::state::{Atomic, FileIdentity, StateAccess, refill};
 use crate::store::{CounterRow, MAX_ID, Store, counter_ran_out, unknown_counter};
 
 /// The adaptive step, with the figures of Meituan's Leaf.
@@ -36,19 +36,32 @@ pub(crate) enum CounterWord {
     FileIdentity = 9,
     /// The size of the current block.
     Size = 10,
+    /// The file's birth time, as a `Detail` of `FileIdentity`. Version 0.1.0 does not know it.
+    FileBirth = 11,
 }
 
 pub(crate) fn cell<H: StateAccess>(host: &H, cell: CounterWord) -> &H::Atomic {
-    host.word(cell as usize)
+    host.word_at(cell as usize)
+}
+
+/// Whether [`recover`] has nothing to do.
+pub(crate) fn is_set_up(host: &impl StateAccess, identity: FileIdentity) -> bool {
+    let [hash, birth] = [CounterWord::FileIdentity, CounterWord::FileBirth];
+    identity.is_recorded(cell(host, hash).get(), cell(host, birth).get())
 }
 
 /// Drops the blocks of a file that has been rebooted or copied: what was issued from them may
 /// not have reached the disk. Runs under the file's set-up lock.
-pub(crate) fn recover(host: &impl StateAccess, identity: u64) {
-    if cell(host, CounterWord::FileIdentity).get() != identity {
-        (0..=CounterWord::Size as usize).for_each(|index| host.word(index).set(0));
-        cell(host, CounterWord::FileIdentity).set(identity);
+pub(crate) fn recover(host: &impl StateAccess, identity: FileIdentity) {
+    let [hash, birth] =
+        [CounterWord::FileIdentity, CounterWord::FileBirth].map(|it| cell(host, it));
+    if !identity.matches(hash.get(), birth.get()) {
+        hash.set(0);
+        (0..=CounterWord::Size as usize).for_each(|index| host.word_at(index).set(0));
     }
+    // The birth first, so that it never contradicts a hash that is current.
+    identity.birth.inspect(|born| birth.set(born.0));
+    hash.set(identity.hash);
 }
 
 /// Whether the words could have come from this protocol.

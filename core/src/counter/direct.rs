@@ -56,7 +56,9 @@ impl Direct {
                     return Ok(ids);
                 }
                 // A wrong offset or stride is not an outage, and must not go unnoticed.
-                Err(error) if error.kind() == ErrorKind::Config => return Err(error),
+                Err(error) if matches!(error.kind(), ErrorKind::Config | ErrorKind::Internal) => {
+                    return Err(error);
+                }
                 Err(error) => failures.push(error),
             }
         }

@@ -79,14 +79,15 @@ impl IdCounter {
     /// For several servers, `store` holds their URLs with spaces between.
     pub fn with_settings(name: &str, mode: CounterMode, settings: &Settings) -> Result<Self> {
         let config = Config::resolve(name, mode, settings)?;
-        let mut open = OPEN.lock();
-        if let Some((_, kind)) = open.iter().find(|(known, _)| *known == config) {
+        if let Some((_, kind)) = OPEN.lock().iter().find(|(known, _)| *known == config) {
             return Ok(Self(kind.clone()));
         }
+        // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
         let kind = match mode {
             CounterMode::Block => Kind::Blocks(SharedBlocks::open(&config)?),
             _ => Kind::Direct(Arc::new(Direct::new(&config))),
         };
+        let mut open = OPEN.lock();
         if open.len() >= MAX_IDLE {
             open.retain(|(_, kind)| !kind.is_idle());
         }

@@ -4,13 +4,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use super::Config;
-use crate::counter::blocks::{self, CounterWord};
+use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
-use crate::state::StateFile;
 use crate::state::refill::Refill;
-use crate::state::{Atomic, StateAccess};
+use crate::state::{self, StateAccess, StateFile};
 use crate::store::StoreClient;
 use crate::time::now_us;
 
@@ -41,14 +40,14 @@ impl SharedBlocks {
             this: this.clone(),
         });
         let identity = shared.file.identity();
-        if blocks::cell(&*shared, CounterWord::FileIdentity).get() != identity {
-            shared.file.exclusively(|| {
-                blocks::recover(&*shared, identity);
-                Ok(())
-            })?;
+        if !blocks::is_set_up(&*shared, identity) {
+            let Some(_setup_lock) = shared.file.lock_setup()? else {
+                bail!(State, "{} was replaced while it was opened", shared.file.path().display());
+            };
+            blocks::recover(&*shared, identity);
         }
         if !blocks::is_plausible(&*shared) {
-            return Err(shared.file.damaged());
+            return Err(state::damaged(shared.file.path()));
         }
         Ok(shared)
     }
@@ -79,7 +78,7 @@ impl StateAccess for SharedBlocks {
     type Atomic = AtomicU64;
 
     #[inline]
-    fn word(&self, index: usize) -> &AtomicU64 {
+    fn word_at(&self, index: usize) -> &AtomicU64 {
         &self.file.words()[index]
     }
 
@@ -87,8 +86,8 @@ impl StateAccess for SharedBlocks {
         now_us()
     }
 
-    fn sleep_us(&self, us: u64) {
-        os::sleep_us(us);
+    fn sleep_us(&self, us: u64) -> Result<()> {
+        os::sleep_us(us)
     }
 
     fn refill(&self, refill: Refill) -> Result<()> {

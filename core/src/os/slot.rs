@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::ForkSafe;
 
-/// Readers leave no trace, so a replaced value must live as long as the slot does. Callers keep
-/// that from growing by putting an earlier value back where they can.
+/// Readers leave no trace, so a replaced value must live as long as the slot does. A slot that
+/// has been given this many different values takes no new ones.
+const CAPACITY: usize = 16;
+
 pub(crate) struct Slot<T> {
     current: AtomicPtr<T>,
     kept: ForkSafe<Vec<Arc<T>>>,
@@ -25,9 +27,13 @@ impl<T> Slot<T> {
         unsafe { self.current.load(Ordering::Acquire).as_ref() }
     }
 
+    /// Leaves the slot empty if it has no room for another value.
     pub fn set(&self, value: &Arc<T>) {
         let mut kept = self.kept.lock();
         if !kept.iter().any(|old| Arc::ptr_eq(old, value)) {
+            if kept.len() == CAPACITY {
+                return self.clear();
+            }
             kept.push(Arc::clone(value));
         }
         self.current.store(Arc::as_ptr(value).cast_mut(), Ordering::Release);
@@ -35,10 +41,5 @@ impl<T> Slot<T> {
 
     pub fn clear(&self) {
         self.current.store(ptr::null_mut(), Ordering::Release);
-    }
-
-    /// A value that the slot holds or once held.
-    pub fn find(&self, wanted: impl Fn(&T) -> bool) -> Option<Arc<T>> {
-        self.kept.lock().iter().find(|value| wanted(value)).cloned()
     }
 }

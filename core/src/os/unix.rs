@@ -1,8 +1,10 @@
 //! Linux and macOS.
 
+use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -18,23 +20,43 @@ pub(crate) fn default_state_dir() -> PathBuf {
     format!("/var/tmp/uniflake-{}", user()).into()
 }
 
-/// Creates a directory for this user alone, or checks that the existing one is that.
-pub(crate) fn ensure_private_dir(path: &Path) -> io::Result<()> {
+/// Creates a directory for this user alone, unless it exists.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     match DirBuilder::new().mode(0o700).create(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(cause),
-        _ => {}
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
+        _ => Ok(()),
     }
+}
+
+/// Checks that no other user can change what is in a directory.
+pub(crate) fn check_private_dir(path: &Path) -> io::Result<()> {
     let found = fs::symlink_metadata(path)?;
     let fault = if !found.is_dir() {
         "it is a symbolic link or a file; remove it"
     } else if found.uid() != user() {
         "it belongs to another user; remove it"
-    } else if found.mode() & 0o077 != 0 {
-        "other users can reach into it; give it mode 0700"
+    } else if found.mode() & 0o022 != 0 {
+        "other users can write to it; give it mode 0700"
     } else {
         return Ok(());
     };
     Err(io::Error::other(fault))
+}
+
+/// Checks that this process may write to a file or a directory, without doing so.
+pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path ends in NUL.
+    match unsafe { libc::faccessat(libc::AT_FDCWD, path.as_ptr(), libc::W_OK, libc::AT_EACCESS) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// What to do, if the cause is that the process has run out of descriptors.
+pub(crate) fn shortage(cause: &io::Error) -> Option<&'static str> {
+    matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+        .then_some("This process has run out of descriptors; close some, or raise `ulimit -n`")
 }
 
 /// Opens a new file to those who can write its directory, whatever the umask.
@@ -54,8 +76,45 @@ pub(crate) fn share_like_dir(file: &File, dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn open_state(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOFOLLOW).open(path)
+/// Changes nothing, since we never write through these descriptors. A host's own descriptor for
+/// the same file would not have it.
+const OUR_FLAG: i32 = libc::O_DSYNC;
+/// Others can write to the directory, and may have left a link or a pipe under our name.
+const PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+
+pub(crate) fn open_state(path: &Path, may_write: bool) -> io::Result<File> {
+    OpenOptions::new().read(true).write(may_write).custom_flags(PLAIN_FILE | OUR_FLAG).open(path)
+}
+
+pub(super) fn has_our_flags(file: &File) -> bool {
+    // SAFETY: the command takes no argument, and fails on a number that is not open.
+    let flags = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETFL) };
+    flags != -1 && flags & OUR_FLAG != 0
+}
+
+pub(super) fn descriptor(file: &File) -> u64 {
+    file.as_raw_fd() as u64
+}
+
+/// A file that every user can write. On Linux, a service's private `/tmp` does not hide it.
+pub(crate) fn open_notes(name: &str, may_write: bool) -> io::Result<File> {
+    let dir = if cfg!(target_vendor = "apple") { "/var/tmp" } else { "/dev/shm" };
+    let path = Path::new(dir).join(name);
+    let mut options = OpenOptions::new();
+    options.read(true).write(may_write).custom_flags(PLAIN_FILE);
+    let file = match options.open(&path) {
+        Err(cause) if may_write && cause.kind() == io::ErrorKind::NotFound => {
+            // It gets its name only once it is open to everyone.
+            let draft = tempfile::NamedTempFile::new_in(dir)?;
+            draft.as_file().set_permissions(Permissions::from_mode(0o666))?;
+            draft.persist_noclobber(&path).or_else(|_| options.open(&path))?
+        }
+        other => other?,
+    };
+    // Anything else may be another user's way to a file of ours.
+    let found = file.metadata()?;
+    let is_public = found.is_file() && found.mode() & 0o002 != 0;
+    if is_public { Ok(file) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
 /// Makes a new name in a directory durable.
@@ -71,21 +130,17 @@ pub(crate) fn id_of_path(path: &Path) -> io::Result<FileId> {
     fs::metadata(path).map(|found| FileId { device: found.dev(), inode: found.ino() })
 }
 
-/// Whether an open file still has a name.
-pub(crate) fn is_linked(file: &File) -> io::Result<bool> {
-    Ok(file.metadata()?.nlink() > 0)
-}
-
 /// Something that every user can lock for reading, and that a private `/tmp` does not hide.
 /// Nothing is written, and the kernel drops the locks with their process.
 #[cfg(not(target_vendor = "apple"))]
 pub(crate) fn open_claims() -> io::Result<File> {
-    File::open("/")
+    OpenOptions::new().read(true).custom_flags(OUR_FLAG).open("/")
 }
 
 #[cfg(target_vendor = "apple")]
 pub(crate) fn open_claims() -> io::Result<File> {
-    File::open("/System/Library/CoreServices/SystemVersion.plist")
+    let path = "/System/Library/CoreServices/SystemVersion.plist";
+    OpenOptions::new().read(true).custom_flags(OUR_FLAG).open(path)
 }
 
 #[cfg(not(target_vendor = "apple"))]
@@ -132,7 +187,7 @@ fn range_call(
 }
 
 /// Locks one byte without waiting. False if another handle's lock is in the way.
-pub(crate) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
+pub(super) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
     match range_call(file, libc::F_OFD_SETLK, lock, at, 1) {
         Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(false),
         other => other.map(|_| true),
@@ -140,9 +195,14 @@ pub(crate) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
 }
 
 /// Whether another handle has locked any of these bytes.
-pub(crate) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
+pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
     let found = range_call(file, libc::F_OFD_GETLK, Lock::Exclusive, start, len)?;
     Ok(found.l_type != libc::F_UNLCK as libc::c_short)
+}
+
+/// Ends the locks for every copy of the descriptor, a forked child's included.
+pub(super) fn unlock_all(file: &File) {
+    let _ = range_call(file, libc::F_OFD_SETLK, Lock::Release, 0, 0);
 }
 
 /// Keeps the host's signals off a thread of ours, and a broken socket from killing the host.

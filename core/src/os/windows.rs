@@ -24,8 +24,21 @@ pub(crate) fn default_state_dir() -> PathBuf {
     profile.unwrap_or_else(|| r"C:\Windows\Temp".into()).join("uniflake")
 }
 
-pub(crate) fn ensure_private_dir(path: &Path) -> io::Result<()> {
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
+}
+
+pub(crate) fn check_private_dir(path: &Path) -> io::Result<()> {
+    fs::metadata(path).map(drop)
+}
+
+/// Windows can only tell by trying, which a check that only reads must not do.
+pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
+    fs::metadata(path).map(drop)
+}
+
+pub(crate) fn shortage(_cause: &io::Error) -> Option<&'static str> {
+    None
 }
 
 /// A new file inherits its directory's access list.
@@ -33,8 +46,31 @@ pub(crate) fn share_like_dir(_file: &File, _dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn open_state(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).open(path)
+pub(crate) fn open_state(path: &Path, may_write: bool) -> io::Result<File> {
+    OpenOptions::new().read(true).write(may_write).open(path)
+}
+
+/// Windows programs do not close handles that they did not open.
+pub(super) fn has_our_flags(_file: &File) -> bool {
+    true
+}
+
+pub(super) fn descriptor(file: &File) -> u64 {
+    file.as_raw_handle() as u64
+}
+
+/// There is no fork, so closing the handle ends its locks.
+pub(super) fn unlock_all(_file: &File) {}
+
+fn shared_path(name: &str) -> io::Result<PathBuf> {
+    let shared = known_folders::get_known_folder_path(known_folders::KnownFolder::ProgramData);
+    Ok(shared.ok_or(io::ErrorKind::NotFound)?.join(name))
+}
+
+/// Every user can read it, but only the one who made it can write to it.
+pub(crate) fn open_notes(name: &str, may_write: bool) -> io::Result<File> {
+    let path = shared_path(name)?;
+    OpenOptions::new().read(true).write(may_write).create(may_write).truncate(false).open(path)
 }
 
 /// NTFS journals a new name, and flushing the file flushes the journal.
@@ -64,14 +100,9 @@ pub(crate) fn id_of_path(path: &Path) -> io::Result<FileId> {
     )
 }
 
-pub(crate) fn is_linked(file: &File) -> io::Result<bool> {
-    Ok(information(file)?.nNumberOfLinks > 0)
-}
-
 /// An empty file that every user can read, and so lock.
 pub(crate) fn open_claims() -> io::Result<File> {
-    let shared = known_folders::get_known_folder_path(known_folders::KnownFolder::ProgramData);
-    let path = shared.ok_or(io::ErrorKind::NotFound)?.join("uniflake.claims");
+    let path = shared_path("uniflake.claims")?;
     File::open(&path)
         .or_else(|_| OpenOptions::new().read(true).append(true).create(true).open(&path))
 }
@@ -112,12 +143,12 @@ fn lock_range(file: &File, lock: Lock, start: u64, len: u64) -> io::Result<bool>
 }
 
 /// Locks one byte without waiting. False if another handle's lock is in the way.
-pub(crate) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
+pub(super) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
     lock_range(file, lock, at, 1)
 }
 
 /// Whether any of these bytes is locked. Windows can only tell by trying.
-pub(crate) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
+pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
     Ok(!(lock_range(file, Lock::Exclusive, start, len)?
         && lock_range(file, Lock::Release, start, len)?))
 }

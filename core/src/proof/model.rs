@@ -55,7 +55,7 @@ impl Record {
     }
 
     fn add_run(&self, caller: &Caller, run: Run) {
-        let geometry = caller.plan.geometry();
+        let geometry = caller.config.geometry();
         let (tick, ceiling) = (geometry.tick_of(run.first), caller.shared.disk_ceiling.get());
         assert!(tick < ceiling, "tick {tick} is not below the disk's ceiling {ceiling}");
         self.add((0..run.count).map(|n| run.nth(geometry, n)));
@@ -174,10 +174,10 @@ fn raising_the_ceiling() {
 /// A caller with a lease on node 1 for 4 ticks. Nodes 2 and 3 are others' until then.
 fn leased() -> Caller {
     let caller = Caller::leasing(layout(1000), 1000, TERMS, 1..=3);
-    let end_ms = caller.plan.geometry().time_of(START_TICK + 4);
+    let end_ms = caller.config.geometry().time_of(START_TICK + 4);
     caller.tables().marks.extend([(2, end_ms), (3, end_ms)]);
     caller.next_id().unwrap();
-    caller.cell(StreamWord::RenewAt).set(u64::MAX);
+    caller.word(StreamWord::RenewAt).set(u64::MAX);
     caller
 }
 
@@ -197,7 +197,7 @@ fn switch_nodes(work: &'static dyn Fn(&Caller, &Record), place: fn(&Caller, u64)
 fn switching_nodes() {
     explore(3, || {
         switch_nodes(&two_ids, |caller, id| {
-            (caller.plan.geometry().node_of(id), caller.plan.geometry().tick_of(id))
+            (caller.config.geometry().node_of(id), caller.config.geometry().tick_of(id))
         });
     });
 }
@@ -206,7 +206,7 @@ fn switching_nodes() {
 fn switching_nodes_in_microseconds() {
     explore(3, || {
         switch_nodes(&one_micro, |caller, micro| {
-            (micro % 16, caller.plan.geometry().tick_at(micro / 1000))
+            (micro % 16, caller.config.geometry().tick_at(micro / 1000))
         });
     });
 }
@@ -215,7 +215,7 @@ fn switching_nodes_in_microseconds() {
 fn two_renewals_at_once() {
     explore(3, || {
         let first = leased();
-        let geometry = first.plan.geometry();
+        let geometry = first.config.geometry();
         // The one who loses the race to extend node 1 takes another.
         for id in race([(first.neighbour(4), &one_id), (first.neighbour(6), &one_id)]) {
             let mark_ms = first.tables().marks[&geometry.node_of(id)];
@@ -228,7 +228,7 @@ fn two_renewals_at_once() {
 fn a_takeover_under_a_caller() {
     explore(3, || {
         let first = warm(1, 2);
-        let geometry = *first.plan.geometry();
+        let geometry = *first.config.geometry();
         let successor = Caller { node: Some(geometry.place_node(6)), ..first.neighbour(0) };
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
         let former = &|caller: &Caller, record: &Record| {
@@ -253,12 +253,12 @@ fn a_takeover_under_a_caller() {
 fn a_random_node_that_moves_under_a_newcomer() {
     explore(3, || {
         let first = warm(1, 2);
-        let geometry = *first.plan.geometry();
+        let geometry = *first.config.geometry();
         let mover = Caller { node: Some(geometry.place_node(6)), ..first.neighbour(0) };
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
         let moves = &|caller: &Caller, _: &Record| recovery::recover(caller, ARRIVAL, false);
         let joins = &|caller: &Caller, record: &Record| {
-            let node = caller.plan.geometry().placed_node(caller.cell(StreamWord::Grant).get());
+            let node = caller.config.geometry().placed_node(caller.word(StreamWord::Grant).get());
             let joined = Caller { node: Some(node), ..caller.neighbour(0) };
             let run = draw::draw(&joined, Want::Ids(1)).unwrap();
             run.into_iter().for_each(|run| record.add_run(caller, run));

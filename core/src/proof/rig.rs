@@ -13,7 +13,7 @@ use crate::snowflake::draw::{self, Want};
 use crate::snowflake::lease::{self, Terms};
 use crate::snowflake::recovery::{self, Arrival};
 use crate::snowflake::step::Run;
-use crate::snowflake::{Plan, StreamAccess, StreamWord};
+use crate::snowflake::{Config, StreamAccess, StreamWord};
 use crate::state::refill::Refill;
 use crate::state::{Atomic, StateAccess};
 use crate::store::Marker;
@@ -45,7 +45,7 @@ type Meanwhile<A> = Rc<dyn Fn(&Caller<A>)>;
 /// One thread, with a clock of its own that moves only when it sleeps.
 pub(super) struct Caller<A> {
     pub shared: Rc<Shared<A>>,
-    pub plan: Plan,
+    pub config: Config,
     pub node: Option<u64>,
     pub is_counter: bool,
     pub clock_us: Cell<u64>,
@@ -57,7 +57,7 @@ pub(super) struct Caller<A> {
 }
 
 impl<A: Atomic + Default> Caller<A> {
-    fn new(plan: Plan, node: Option<u64>) -> Self {
+    fn new(config: Config, node: Option<u64>) -> Self {
         let shared = Shared {
             words: Default::default(),
             disk_ceiling: 0.into(),
@@ -66,13 +66,13 @@ impl<A: Atomic + Default> Caller<A> {
             store_is_down: false.into(),
             requests: A::default(),
         };
-        Self::on(Rc::new(shared), plan, node, START_MS * 1000)
+        Self::on(Rc::new(shared), config, node, START_MS * 1000)
     }
 
-    fn on(shared: Rc<Shared<A>>, plan: Plan, node: Option<u64>, clock_us: u64) -> Self {
+    fn on(shared: Rc<Shared<A>>, config: Config, node: Option<u64>, clock_us: u64) -> Self {
         Self {
             shared,
-            plan,
+            config,
             node,
             is_counter: false,
             clock_us: clock_us.into(),
@@ -86,14 +86,14 @@ impl<A: Atomic + Default> Caller<A> {
     /// The first user of a new file, with a node set by hand.
     pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
         let node = layout.geometry.place_node(node);
-        let caller = Self::new(Plan::new(layout, lead_ms, true, None), Some(node));
+        let caller = Self::new(Config::new(layout, lead_ms, true, None), Some(node));
         recovery::recover(&caller, ARRIVAL, false);
         caller
     }
 
     /// The first user of a new file and of a new store.
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
-        let caller = Self::new(Plan::new(layout, lead_ms, true, Some(terms)), None);
+        let caller = Self::new(Config::new(layout, lead_ms, true, Some(terms)), None);
         caller.tables().marker = Some(Marker { nodes, floor_ms: 0, nonce: 0 });
         recovery::recover(&caller, ARRIVAL, false);
         caller
@@ -101,8 +101,8 @@ impl<A: Atomic + Default> Caller<A> {
 
     /// The first user of a counter that starts at 1.
     pub fn counting(step: u64) -> Self {
-        let plan = Plan::new(layout(1), 0, false, None);
-        let caller = Self { is_counter: true, ..Self::new(plan, None) };
+        let config = Config::new(layout(1), 0, false, None);
+        let caller = Self { is_counter: true, ..Self::new(config, None) };
         *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
         blocks::recover(&caller, ARRIVAL.identity);
         caller
@@ -110,8 +110,8 @@ impl<A: Atomic + Default> Caller<A> {
 
     /// Another user of the file, whose clock reads `ticks` later.
     pub fn neighbour(&self, ticks: u64) -> Self {
-        let clock_us = self.clock_us.get() + ticks * self.plan.layout.tick_ms() * 1000;
-        let neighbour = Self::on(Rc::clone(&self.shared), self.plan.clone(), self.node, clock_us);
+        let clock_us = self.clock_us.get() + ticks * self.config.layout.tick_ms() * 1000;
+        let neighbour = Self::on(Rc::clone(&self.shared), self.config.clone(), self.node, clock_us);
         Self { is_counter: self.is_counter, ..neighbour }
     }
 
@@ -135,7 +135,7 @@ impl<A: Atomic + Default> Caller<A> {
 impl<A: Atomic> StateAccess for Caller<A> {
     type Atomic = A;
 
-    fn word(&self, index: usize) -> &A {
+    fn word_at(&self, index: usize) -> &A {
         &self.shared.words[index]
     }
 
@@ -166,8 +166,8 @@ impl<A: Atomic> StateAccess for Caller<A> {
 }
 
 impl<A: Atomic> StreamAccess for Caller<A> {
-    fn plan(&self) -> &Plan {
-        &self.plan
+    fn config(&self) -> &Config {
+        &self.config
     }
 
     fn claimed_node(&self) -> Option<u64> {
@@ -175,7 +175,7 @@ impl<A: Atomic> StreamAccess for Caller<A> {
     }
 
     fn sync(&self) -> Result<bool> {
-        let wanted = self.cell(StreamWord::PendingCeiling).get();
+        let wanted = self.word(StreamWord::PendingCeiling).get();
         self.shared.disk_ceiling.update(|ceiling| ceiling.max(wanted));
         self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
         Ok(self.shared.is_in_place.get())

@@ -11,7 +11,7 @@ use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::{self, Want};
 use crate::snowflake::lease::{self, Terms};
-use crate::snowflake::{Plan, StreamAccess, StreamWord, recovery};
+use crate::snowflake::{Config, StreamAccess, StreamWord, recovery};
 use crate::state::{Atomic, StateAccess};
 use crate::store::MAX_ID;
 
@@ -31,13 +31,13 @@ fn take_tick(caller: &Caller) -> u64 {
 }
 
 fn lead_ms(caller: &Caller, id: u64) -> i64 {
-    caller.plan.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
+    caller.config.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
 }
 
 /// So that `meanwhile` happens in sleeps alone.
 fn lift_ceiling(caller: &Caller) {
     for cell in [StreamWord::PendingCeiling, StreamWord::DurableCeiling] {
-        caller.cell(cell).set(caller.plan.geometry().end_tick());
+        caller.word(cell).set(caller.config.geometry().end_tick());
     }
 }
 
@@ -46,7 +46,7 @@ fn leasing() -> Caller {
 }
 
 fn lease_left_ms(caller: &Caller) -> i64 {
-    lead_ms(caller, caller.cell(StreamWord::Grant).get())
+    lead_ms(caller, caller.word(StreamWord::Grant).get())
 }
 
 #[test]
@@ -113,9 +113,9 @@ fn a_disk_slower_than_the_ceiling_is_named() {
     caller.meanwhile = Some(Rc::new(|caller| {
         caller.step_clock_ms(10_000);
         assert!(caller.now_us() / 1000 < START_MS + 1_000_000, "the raises have no end");
-        let geometry = caller.plan.geometry();
+        let geometry = caller.config.geometry();
         caller
-            .cell(StreamWord::Last)
+            .word(StreamWord::Last)
             .raise(geometry.last_in(geometry.tick_at(caller.now_us() / 1000)));
     }));
     assert_refused(caller.next_id(), ErrorKind::State, "too slow");
@@ -134,8 +134,8 @@ fn the_ceiling_is_raised_before_anyone_must_wait_for_it() {
     let caller = Caller::with_node(layout(1), 0, 1);
     for _ in 0..100 {
         caller.step_clock_ms(100);
-        let tick = caller.plan.geometry().tick_of(caller.next_id().unwrap());
-        assert!(caller.cell(StreamWord::DurableCeiling).get() > tick + 1000);
+        let tick = caller.config.geometry().tick_of(caller.next_id().unwrap());
+        assert!(caller.word(StreamWord::DurableCeiling).get() > tick + 1000);
     }
 }
 
@@ -152,7 +152,7 @@ fn the_first_to_find_the_file_lost_sends_the_others_away() {
 fn a_shorter_lead_is_waited_for() {
     let former = Caller::with_node(layout(10), 2000, 1);
     let last = take_tick(&former);
-    let caller = Caller { plan: Plan::new(layout(10), 100, true, None), ..former.neighbour(0) };
+    let caller = Caller { config: Config::new(layout(10), 100, true, None), ..former.neighbour(0) };
     assert!(!ARRIVAL.is_settled(&caller));
     recovery::recover(&caller, ARRIVAL, false);
     recovery::resume(&caller);
@@ -186,7 +186,7 @@ fn words_that_the_protocol_cannot_have_written_are_noticed() {
         let caller = Caller::with_node(layout(1), 0, 1);
         caller.next_id().unwrap();
         assert!(recovery::is_plausible(&caller, ARRIVAL.identity));
-        caller.cell(cell).set(value);
+        caller.word(cell).set(value);
         assert!(!recovery::is_plausible(&caller, ARRIVAL.identity), "word {}", cell as usize);
     }
 }
@@ -239,8 +239,8 @@ fn a_clock_far_from_the_stores_is_refused() {
 #[test]
 fn ids_far_past_the_stores_clock_get_no_lease() {
     let caller = leasing();
-    let geometry = caller.plan.geometry();
-    caller.cell(StreamWord::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
+    let geometry = caller.config.geometry();
+    caller.word(StreamWord::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
     assert_refused(caller.next_id(), ErrorKind::Clock, "too far past the store's clock");
     assert!(caller.tables().marks.is_empty());
 }
@@ -268,7 +268,7 @@ fn a_recovery_that_ends_within_a_tick_leaves_that_tick_out() {
 #[test]
 fn a_late_trip_to_the_store_does_not_shorten_the_lease() {
     let caller = leasing();
-    let tick = caller.plan.geometry().tick_at(START_MS);
+    let tick = caller.config.geometry().tick_at(START_MS);
     let mark_after_trip_for = |tick| {
         lease::obtain(&caller, &mut Connection::over(&caller), tick, 0).unwrap();
         caller.tables().marks.clone()
@@ -291,13 +291,13 @@ fn a_node_that_has_left_the_pool_is_not_renewed() {
     caller.next_id().unwrap();
     caller.tables().marker.as_mut().unwrap().nodes = 9..=9;
     caller.step_clock_ms(10_000);
-    assert_eq!(caller.plan.geometry().node_of(caller.next_id().unwrap()), 9);
+    assert_eq!(caller.config.geometry().node_of(caller.next_id().unwrap()), 9);
 }
 
 #[test]
 fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
     let caller = leasing();
-    caller.cell(StreamWord::RefillStartedMs).set(START_MS);
+    caller.word(StreamWord::RefillStartedMs).set(START_MS);
     caller.next_id().unwrap();
     assert!((2_500_000..2_600_000).contains(&caller.slept_us.get()));
 }
@@ -305,7 +305,7 @@ fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
 #[test]
 fn waiting_for_another_callers_trip_has_a_deadline() {
     let caller = Caller { clock_stands_still: true, ..leasing() };
-    caller.cell(StreamWord::RefillStartedMs).set(START_MS);
+    caller.word(StreamWord::RefillStartedMs).set(START_MS);
     assert_refused(caller.next_id(), ErrorKind::Store, "store_timeout_ms");
     assert_eq!(caller.slept_us.get(), 5_000_000);
 }

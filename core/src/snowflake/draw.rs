@@ -1,18 +1,13 @@
 //! Drawing IDs: one compare-and-swap, after the checks that a new tick needs.
 //!
-//! Only a caller who opens a tick checks the ceiling, the grant and the lead. Everything else
-//! that moves the last ID leaves its tick full. So a tick with room has passed those checks, and
-//! its next sequence number is free for the taking.
+//! Only a caller who opens a tick checks the grant, the reservation, the ceiling and the lead.
+//! Everything else that moves the last ID leaves its tick full. So a tick with room has passed
+//! those checks, and its next sequence number is free for the taking.
 
+use super::reservation::{Request, SHARES};
 use super::step::{self, Run};
-use super::{Plan, StreamAccess, StreamWord, lease};
-use crate::error::{Result, bail};
-use crate::state::{Atomic, refill};
-
-/// How long a caller queues for the clock, on top of a few ticks.
-pub(crate) const QUEUE_LIMIT_MS: u64 = 30_000;
-/// Each raise makes progress, so this many in one call means that the disk cannot keep up.
-const MAX_RAISES: u32 = 16;
+use super::{Config, StreamAccess, StreamWord};
+use crate::state::Atomic;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Want {
@@ -33,8 +28,14 @@ pub(crate) enum Need {
     Lease(u64),
     /// The lease covers this tick, and is due for renewal.
     Renewal(u64),
-    /// Another process has moved the file to a node that this one has not claimed.
-    Claim,
+    /// The ticks below this one must be closed, because another stream has used them.
+    Order(u64),
+    /// This process must check its claims first.
+    Reserve(Request),
+    /// The file has been taken over for other settings.
+    Rejoin,
+    /// This leased node is not below `max_nodes`.
+    LowerNode(u64),
     /// The layout has run out.
     End,
 }
@@ -43,11 +44,11 @@ pub(crate) enum Need {
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
     /// An ID may carry the time at which its call began, however slow the disk or the store is.
-    began_us: u64,
+    pub began_us: u64,
     /// The caller has sat out its wait for this ID, and may pass the lead if it is still the next.
-    waited_for: Option<u64>,
+    pub waited_for: Option<u64>,
     /// Whether to stop for work that is due but not yet needed.
-    does_upkeep: bool,
+    pub does_upkeep: bool,
 }
 
 impl Call {
@@ -57,9 +58,9 @@ impl Call {
 /// The next ID of the current tick. The caller must know that the clock has not left that tick.
 #[inline]
 pub(crate) fn in_open_tick(stream: &impl StreamAccess) -> Option<u64> {
-    let last = stream.cell(StreamWord::Last).get();
-    let next = step::within_tick(stream.plan().geometry(), last)?;
-    stream.cell(StreamWord::Last).replace(last, next).then_some(next)
+    let last = stream.word(StreamWord::Last).get();
+    let next = step::within_tick(stream.config().geometry(), last)?;
+    (stream.word(StreamWord::Last).replace(last, next) && stream.is_ours()).then_some(next)
 }
 
 /// Draws without waiting. Also returns the clock's reading.
@@ -69,29 +70,53 @@ pub(crate) fn attempt(
     want: Want,
     call: Call,
 ) -> Result<(Run, u64), Need> {
-    let word = stream.cell(match want {
-        Want::Ids(_) => StreamWord::Last,
-        Want::Micro => StreamWord::LastMicro,
-    });
+    match want {
+        Want::Ids(count) => attempt_ids(stream, count, call),
+        Want::Micro => attempt_micro(stream, call),
+    }
+}
+
+/// The clock and the grant, to be read after the word that will be swapped.
+///
+/// The order matters. A word that is further past a later reading of the clock than the lead allows
+/// proves that the clock was set back. And a lease's start is closed off before its grant appears,
+/// so a swap from a word older than the grant fails.
+#[inline]
+fn clock_and_grant(stream: &impl StreamAccess) -> Result<(u64, u64), Need> {
+    let now_us = stream.now_us();
+    let grant = stream.word(StreamWord::Grant).get();
+    if stream.is_ours() { Ok((now_us, grant)) } else { Err(Need::Rejoin) }
+}
+
+#[inline]
+fn attempt_ids(stream: &impl StreamAccess, count: u64, call: Call) -> Result<(Run, u64), Need> {
+    let word = stream.word(StreamWord::Last);
     loop {
-        // The order matters. A word that is further past a later reading of the clock than the
-        // lead allows proves that the clock was set back. And a lease's start is closed off
-        // before its grant appears, so a swap from a word older than the grant fails.
         let last = word.get();
-        let now_us = stream.now_us();
-        let grant = stream.cell(StreamWord::Grant).get();
-        let (run, next) = match want {
-            Want::Ids(count) => {
-                let run = propose_ids(stream, last, now_us, grant, count, call)?;
-                (run, run.last(stream.plan().geometry()))
-            }
-            Want::Micro => {
-                let micro = propose_micro(stream, last, now_us, grant, call)?;
-                (Run { first: micro, count: 1 }, micro)
-            }
-        };
-        if word.replace(last, next) {
+        let (now_us, grant) = clock_and_grant(stream)?;
+        let run = propose_ids(stream, last, now_us, grant, count, call)?;
+        if word.replace(last, run.last(stream.config().geometry())) {
             return Ok((run, now_us));
+        }
+    }
+}
+
+/// A side stream moves two words: its own, which its ceiling and its leases guard, and the main
+/// file's, which keeps the directory's streams off each other's microseconds.
+fn attempt_micro(stream: &impl StreamAccess, call: Call) -> Result<(Run, u64), Need> {
+    let (config, own_word) = (stream.config(), stream.word(StreamWord::LastMicro));
+    loop {
+        let own = own_word.get();
+        let main = stream.main_word(StreamWord::LastMicro).map(|word| (word, word.get()));
+        let (now_us, grant) = clock_and_grant(stream)?;
+        // No lease could follow a stream whose clock once ran far ahead.
+        let reach_us = now_us + (config.lease_ms + config.lead_ms) * 1000;
+        let main = main.filter(|&(_, last)| !config.is_leased() || last <= reach_us);
+        let last = main.map_or(own, |(_, last)| last.max(own));
+        let micro = propose_micro(stream, last, now_us, grant, call)?;
+        if own_word.replace(own, micro) && main.is_none_or(|(word, last)| word.replace(last, micro))
+        {
+            return Ok((Run { first: micro, count: 1 }, now_us));
         }
     }
 }
@@ -105,8 +130,8 @@ fn propose_ids(
     count: u64,
     call: Call,
 ) -> Result<Run, Need> {
-    let plan = stream.plan();
-    let geometry = plan.geometry();
+    let config = stream.config();
+    let geometry = config.geometry();
     let earliest = geometry.tick_at(now_us.min(call.began_us) / 1000);
     if earliest >= geometry.end_tick() {
         return Err(Need::End);
@@ -117,13 +142,13 @@ fn propose_ids(
         return Ok(run);
     }
     admit(stream, tick, grant, call)?;
-    let limit = geometry.tick_at(now_us / 1000) + plan.lead_ticks;
+    let limit = geometry.tick_at(now_us / 1000) + config.lead_ticks;
     if tick <= limit {
         return Ok(run);
     }
     // The clock was set back: go on at one tick for each of its ticks, so the lead does not grow.
-    let paced = stream.cell(StreamWord::Paced);
-    let (before, beat) = (paced.get(), beat_of(plan, now_us));
+    let paced = stream.word(StreamWord::Paced);
+    let (before, beat) = (paced.get(), beat_of(config, now_us));
     if call.waited_for == Some(run.first) {
         paced.set(beat);
         return Ok(run);
@@ -131,7 +156,7 @@ fn propose_ids(
     if last_tick > limit && before != beat && paced.replace(before, beat) {
         return Ok(run);
     }
-    Err(Need::Clock { next: run.first, now_us, wait_us: left_of_tick_us(plan, now_us) })
+    Err(Need::Clock { next: run.first, now_us, wait_us: left_of_tick_us(config, now_us) })
 }
 
 fn propose_micro(
@@ -141,22 +166,29 @@ fn propose_micro(
     grant: u64,
     call: Call,
 ) -> Result<u64, Need> {
-    let plan = stream.plan();
-    let geometry = plan.geometry();
-    let (share, shares) = match plan.owns_node {
-        true => (geometry.node_of(grant), geometry.node_count()),
-        false => (0, 1),
+    let config = stream.config();
+    let geometry = config.geometry();
+    let reserved = stream.reservation().share.get();
+    let (share, shares) = match config.owns_node() {
+        true => (geometry.node_of(grant), config.node_shares()),
+        false => (reserved % SHARES, SHARES),
     };
+    if share >= shares {
+        return Err(Need::LowerNode(share));
+    }
     let micro = step::next_micro(last, now_us.min(call.began_us), share, shares);
-    let excess = micro.saturating_sub(now_us + plan.micro_lead_us());
+    let excess = micro.saturating_sub(now_us + config.micro_lead_ms() * 1000);
     if excess == 0 || call.waited_for == Some(micro) {
         // Only now, or a share that is seconds away would take the ceiling further than
         // `recover` allows for.
-        return admit(stream, geometry.tick_at(micro / 1000), grant, call).map(|()| micro);
+        let unix_ms = micro / 1000;
+        admit(stream, geometry.tick_at(unix_ms), grant, call)?;
+        let has_share = config.owns_node() || unix_ms < reserved / SHARES;
+        return if has_share { Ok(micro) } else { Err(Need::Reserve(Request::Share { unix_ms })) };
     }
     // Where the word is already past the lead, go on at the clock's pace. But closing a tick can
     // leave it up to a tick past, and that much is waited out.
-    let limit_us = now_us + plan.lead_ms * 1000;
+    let limit_us = now_us + config.lead_ms * 1000;
     let is_set_back = last >= limit_us + geometry.tick_ms * 1000;
     let owed_us = if is_set_back { 0 } else { micro.saturating_sub(limit_us) };
     Err(Need::Clock { next: micro, now_us, wait_us: excess.min(micro - last).max(owed_us) })
@@ -165,26 +197,33 @@ fn propose_micro(
 /// Whether `tick` may be issued under `grant`.
 #[inline]
 fn admit(stream: &impl StreamAccess, tick: u64, grant: u64, call: Call) -> Result<(), Need> {
-    let plan = stream.plan();
-    let geometry = plan.geometry();
+    let config = stream.config();
+    let geometry = config.geometry();
     if tick >= geometry.end_tick() {
         return Err(Need::End);
     }
-    match stream.claimed_node() {
-        Some(node) if node != geometry.placed_node(grant) => return Err(Need::Claim),
-        Some(_) => {}
-        None if tick >= geometry.tick_of(grant) => return Err(Need::Lease(tick)),
-        None if call.does_upkeep && tick >= stream.cell(StreamWord::RenewAt).get() => {
+    if config.is_leased() {
+        let floor = stream.word(StreamWord::OrderFloor).get();
+        if tick.max(floor) >= geometry.tick_of(grant) {
+            return Err(Need::Lease(tick));
+        } else if tick < floor {
+            return Err(Need::Order(floor));
+        } else if call.does_upkeep && tick >= stream.word(StreamWord::RenewAt).get() {
             return Err(Need::Renewal(tick));
         }
-        None => {}
+    }
+    let reserved = stream.reservation().node.get();
+    if tick >= geometry.tick_of(reserved)
+        || geometry.placed_node(reserved) != geometry.placed_node(grant)
+    {
+        return Err(Need::Reserve(Request::Node { node: geometry.node_of(grant), tick }));
     }
     // The first caller to find the ceiling near raises it, and the others carry on below it.
     let is_near = || {
         call.does_upkeep
-            && tick + plan.span_ticks / 2 >= stream.cell(StreamWord::PendingCeiling).get()
+            && tick + config.span_ticks / 2 >= stream.word(StreamWord::PendingCeiling).get()
     };
-    if tick >= stream.cell(StreamWord::DurableCeiling).get() || is_near() {
+    if tick >= stream.word(StreamWord::DurableCeiling).get() || is_near() {
         return Err(Need::Ceiling(tick));
     }
     Ok(())
@@ -192,94 +231,18 @@ fn admit(stream: &impl StreamAccess, tick: u64, grant: u64, call: Call) -> Resul
 
 /// Microseconds counted so that ticks start at whole multiples, before the epoch too.
 #[inline]
-fn aligned_us(plan: &Plan, now_us: u64) -> (u64, u64) {
-    let (epoch_ms, tick_ms) = (plan.layout.epoch_ms(), plan.layout.tick_ms());
+fn aligned_us(config: &Config, now_us: u64) -> (u64, u64) {
+    let (epoch_ms, tick_ms) = (config.layout.epoch_ms(), config.layout.tick_ms());
     (now_us + (tick_ms - epoch_ms % tick_ms) * 1000, tick_ms * 1000)
 }
 
-fn beat_of(plan: &Plan, now_us: u64) -> u64 {
-    let (us, tick_us) = aligned_us(plan, now_us);
+fn beat_of(config: &Config, now_us: u64) -> u64 {
+    let (us, tick_us) = aligned_us(config, now_us);
     us / tick_us
 }
 
 #[inline]
-pub(crate) fn left_of_tick_us(plan: &Plan, now_us: u64) -> u64 {
-    let (us, tick_us) = aligned_us(plan, now_us);
+pub(crate) fn left_of_tick_us(config: &Config, now_us: u64) -> u64 {
+    let (us, tick_us) = aligned_us(config, now_us);
     tick_us - us % tick_us
-}
-
-/// Draws, waiting as needed. `None` means that the process must open the file afresh.
-pub(crate) fn draw(stream: &impl StreamAccess, want: Want) -> Result<Option<Run>> {
-    let plan = stream.plan();
-    let mut call = Call { began_us: stream.now_us(), ..Call::NEW };
-    let (mut queued_us, mut store_us, mut raises) = (0, 0, 0);
-    loop {
-        match attempt(stream, want, call) {
-            Ok((run, _)) => return Ok(Some(run)),
-            Err(Need::Clock { next, now_us, wait_us }) => {
-                if queued_us / 1000 > QUEUE_LIMIT_MS + 4 * plan.layout.tick_ms() {
-                    bail!(
-                        Exhausted,
-                        "other callers took every ID for {} s; this node is asked for more than \
-                         the layout {} holds, so use one with a longer sequence",
-                        queued_us / 1_000_000,
-                        plan.layout
-                    );
-                }
-                // If the clock was set back, what is waited for must not move on with it.
-                call.began_us = call.began_us.min(now_us);
-                stream.sleep_us(wait_us);
-                queued_us += wait_us;
-                // Unless the clock is merely on its way there, the wait has been served. If
-                // nobody else has moved on meanwhile, even a clock that stands still gives way.
-                let is_early = (now_us + 1..now_us + wait_us).contains(&stream.now_us());
-                call.waited_for = (!is_early).then_some(next);
-            }
-            Err(Need::Ceiling(tick)) => {
-                raises += 1;
-                if raises > MAX_RAISES {
-                    bail!(
-                        State,
-                        "the state file's disk is too slow to keep up; set state_dir to a faster one"
-                    );
-                }
-                if !raise_ceiling(stream, tick)? {
-                    return Ok(None);
-                }
-                call.does_upkeep = false;
-            }
-            Err(Need::Lease(tick)) => {
-                let is_needed =
-                    || tick >= plan.geometry().tick_of(stream.cell(StreamWord::Grant).get());
-                let timeout_ms = plan.terms.as_ref().map_or(0, |terms| terms.timeout_ms);
-                refill::wait_for(
-                    stream,
-                    StreamWord::RefillStartedMs as usize,
-                    tick,
-                    timeout_ms,
-                    &mut store_us,
-                    is_needed,
-                )?;
-            }
-            Err(Need::Renewal(tick)) => {
-                lease::renew_ahead(stream, tick);
-                call.does_upkeep = false;
-            }
-            Err(Need::Claim) => return Ok(None),
-            Err(Need::End) => return Err(plan.layout.ran_out()),
-        }
-    }
-}
-
-/// Lets `tick` and some seconds after it be issued. False if the file has lost its path.
-fn raise_ceiling(stream: &impl StreamAccess, tick: u64) -> Result<bool> {
-    let ceiling = tick + 1 + stream.plan().span_ticks;
-    stream.cell(StreamWord::PendingCeiling).raise(ceiling);
-    if !stream.sync()? {
-        // Sends the file's other users to look for themselves at their next tick.
-        stream.cell(StreamWord::DurableCeiling).set(0);
-        return Ok(false);
-    }
-    stream.cell(StreamWord::DurableCeiling).raise(ceiling);
-    Ok(true)
 }

@@ -1,23 +1,37 @@
-//! Snowflake IDs: the shared words, the step from one ID to the next, leases, and the generator.
+//! Snowflake IDs. Each module uses only those above it.
 
+// The rules. They reach the system only through traits, so the simulation runs this same code.
+mod config;
+mod node_choice;
 pub(crate) mod step;
 mod words;
 
-pub(crate) mod draw;
-pub(crate) mod lease;
+pub(crate) mod machine;
 pub(crate) mod recovery;
+pub(crate) mod reservation;
+pub(crate) mod streams;
 
-mod blueprint;
-mod config;
-mod generator;
-mod join;
-mod node_choice;
+pub(crate) mod draw;
+pub(crate) mod join;
+pub(crate) mod lease;
+pub(crate) mod wait;
+
+// The real files, locks and store under those rules, and the public calls.
 mod open;
-mod registry;
+
+mod cache;
+mod handle;
 mod status;
 mod uniqid;
 
-pub use blueprint::Blueprint;
-pub use generator::{IdGenerator, configure, configure_if_unset, default_layout};
+mod diagnose;
+mod generator;
+
+pub use cache::release_claims;
+pub use config::Config;
+pub use diagnose::diagnose;
+pub use generator::{IdGenerator, configure, defer, defer_unless_open, reconfigure, unopened};
+#[cfg(test)]
+pub(crate) use node_choice::NodeChoice;
 pub use status::{NodeSource, Status};
-pub(crate) use words::{Plan, StreamAccess, StreamWord, close_through};
+pub(crate) use words::{StreamAccess, StreamWord, close_through};

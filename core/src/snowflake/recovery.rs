@@ -1,133 +1,161 @@
-//! Making a state file fit for use: when new, after a reboot or a copy, or under new settings.
+//! Making a state file fit for use: when new, after a reboot or a copy, or under another lead.
 //!
 //! [`recover`] runs under the file's set-up lock. Each record is written after the work that it
 //! vouches for, so whoever follows a killed process does that work again.
 
-use super::{StreamAccess, StreamWord, close_through};
-use crate::state::Atomic;
+use super::{Config, StreamAccess, StreamWord, close_through};
+use crate::error::Result;
+use crate::state::{Atomic, FileIdentity};
 
 /// With this many nodes, a random one is unlikely to be the one that a lost file had.
 pub(crate) const MANY_NODES: u64 = 1024;
 
-/// Who is opening the file, and where.
-#[derive(Clone, Copy)]
-pub(crate) struct Arrival {
-    /// See [`StreamWord::FileIdentity`].
-    pub identity: u64,
-    /// See [`StreamWord::NodeChoice`].
-    pub source: u64,
+/// False after a reboot, and in a copy.
+fn is_current(identity: FileIdentity, word: impl Fn(StreamWord) -> u64) -> bool {
+    identity.matches(word(StreamWord::FileIdentity), word(StreamWord::FileBirth))
 }
 
-impl Arrival {
-    /// Whether the file's node or lease is this process's to use.
-    pub fn keeps_grant(self, stream: &impl StreamAccess) -> bool {
-        stream.cell(StreamWord::FileIdentity).get() == self.identity
-            && stream.cell(StreamWord::NodeChoice).get() == self.source
-    }
-
-    pub fn is_settled(self, stream: &impl StreamAccess) -> bool {
-        self.keeps_grant(stream) && stream.cell(StreamWord::LeadMs).get() == stream.plan().lead_ms
-    }
+/// Whether the file's node or lease is this process's to use.
+pub(crate) fn keeps_grant(stream: &impl StreamAccess) -> bool {
+    let word = |word| stream.word(word).get();
+    is_current(stream.identity(), word)
+        && word(StreamWord::NodeChoice) == stream.config().choice_hash
 }
 
-/// Whether the words could have come from this protocol.
-pub(crate) fn is_plausible(stream: &impl StreamAccess, identity: u64) -> bool {
-    let plan = stream.plan();
-    let geometry = plan.geometry();
-    let is_current = stream.cell(StreamWord::FileIdentity).get() == identity;
-    let [last, micro, grant, usable, wanted] = [
+/// Whether [`recover`] has nothing to do.
+pub(crate) fn is_set_up(stream: &impl StreamAccess) -> bool {
+    let word = |word| stream.word(word).get();
+    stream.identity().is_recorded(word(StreamWord::FileIdentity), word(StreamWord::FileBirth))
+        && stream.is_ours()
+        && word(StreamWord::StoreUser) == stream.config().store_user.0
+}
+
+/// Whether the words could have come from these rules.
+pub(crate) fn is_plausible(
+    config: &Config,
+    identity: FileIdentity,
+    word: impl Fn(StreamWord) -> u64,
+) -> bool {
+    let geometry = config.geometry();
+    let is_current = is_current(identity, &word);
+    let [last, micro, grant, durable, pending] = [
         StreamWord::Last,
         StreamWord::LastMicro,
         StreamWord::Grant,
         StreamWord::DurableCeiling,
         StreamWord::PendingCeiling,
     ]
-    .map(|cell| stream.cell(cell).get());
+    .map(word);
     let end = geometry.end_tick();
     let in_range = geometry.tick_of(last) < end
         && micro / 1000 < geometry.time_of(end)
         && geometry.tick_of(grant) <= end
-        && usable.max(wanted) <= end + plan.span_ticks;
+        && durable.max(pending) <= end + config.span_ticks;
     let is_closed = geometry.sequence_of(last) == geometry.max_sequence();
     // After a power cut the words may be from different moments.
-    let agree = usable <= wanted && (is_closed || geometry.tick_of(last) < wanted) && last != 0;
+    let agree = durable <= pending && (is_closed || geometry.tick_of(last) < pending) && last != 0;
     in_range && (agree || !is_current)
 }
 
-/// `has_predecessor`: processes still use a file that this one has replaced at its path.
-pub(crate) fn recover(stream: &impl StreamAccess, arrival: Arrival, has_predecessor: bool) {
-    let plan = stream.plan();
-    let geometry = plan.geometry();
-    let cell = |cell| stream.cell(cell);
+/// `node` is the set or random node, which the caller has claimed. `has_predecessor` says that
+/// processes still use a file that this one has replaced at its path.
+pub(crate) fn recover(stream: &impl StreamAccess, node: Option<u64>, has_predecessor: bool) {
+    let (config, identity) = (stream.config(), stream.identity());
+    let geometry = config.geometry();
+    let word = |word| stream.word(word);
     let now_us = stream.now_us();
     let clock_tick = geometry.tick_at(now_us / 1000);
-    let has_moved = cell(StreamWord::FileIdentity).get() != arrival.identity;
-    let keeps_grant = arrival.keeps_grant(stream);
+    let has_moved = !is_current(identity, |which| word(which).get());
+    let keeps_grant = keeps_grant(stream);
     if !keeps_grant {
-        cell(StreamWord::NodeChoice).set(0);
+        word(StreamWord::NodeChoice).set(0);
         for dropped in [
             StreamWord::Grant,
             StreamWord::RenewAt,
             StreamWord::RefillStartedMs,
             StreamWord::LeaseMs,
         ] {
-            cell(dropped).set(0);
+            word(dropped).set(0);
         }
     }
 
-    let mut closed = geometry.tick_of(cell(StreamWord::Last).get());
+    let mut closed = geometry.tick_of(word(StreamWord::Last).get());
     if has_moved {
         // The last ID on disk may be stale, but nothing was issued at or past the ceiling.
-        closed = closed.max(cell(StreamWord::PendingCeiling).get().saturating_sub(1));
-        // Of a closing that a power cut split, only this word may be left to wait for.
-        closed = closed.max(geometry.tick_at(cell(StreamWord::LastMicro).get() / 1000));
+        closed = closed.max(word(StreamWord::PendingCeiling).get().saturating_sub(1));
+        // A power cut may have split a closing, and left only this word to show it.
+        closed = closed.max(geometry.tick_at(word(StreamWord::LastMicro).get() / 1000));
         // A copy's ceiling has yet to reach this disk.
-        cell(StreamWord::DurableCeiling).set(0);
+        word(StreamWord::DurableCeiling).set(0);
         if has_predecessor {
-            // They notice at their next raise, so this is as far as they can go.
-            closed = closed.max(clock_tick + plan.lead_ticks + plan.span_ticks + 1);
+            // They notice at their next raise of the ceiling, so this is as far as they can go.
+            closed = closed.max(clock_tick + config.lead_ticks + config.span_ticks + 1);
         }
     }
-    if has_moved || plan.lead_ms < cell(StreamWord::LeadMs).get() {
-        cell(StreamWord::ResumeMs).set(geometry.time_of(closed.saturating_sub(plan.lead_ticks)));
+    if has_moved || config.lead_ms < word(StreamWord::LeadMs).get() {
+        word(StreamWord::ResumeMs).set(0);
+        plan_wait(stream, closed);
     }
 
-    let node = stream.claimed_node();
-    // A file that is now lost may have led the clock under this node.
-    let skips_lead = (plan.owns_node && node.is_some()) || geometry.node_count() < MANY_NODES;
-    if !keeps_grant {
-        // Microseconds lead by the setting itself, not by whole ticks, and with no node they
-        // have nothing else to tell them apart.
-        let lead_ms = if skips_lead { plan.lead_ms } else { plan.lone_micro_lead_ms() };
-        let last_us = geometry.time_of(geometry.end_tick()) * 1000 - 1;
-        cell(StreamWord::LastMicro).raise(last_us.min(now_us + lead_ms * 1000));
-    }
-    let grant = node.map(|node| geometry.first_in(geometry.end_tick()) | node);
-    if let Some(grant) = grant.filter(|&grant| grant != cell(StreamWord::Grant).get()) {
-        if skips_lead {
-            closed = closed.max(clock_tick + plan.lead_ticks);
+    // A leased stream takes nothing from the clock here, since the store has yet to check it.
+    if let Some(node) = node {
+        // A file that is now lost may have led the clock under this node.
+        let skips_lead = config.owns_node() || geometry.node_count() < MANY_NODES;
+        if !keeps_grant {
+            let lead_ms = if skips_lead { config.lead_ms } else { config.random_micro_lead_ms() };
+            skip_micros(stream, now_us + lead_ms * 1000);
         }
-        close_through(stream, closed);
-        cell(StreamWord::Grant).set(grant);
+        let grant = geometry.first_in(geometry.end_tick()) | geometry.place_node(node);
+        if grant != word(StreamWord::Grant).get() {
+            if skips_lead {
+                closed = closed.max(clock_tick + config.lead_ticks);
+            }
+            close_through(stream, closed);
+            word(StreamWord::Grant).set(grant);
+        }
     } else if !keeps_grant {
         close_through(stream, closed);
     }
 
-    cell(StreamWord::LeadMs).set(plan.lead_ms);
-    cell(StreamWord::NodeChoice).set(arrival.source);
-    cell(StreamWord::FileIdentity).set(arrival.identity);
+    word(StreamWord::LeadMs).set(config.lead_ms);
+    word(StreamWord::StoreUser).set(config.store_user.0);
+    word(StreamWord::NodeChoice).set(config.choice_hash);
+    word(StreamWord::FileIdentity).set(identity.hash);
+    if let Some(birth) = identity.birth {
+        word(StreamWord::FileBirth).set(birth.0);
+    }
 }
 
-/// Waits for the clock to come within the lead of a skipped ceiling. That is a few seconds at
-/// most; a clock that is further behind has been set back, and is not waited for.
-pub(crate) fn resume(stream: &impl StreamAccess) {
-    let plan = stream.plan();
-    let resume_ms = stream.cell(StreamWord::ResumeMs).get();
+/// Microseconds lead by the setting itself, not by whole ticks, so they are skipped separately.
+pub(crate) fn skip_micros(stream: &impl StreamAccess, through_us: u64) {
+    let last_us = stream.config().layout.last_unix_ms() * 1000 + 999;
+    stream.word(StreamWord::LastMicro).raise(last_us.min(through_us));
+}
+
+/// Closes the ticks that another stream may have used. Call [`wait_for_clock`] next.
+pub(crate) fn skip_through(stream: &impl StreamAccess, tick: u64) {
+    plan_wait(stream, tick);
+    close_through(stream, tick);
+}
+
+/// Records when the clock will be within the lead of `tick`.
+pub(crate) fn plan_wait(stream: &impl StreamAccess, tick: u64) {
+    let config = stream.config();
+    let resume_ms = config.geometry().time_of(tick.saturating_sub(config.lead_ticks));
+    stream.word(StreamWord::ResumeMs).raise(resume_ms);
+}
+
+/// Waits for the clock to come within the lead of ticks that were skipped. That is a few seconds
+/// at most; a clock that is further behind has been set back, and is not waited for.
+pub(crate) fn wait_for_clock(stream: &impl StreamAccess) -> Result<()> {
+    let config = stream.config();
+    let resume_ms = stream.word(StreamWord::ResumeMs).get();
     let wait_us = resume_ms.saturating_mul(1000).saturating_sub(stream.now_us());
-    if (1..=(plan.span_ticks + 2) * plan.layout.tick_ms() * 1000).contains(&wait_us) {
-        stream.sleep_us(wait_us);
+    if (1..=(config.span_ticks + 2) * config.layout.tick_ms() * 1000).contains(&wait_us) {
+        stream.sleep_us(wait_us)?;
     }
     if resume_ms != 0 {
-        stream.cell(StreamWord::ResumeMs).replace(resume_ms, 0);
+        stream.word(StreamWord::ResumeMs).replace(resume_ms, 0);
     }
+    Ok(())
 }

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::config::Config;
+use super::machine::MachineAccess;
 use super::node_choice::NodeChoice;
-use super::open::OpenState;
+use super::open::{OpenState, read_file, read_siblings};
+use super::streams::{self, FileName};
+use super::{Config, StreamAccess, StreamWord};
+use crate::error::Result;
 use crate::format::layout::Layout;
-use crate::snowflake::{StreamAccess, StreamWord};
-use crate::state::Atomic;
+use crate::settings::Settings;
+use crate::state::{Atomic, Snapshot};
 use crate::time::{format_time, now_ms};
 
 /// Where a generator's node comes from.
@@ -54,7 +57,7 @@ impl NodeSource {
 pub struct Status {
     /// The layout.
     pub layout: Layout,
-    /// The node; `None` before the first lease, or if the layout has no node field.
+    /// The node; `None` until it has been leased or picked, or if the layout has no node field.
     pub node: Option<u64>,
     /// Where the node comes from.
     pub node_source: NodeSource,
@@ -64,6 +67,8 @@ pub struct Status {
     pub lead_ms: u64,
     /// The setting. A lead beyond it means that the clock has been set back.
     pub max_lead_ms: u64,
+    /// The setting, rounded up to a power of two.
+    pub max_nodes: Option<u64>,
     /// The store's URL, without user, password or options.
     pub store: Option<String>,
     /// When the lease ends, in milliseconds since 1970.
@@ -73,28 +78,61 @@ pub struct Status {
 }
 
 impl Status {
-    pub(super) fn read(config: &Config, state: &OpenState) -> Self {
-        let geometry = config.plan.geometry();
-        let grant = state.cell(StreamWord::Grant).get();
-        let last_ms = geometry.time_of(geometry.tick_of(state.cell(StreamWord::Last).get()));
-        let (node_source, store) = match &config.source {
-            _ if geometry.node_count() == 1 => (NodeSource::None, None),
-            NodeChoice::Set(_) => (NodeSource::Set, None),
-            NodeChoice::Random { .. } => (NodeSource::Random, None),
-            NodeChoice::Leased(endpoint) => (NodeSource::Lease, Some(endpoint.to_string())),
+    pub(super) fn of_open(state: &OpenState) -> Result<Self> {
+        let (config, word) = (state.config(), |word| state.word(word).get());
+        let status = if state.is_ours() && state.is_in_place() != Some(false) {
+            let last_tick = config.geometry().tick_of(word(StreamWord::Last));
+            Self::new(config, state.name(), word(StreamWord::Grant), last_tick)
+        } else {
+            Self::of_config(config)?
         };
-        let has_node = grant != 0 && node_source != NodeSource::None;
+        Ok(Self { store_error: state.last_store_error(), ..status })
+    }
+
+    pub(super) fn of_settings(settings: &Settings) -> Result<Self> {
+        Self::of_config(&Config::resolve(settings)?)
+    }
+
+    fn of_config(config: &Config) -> Result<Self> {
+        let (name, file) = streams::locate(config, |name| read_file(config, name))?;
+        Ok(Self::of_file(config, name, file.as_ref()))
+    }
+
+    /// What a process would find on joining the stream.
+    pub(super) fn of_file(config: &Config, name: FileName, file: Option<&Snapshot>) -> Self {
+        let geometry = config.geometry();
+        let is_kept = |file: &&Snapshot| {
+            file.is_current() && file.word(StreamWord::NodeChoice) == config.choice_hash
+        };
+        let grant = file.filter(is_kept).map_or(0, |file| file.word(StreamWord::Grant));
+        let siblings = if config.is_leased() { Vec::new() } else { read_siblings(config, name) };
+        let ticks = siblings.iter().chain(file).map(|file| file.last_tick(geometry));
+        let ticks = ticks.chain(config.after.map(|after| geometry.tick_of(after)));
+        let last_tick = ticks.filter(|&tick| tick < geometry.end_tick()).max();
+        Self::new(config, name, grant, last_tick.unwrap_or(0))
+    }
+
+    fn new(config: &Config, name: FileName, grant: u64, last_tick: u64) -> Self {
+        let geometry = config.geometry();
+        let granted = (grant != 0).then(|| geometry.node_of(grant));
+        let (node_source, node, store) = match &config.node {
+            _ if geometry.node_count() == 1 => (NodeSource::None, None, None),
+            NodeChoice::Set(node) => (NodeSource::Set, Some(*node), None),
+            NodeChoice::Random { .. } => (NodeSource::Random, granted, None),
+            NodeChoice::Leased(store) => (NodeSource::Lease, granted, Some(store.to_string())),
+        };
         Self {
-            layout: config.plan.layout.clone(),
-            node: has_node.then(|| geometry.node_of(grant)),
+            layout: config.layout.clone(),
+            node,
             node_source,
-            state_file: state.file.path().into(),
-            lead_ms: last_ms.saturating_sub(now_ms()),
-            max_lead_ms: config.plan.lead_ms,
-            lease_end_ms: (has_node && store.is_some())
+            state_file: config.dir.path().join(name.text(&geometry.key())),
+            lead_ms: geometry.time_of(last_tick).saturating_sub(now_ms()),
+            max_lead_ms: config.lead_ms,
+            max_nodes: config.max_nodes,
+            lease_end_ms: (node.is_some() && store.is_some())
                 .then(|| geometry.time_of(geometry.tick_of(grant))),
             store,
-            store_error: state.last_store_error(),
+            store_error: None,
         }
     }
 
@@ -108,6 +146,7 @@ impl Status {
             "state_file": self.state_file.to_string_lossy(),
             "lead_ms": self.lead_ms,
             "max_lead_ms": self.max_lead_ms,
+            "max_nodes": self.max_nodes,
             "store": self.store,
             "lease_end_ms": self.lease_end_ms,
             "store_error": self.store_error,

@@ -2,7 +2,9 @@
 //! digit, a dot and 8 digits.
 
 use crate::error::{Result, bail};
-use crate::snowflake::Plan;
+use crate::format::layout::Geometry;
+use crate::hash::random;
+use crate::snowflake::Config;
 use crate::snowflake::draw::Want;
 
 /// What the long shape's nine decimal digits hold.
@@ -11,22 +13,28 @@ const TAIL: u64 = 1_000_000_000;
 const MAX_SHARES: u64 = 1 << 22;
 
 /// What to draw for this shape, unless it cannot carry the layout.
-pub(super) fn want(plan: &Plan, more_entropy: bool) -> Result<Want> {
-    let layout = &plan.layout;
-    if more_entropy && plan.geometry().low_mask() / TAIL >= layout.tick_ms() * 1000 {
+pub(super) fn want(config: &Config, more_entropy: bool) -> Result<Want> {
+    let layout = &config.layout;
+    if more_entropy && config.geometry().low_mask() / TAIL >= layout.tick_ms() * 1000 {
         bail!(Config, "the IDs of the layout {layout} do not fit uniqid's 23 characters");
     }
-    if !more_entropy && plan.owns_node && layout.node_count() > MAX_SHARES {
+    if !more_entropy && config.owns_node() && config.node_shares() > MAX_SHARES {
         bail!(
             Config,
-            "the layout {layout} has too many nodes for uniqid's 13 characters; pass more_entropy"
+            "the layout {layout} has too many nodes for uniqid's 13 characters; set max_nodes, \
+             or pass more_entropy"
         );
     }
     Ok(if more_entropy { Want::Ids(1) } else { Want::Micro })
 }
 
-pub(super) fn format(prefix: &str, plan: &Plan, more_entropy: bool, drawn: u64) -> Result<String> {
-    if more_entropy { long(prefix, plan, drawn) } else { short(prefix, drawn) }
+pub(super) fn format(
+    prefix: &str,
+    config: &Config,
+    more_entropy: bool,
+    drawn: u64,
+) -> Result<String> {
+    if more_entropy { long(prefix, config, drawn) } else { short(prefix, drawn) }
 }
 
 fn short(prefix: &str, unix_us: u64) -> Result<String> {
@@ -43,14 +51,47 @@ fn short(prefix: &str, unix_us: u64) -> Result<String> {
     Ok(text)
 }
 
-/// The tick becomes the time. The node and the sequence fill the tail, and spill into the
-/// microseconds within the tick, so the texts sort as the IDs do.
-fn long(prefix: &str, plan: &Plan, id: u64) -> Result<String> {
-    let geometry = plan.geometry();
-    let low = id & geometry.low_mask();
-    let mut text = short(prefix, geometry.time_of(geometry.tick_of(id)) * 1000 + low / TAIL)?;
-    let digit = |place: u32| char::from(b'0' + (low / 10u64.pow(place) % 10) as u8);
+/// The tick becomes the time. The rest of the ID fills the tail, and spills into the microseconds
+/// within the tick, so the texts sort as the IDs do.
+fn long(prefix: &str, config: &Config, id: u64) -> Result<String> {
+    let geometry = config.geometry();
+    let rest = scatter(geometry, id & geometry.low_mask(), random()?);
+    let tick_us = geometry.time_of(geometry.tick_of(id)) * 1000;
+    let mut text = short(prefix, tick_us + (rest / u128::from(TAIL)) as u64)?;
+    let tail = (rest % u128::from(TAIL)) as u64;
+    let digit = |place: u32| char::from(b'0' + (tail / 10u64.pow(place) % 10) as u8);
     text.extend([digit(8), '.']);
     text.extend((0..8).rev().map(digit));
     Ok(text)
+}
+
+/// Gives each value of an ID's low bits an equal range of a tick's room, and picks from that range
+/// at random. Version 0.1.0 wrote the low bits as they are, so the ranges start past all of those.
+fn scatter(geometry: &Geometry, low: u64, random: u64) -> u128 {
+    let room = u128::from(geometry.tick_ms) * 1000 * u128::from(TAIL);
+    let lows = u128::from(geometry.low_mask()) + 1;
+    match room.saturating_sub(lows) / lows {
+        0 => low.into(),
+        width => lows + u128::from(low) * width + u128::from(random) % width,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::layout::Layout;
+
+    #[test]
+    fn ranges_keep_their_order_stay_in_their_tick_and_miss_the_released_texts() {
+        for layout in Layout::presets() {
+            let (geometry, mut dice) = (&layout.geometry, fastrand::Rng::with_seed(1));
+            let (room, last) = (geometry.tick_ms * 1000 * TAIL, geometry.low_mask());
+            for _ in 0..10_000 {
+                let [below, first, end] = [dice.u64(..last), 0, last];
+                let mut of = |low| scatter(geometry, low, dice.u64(..));
+                assert!(of(below) < of(below + 1) && of(end) < room.into(), "{layout}");
+                assert!(of(first) > last.into(), "{layout}");
+            }
+        }
+    }
 }

@@ -1,30 +1,13 @@
 //! The shared words through which a stream's processes agree on who gets which ID.
 
-use super::lease;
+use std::sync::atomic::AtomicU64;
+
+use super::Config;
 use crate::error::Result;
-use crate::format::layout::{Geometry, Layout};
-use crate::state::{Atomic, StateAccess};
+use crate::state::{Atomic, FileIdentity, StateAccess};
 
-/// How far past the tick in use the ceiling is raised.
-const SPAN_MS: u64 = 3000;
-/// Nothing but its word keeps a microsecond with no node unique, so it stays near the clock.
-const LONE_MICRO_LEAD_MS: u64 = 10;
-
-/// The host of a generator.
-pub(crate) trait StreamAccess: StateAccess {
-    fn plan(&self) -> &Plan;
-    /// The node that this process has claimed, in its place in an ID. A leased one needs no claim.
-    fn claimed_node(&self) -> Option<u64>;
-    /// Puts the words on disk. False if the file's path no longer leads to it.
-    fn sync(&self) -> Result<bool>;
-
-    #[inline]
-    fn cell(&self, cell: StreamWord) -> &Self::Atomic {
-        self.word(cell as usize)
-    }
-}
-
-/// The words of a generator's state file. The numbers are part of the file's format.
+/// The words of a stream's state file. The numbers are part of the file's format. Version 0.1.0
+/// knows those up to `ResumeMs`, and leaves the others as it finds them.
 #[derive(Clone, Copy)]
 pub(crate) enum StreamWord {
     /// The last ID issued, or the last ID of a tick that is closed. It only grows.
@@ -47,53 +30,71 @@ pub(crate) enum StreamWord {
     LeaseMs = 8,
     /// A hash of the boot, device and inode in which these words are current.
     FileIdentity = 9,
-    /// A hash of the setting that `Grant` came from.
+    /// A hash of the setting that `Grant` came from, or 0 while the file is being set up.
     NodeChoice = 10,
     /// The `max_lead_ms` of the file's users.
     LeadMs = 11,
-    /// A hash of the state directory's position, which outlives the directory.
+    /// A hash of the file's position, which stays the same if its directory is made anew.
     DirIdentity = 12,
-    /// When the clock will have caught up with a ceiling that had to be skipped, or 0.
+    /// When the clock will have caught up with ticks that had to be skipped, or 0.
     ResumeMs = 13,
+    /// The file's birth time, as a `Detail` of `FileIdentity`.
+    FileBirth = 14,
+    /// The store's user and schema, as a `Detail` of `NodeChoice`.
+    StoreUser = 15,
+    /// A leased stream skips the ticks below this one, unless no lease can reach it.
+    OrderFloor = 16,
+    /// The latest time for which any process of the stream has reserved the node.
+    NodeReservedMs = 17,
+    /// The same for the directory's share of microseconds. Only the main file uses it.
+    ShareReservedMs = 18,
 }
 
-/// The checked settings that the protocol follows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Plan {
-    pub layout: Layout,
-    pub lead_ms: u64,
-    pub lead_ticks: u64,
-    pub span_ticks: u64,
-    /// Whether the node is this machine's alone, set by hand or leased.
-    pub owns_node: bool,
-    pub terms: Option<lease::Terms>,
+/// How far one process may go before it checks its claims again. See `reservation.rs`.
+#[derive(Default)]
+pub(crate) struct Reservation {
+    /// Shaped like an ID: the node, and the first tick that is not reserved.
+    pub node: AtomicU64,
+    /// The first millisecond that is not reserved, times the number of shares, plus the share.
+    pub share: AtomicU64,
 }
 
-impl Plan {
-    pub fn new(layout: Layout, lead_ms: u64, owns_node: bool, terms: Option<lease::Terms>) -> Self {
-        let tick_ms = layout.tick_ms();
-        let (lead_ticks, span_ticks) = (lead_ms / tick_ms, SPAN_MS.div_ceil(tick_ms));
-        Self { layout, lead_ms, lead_ticks, span_ticks, owns_node, terms }
-    }
+/// What drawing IDs needs of one process's open stream.
+pub(crate) trait StreamAccess: StateAccess {
+    fn config(&self) -> &Config;
+    fn identity(&self) -> FileIdentity;
+    fn reservation(&self) -> &Reservation;
+    /// A word of the directory's main file, unless this stream lives in that file itself.
+    fn main_word(&self, word: StreamWord) -> Option<&Self::Atomic>;
+    /// Puts the words on disk. False if the file's path no longer leads to it.
+    fn sync(&self) -> Result<bool>;
 
     #[inline]
-    pub fn geometry(&self) -> &Geometry {
-        &self.layout.geometry
+    fn word(&self, word: StreamWord) -> &Self::Atomic {
+        self.word_at(word as usize)
     }
 
-    pub fn micro_lead_us(&self) -> u64 {
-        1000 * if self.owns_node { self.lead_ms } else { self.lone_micro_lead_ms() }
+    /// A word that all streams of the directory share.
+    fn directory_word(&self, word: StreamWord) -> &Self::Atomic {
+        self.main_word(word).unwrap_or_else(|| self.word(word))
     }
 
-    pub fn lone_micro_lead_ms(&self) -> u64 {
-        self.lead_ms.min(LONE_MICRO_LEAD_MS)
+    /// False once the file has been taken over for other settings.
+    #[inline]
+    fn is_ours(&self) -> bool {
+        self.word(StreamWord::NodeChoice).get() == self.config().choice_hash
+            && self.word(StreamWord::LeadMs).get() == self.config().lead_ms
+    }
+
+    fn clock_tick(&self) -> u64 {
+        self.config().geometry().tick_at(self.now_us() / 1000)
     }
 }
 
 /// Makes sure that nothing more is issued at or before `tick`.
 pub(crate) fn close_through(stream: &impl StreamAccess, tick: u64) {
-    let geometry = stream.plan().geometry();
+    let geometry = stream.config().geometry();
     let tick = tick.min(geometry.end_tick() - 1);
-    stream.cell(StreamWord::Last).raise(geometry.last_in(tick));
-    stream.cell(StreamWord::LastMicro).raise(geometry.time_of(tick + 1) * 1000 - 1);
+    stream.word(StreamWord::Last).raise(geometry.last_in(tick));
+    stream.word(StreamWord::LastMicro).raise(geometry.time_of(tick + 1) * 1000 - 1);
 }

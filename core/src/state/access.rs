@@ -44,10 +44,11 @@ impl Atomic for AtomicU64 {
 pub(crate) trait StateAccess {
     type Atomic: Atomic;
 
-    fn word(&self, index: usize) -> &Self::Atomic;
+    fn word_at(&self, index: usize) -> &Self::Atomic;
     /// The wall clock.
     fn now_us(&self) -> u64;
-    fn sleep_us(&self, us: u64);
+    /// Fails if the host interrupts the call.
+    fn sleep_us(&self, us: u64) -> Result<()>;
     /// Goes to the store for a lease or a block, then calls [`Refill::finish`], come what may.
     fn refill(&self, refill: Refill) -> Result<()>;
     /// The last refill's error, while it is too soon to try again.

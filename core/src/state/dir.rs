@@ -1,8 +1,7 @@
 //! The state directory.
 
-use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::error::{Error, Result, error};
 use crate::hash::fingerprint;
@@ -27,16 +26,41 @@ impl StateDir {
 
     /// Creates the directory if it is missing.
     pub fn ensure(&self) -> Result<()> {
-        let made = match self.is_default {
-            true => os::ensure_private_dir(&self.path),
+        // The default directory must come out private even when it is asked for by name.
+        let made = match self.path == os::default_state_dir() {
+            true => os::create_private_dir(&self.path),
             false => fs::create_dir_all(&self.path),
         };
-        made.map_err(|cause| unusable("directory", &self.path, cause))
+        made.map_err(|cause| unusable("directory", &self.path, cause))?;
+        self.check_private()
+    }
+
+    /// The default directory lies where any user could have made it first.
+    pub fn check_private(&self) -> Result<()> {
+        match self.is_default.then(|| os::check_private_dir(&self.path)) {
+            Some(Err(cause)) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(unusable("directory", &self.path, cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks that the file `name` could be written, or else created, without doing either.
+    pub fn check_writable(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(&path);
+        os::check_writable(nearest).map_err(|cause| unusable("directory", &self.path, cause))
+    }
+
+    /// The names of the files in it. None if it cannot be listed.
+    pub fn file_names(&self) -> impl Iterator<Item = String> {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok())
     }
 
     /// A hash of the directory's parent and name. It stays the same when the directory is
     /// deleted and made again, and differs inside a private `/tmp`.
-    pub fn place(&self) -> Result<u64> {
+    pub fn identity(&self) -> Result<u64> {
         let place = fs::canonicalize(&self.path).and_then(|path| {
             let parent = os::id_of_path(path.parent().unwrap_or(&path))?;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -46,11 +70,10 @@ impl StateDir {
     }
 }
 
-pub(super) fn unusable(what: &str, path: &Path, cause: impl Display) -> Error {
-    error!(
-        State,
-        "cannot use the state {what} {}: {cause}. Fix that, or set state_dir (UNIFLAKE_STATE_DIR) \
-         to a writable directory on a local disk with free space",
-        path.display()
-    )
+pub(super) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
+    let fix = os::shortage(&cause).unwrap_or(
+        "Fix that, or set state_dir (UNIFLAKE_STATE_DIR) to a writable directory on a local disk \
+         with free space",
+    );
+    error!(State, "cannot use the state {what} {}: {cause}. {fix}", path.display())
 }

@@ -21,10 +21,10 @@ pub(crate) struct Refill {
 
 impl Refill {
     fn start(host: &impl StateAccess, turn_word: usize, need: u64, stale_ms: u64) -> Option<Self> {
-        let holder = host.word(turn_word).get();
+        let holder = host.word_at(turn_word).get();
         let turn = (host.now_us() / 1000).max(1);
         let is_free = holder == 0 || holder.abs_diff(turn) > stale_ms;
-        (is_free && host.word(turn_word).replace(holder, turn)).then_some(Self {
+        (is_free && host.word_at(turn_word).replace(holder, turn)).then_some(Self {
             need,
             wait_ms: None,
             turn_word,
@@ -34,7 +34,7 @@ impl Refill {
 
     /// Gives up the turn.
     pub fn finish(&self, host: &impl StateAccess) {
-        host.word(self.turn_word).replace(self.turn, 0);
+        host.word_at(self.turn_word).replace(self.turn, 0);
     }
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn wait_for(
     match Refill::start(host, turn_word, need, timeout_ms / 2) {
         Some(refill) if is_needed() => host.refill(Refill { wait_ms: Some(left_ms), ..refill })?,
         Some(refill) => refill.finish(host),
-        None => host.sleep_us(POLL_US),
+        None => host.sleep_us(POLL_US)?,
     }
     // The bounds keep a step of the clock from ending the wait early, or never.
     *waited_us +=

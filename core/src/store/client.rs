@@ -4,20 +4,20 @@
 //! the host's threads and runtimes. The thread ends with the call, so a fork has none to lose.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::RecvTimeoutError::{self, Disconnected, Timeout};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Endpoint, Store};
+use super::{Endpoint, Store, idle};
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::os::{self, ForkSafe, fork_count};
+use crate::os::{self, CHECK_EVERY, ForkSafe};
 
 /// How long a caller who needs nothing yet stays for a refill. A short-lived process would
 /// otherwise exit before the answer, and leave a lease that nobody can use.
 const PATIENCE: Duration = Duration::from_millis(250);
 /// After a failure, calls fail at once for as long as it took, up to this.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
-const MAX_IDLE_CONNECTIONS: usize = 4;
 
 static IN_BACKGROUND: AtomicBool = AtomicBool::new(false);
 
@@ -34,32 +34,12 @@ struct ClientState {
     timeout: Duration,
     /// The last refill's error, and until when it is repeated.
     failure: ForkSafe<Option<(Error, Instant)>>,
-    idle: ForkSafe<Vec<Connection>>,
-}
-
-struct Connection {
-    store: Option<Box<dyn Store>>,
-    fork: u64,
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if self.fork != fork_count() {
-            // It is the parent's, and closing it would end the parent's session.
-            std::mem::forget(self.store.take());
-        }
-    }
 }
 
 impl StoreClient {
     pub fn new(endpoint: Endpoint, timeout_ms: u64) -> Self {
         let timeout = Duration::from_millis(timeout_ms);
-        Self(Arc::new(ClientState {
-            endpoint,
-            timeout,
-            failure: ForkSafe::default(),
-            idle: ForkSafe::default(),
-        }))
+        Self(Arc::new(ClientState { endpoint, timeout, failure: ForkSafe::default() }))
     }
 
     /// Runs a refill. These are rare, so `job` connects afresh, and no worker keeps a connection.
@@ -80,7 +60,10 @@ impl StoreClient {
             );
             result
         });
-        if let (Some(_), Err(error)) = (wait_ms, &result) {
+        // An interrupted wait says nothing about the store.
+        if let (Some(_), Err(error)) = (wait_ms, &result)
+            && error.kind() != ErrorKind::Internal
+        {
             self.0.record(Some(error.clone()), started);
         }
         result
@@ -102,13 +85,10 @@ impl StoreClient {
         self.run(self.0.timeout, move |client| {
             let on = |mut store: Box<dyn Store>| {
                 let value = work(&mut *store)?;
-                let mut idle = client.idle.lock();
-                if idle.len() < MAX_IDLE_CONNECTIONS {
-                    idle.push(Connection { store: Some(store), fork: fork_count() });
-                }
+                idle::keep(&client.endpoint, client.timeout, store);
                 Ok(value)
             };
-            match client.take_idle().map(on) {
+            match idle::take(&client.endpoint, client.timeout).map(on) {
                 Some(Err::<_, Error>(error)) if error.kind() == ErrorKind::Store => {}
                 Some(result) => return result,
                 None => {}
@@ -129,20 +109,19 @@ impl StoreClient {
             // The caller may have stopped waiting.
             let _ = sender.send(job(&client));
         });
-        let result = match spawned.map(|thread| (receiver.recv_timeout(wait), thread)) {
+        let answer = if spawned.is_ok() { receive(&receiver, wait)? } else { Err(Disconnected) };
+        let result = match spawned.map(|thread| (answer, thread)) {
             Ok((Ok(result), thread)) => {
                 // Leaves a host that forks next with no other thread.
                 let _ = thread.join();
                 result
             }
-            Ok((Err(mpsc::RecvTimeoutError::Timeout), _)) => Err(error!(
+            Ok((Err(Timeout), _)) => Err(error!(
                 Store,
                 "no answer within store_timeout_ms ({}); check that it is up and can be reached",
                 self.0.timeout.as_millis()
             )),
-            Ok((Err(mpsc::RecvTimeoutError::Disconnected), _)) => {
-                Err(error!(Internal, "the client panicked"))
-            }
+            Ok((Err(Disconnected), _)) => Err(error!(Internal, "the client panicked")),
             Err(cause) => Err(error!(Store, "cannot start a thread to call it: {cause}")),
         };
         result.map_err(|error| error.context(&self.0.endpoint))
@@ -160,13 +139,20 @@ impl StoreClient {
     }
 }
 
-impl ClientState {
-    fn take_idle(&self) -> Option<Box<dyn Store>> {
-        let mut idle = self.idle.lock();
-        idle.retain(|connection| connection.fork == fork_count());
-        idle.pop()?.store.take()
+/// Waits for the answer in slices, between which the host may interrupt.
+fn receive<T>(receiver: &mpsc::Receiver<T>, wait: Duration) -> Result<Result<T, RecvTimeoutError>> {
+    let mut left = wait;
+    loop {
+        let slice = left.min(CHECK_EVERY);
+        left -= slice;
+        match receiver.recv_timeout(slice) {
+            Err(Timeout) if !left.is_zero() => os::check_interrupt(slice)?,
+            answer => return Ok(answer),
+        }
     }
+}
 
+impl ClientState {
     fn record(&self, error: Option<Error>, started: Instant) {
         // A quick refusal costs the next caller nothing, and may have been put right by then.
         let took = started.elapsed();

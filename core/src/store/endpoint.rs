@@ -9,6 +9,7 @@ use url::{Host, Url};
 use super::counter::Stride;
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
+use crate::hash::fingerprint;
 use crate::settings::{Name, Values};
 
 const MAX_URL_BYTES: usize = 2048;
@@ -179,6 +180,12 @@ impl Endpoint {
     /// Which data this is, however it is reached. State files hold it, or its hash.
     pub fn address(&self) -> String {
         self.with_scheme(self.engine.name())
+    }
+
+    /// Tells apart the stores at one address. A pooler gives many databases the same one, and each
+    /// user of PostgreSQL may have a schema of its own. State files hold this.
+    pub fn user_hash(&self) -> u64 {
+        fingerprint(&self.user)
     }
 
     fn with_scheme(&self, scheme: &str) -> String {

@@ -5,6 +5,7 @@ mod client;
 mod counter;
 mod ddl;
 mod endpoint;
+mod idle;
 mod leases;
 #[cfg(feature = "mysql")]
 mod mysql;

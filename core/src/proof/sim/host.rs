@@ -9,7 +9,7 @@ use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::proof::WORDS;
 use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
-use crate::snowflake::{Plan, StreamAccess, lease};
+use crate::snowflake::{Config, StreamAccess, lease};
 use crate::state::refill::Refill;
 use crate::state::{Atomic, StateAccess};
 
@@ -52,7 +52,7 @@ impl Atomic for Word<'_> {
 pub(super) struct Opened {
     pub kind: Kind,
     pub file: Rc<File>,
-    pub plan: Plan,
+    pub config: Config,
     /// A trip to the store keeps it, as in the real host.
     pub _claim: Option<Rc<Claim>>,
 }
@@ -111,7 +111,7 @@ impl<'a> View<'a> {
 impl<'a> StateAccess for View<'a> {
     type Atomic = Word<'a>;
 
-    fn word(&self, index: usize) -> &Word<'a> {
+    fn word_at(&self, index: usize) -> &Word<'a> {
         &self.words[index]
     }
 
@@ -158,8 +158,8 @@ impl<'a> StateAccess for View<'a> {
 }
 
 impl StreamAccess for View<'_> {
-    fn plan(&self) -> &Plan {
-        &self.opened.plan
+    fn config(&self) -> &Config {
+        &self.opened.config
     }
 
     fn claimed_node(&self) -> Option<u64> {

@@ -137,7 +137,7 @@ impl Oracle {
     /// Promise 4: no call waits long while nobody draws, and none waits for ever.
     pub fn check_wait(&self, view: &View, ordeal: Ordeal) {
         let world = view.thread.world;
-        let uses_store = view.opened.kind == Kind::Counter || view.plan().terms.is_some();
+        let uses_store = view.opened.kind == Kind::Counter || view.config().terms.is_some();
         let store_us = if uses_store { 2000 * world.terms.timeout_ms } else { 0 };
         let limit_us = store_us + 4 * (world.tick_us() + world.layout.node_count());
         assert!(ordeal.stalled_us <= limit_us, "promise 4: stalled for {} us", ordeal.stalled_us);
@@ -151,7 +151,7 @@ impl Oracle {
             Ok(Some(run)) => self.check_run(view, began, *run),
             Ok(None) => {
                 let grant = view.opened.file.words[StreamWord::Grant as usize].get();
-                let may_move = !view.plan().owns_node && grant != 0;
+                let may_move = !view.config().owns_node && grant != 0;
                 assert!(may_move || !view.is_in_place(), "promise 4: sent away from a sound file");
             }
             Err(error) => self.check_error(view, ordeal, error),
@@ -159,8 +159,8 @@ impl Oracle {
     }
 
     fn check_run(&self, view: &View, began: Began, run: Run) {
-        let (plan, file) = (view.plan(), &view.opened.file);
-        let (geometry, computer) = (plan.geometry(), view.thread.computer());
+        let (config, file) = (view.config(), &view.opened.file);
+        let (geometry, computer) = (config.geometry(), view.thread.computer());
         let mut given = self.given.borrow_mut();
         let (last, node, tick, time_us, earliest_us) = match began.want {
             Want::Ids(want) => {
@@ -185,7 +185,7 @@ impl Oracle {
                     micro,
                     micro + 1,
                 ));
-                given.extend(plan.owns_node.then_some((Scope::MicrosOfFleet, micro, micro + 1)));
+                given.extend(config.owns_node.then_some((Scope::MicrosOfFleet, micro, micro + 1)));
                 self.count(Event::Micros, true);
                 let node = micro % geometry.node_count();
                 (micro, node, geometry.tick_at(micro / 1000), micro, began.clock_us)
@@ -194,14 +194,14 @@ impl Oracle {
 
         let ceiling = file.disk[StreamWord::PendingCeiling as usize].get();
         assert!(tick < ceiling, "promise 1: tick {tick} is not below the disk's ceiling {ceiling}");
-        if plan.terms.is_some() {
+        if config.terms.is_some() {
             let pool = &view.thread.world.first_marker.nodes;
             assert!(pool.contains(&node), "promise 1: node {node} is outside the pool");
             for other in self.files.borrow().iter().filter(|other| !Rc::ptr_eq(other, file)) {
                 assert!(!may_issue(view, other, node, tick), "promise 1: {node} is leased twice");
             }
             self.leased.borrow_mut().push((Rc::clone(file), node, tick));
-        } else if plan.owns_node {
+        } else if config.owns_node {
             assert!(computer.nodes.contains(&node), "promise 1: node {node} is another's");
         }
 
@@ -213,25 +213,27 @@ impl Oracle {
         }
         if computer.setbacks.get() == 0 {
             let lead_us = time_us.saturating_sub(view.clock_us());
-            assert!(lead_us <= plan.lead_ms * 1000, "promise 3: a lead of {lead_us} us");
+            assert!(lead_us <= config.lead_ms * 1000, "promise 3: a lead of {lead_us} us");
         }
     }
 
     /// Promises 4 and 5: an error has a cause, and its kind names it.
     fn check_error(&self, view: &View, ordeal: Ordeal, error: &Error) {
         self.count(Event::Errors, true);
-        let (world, plan) = (view.thread.world, view.plan());
+        let (world, config) = (view.thread.world, view.config());
         let is_counter = view.opened.kind == Kind::Counter;
-        let may_blame_store = !world.is_calm.get() && (is_counter || plan.terms.is_some());
+        let may_blame_store = !world.is_calm.get() && (is_counter || config.terms.is_some());
         let word = |word: StreamWord| view.opened.file.words[word as usize].get();
         let has_run_out = match is_counter {
             true => world.server.tables.borrow().max_id > MAX_ID - 200,
             // The clock may have been set back since the call read it.
             false => {
-                let reached_ms = (view.clock_us().max(word(StreamWord::LastMicro)) / 1000)
-                    .max(plan.geometry().time_of(plan.geometry().tick_of(word(StreamWord::Last))));
-                reached_ms + plan.layout.tick_ms() > plan.layout.last_unix_ms()
-                    || (view.thread.computer().setbacks.get() > 0 && plan.geometry().time_bits < 16)
+                let reached_ms = (view.clock_us().max(word(StreamWord::LastMicro)) / 1000).max(
+                    config.geometry().time_of(config.geometry().tick_of(word(StreamWord::Last))),
+                );
+                reached_ms + config.layout.tick_ms() > config.layout.last_unix_ms()
+                    || (view.thread.computer().setbacks.get() > 0
+                        && config.geometry().time_bits < 16)
             }
         };
         let has_cause = match error.kind() {
@@ -293,7 +295,7 @@ impl Oracle {
 
 /// Whether a user of `file` whose clock read `tick` would open that tick under `node`.
 fn may_issue(view: &View, file: &File, node: u64, tick: u64) -> bool {
-    let geometry = view.plan().geometry();
+    let geometry = view.config().geometry();
     let word = |word: StreamWord| file.words[word as usize].get();
     let grant = word(StreamWord::Grant);
     geometry.node_of(grant) == node

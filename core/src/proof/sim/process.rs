@@ -30,7 +30,7 @@ pub(super) fn main(thread: &Thread, kind: Kind) {
     );
     thread.may_switch(2);
     let claim = (kind == Kind::Generator).then(|| Rc::new(Claim { identity, settings }));
-    let opened = Opened { kind, file, plan: world.plan(settings), _claim: claim.clone() };
+    let opened = Opened { kind, file, config: world.config(settings), _claim: claim.clone() };
     let view = View::new(thread, &opened);
     match claim {
         Some(claim) if join(&view, &claim) => use_generator(&view),
@@ -91,7 +91,7 @@ fn lock_setup(thread: &Thread, file: &File) -> Rc<()> {
 /// The steps of `generator::join`, over claims in memory. False if it is refused.
 fn join(view: &View, claim: &Rc<Claim>) -> bool {
     let (world, computer) = (view.thread.world, view.thread.computer());
-    let geometry = view.plan().geometry();
+    let geometry = view.config().geometry();
     let Claim { identity, settings } = **claim;
     let anyone = |is_wanted: &dyn Fn(&Claim) -> bool| {
         computer.claims.borrow().iter().filter_map(Weak::upgrade).any(|other| is_wanted(&other))
@@ -115,7 +115,7 @@ fn join(view: &View, claim: &Rc<Claim>) -> bool {
         view.node.set(match settings.source {
             Source::Set(node) => Some(geometry.place_node(node)),
             Source::Random if !moves && arrival.keeps_grant(view) => {
-                Some(geometry.placed_node(view.cell(StreamWord::Grant).get()))
+                Some(geometry.placed_node(view.word(StreamWord::Grant).get()))
             }
             Source::Random => Some(geometry.place_node(world.dice.pick(&computer.nodes))),
             Source::Leased => None,
@@ -136,7 +136,7 @@ fn join(view: &View, claim: &Rc<Claim>) -> bool {
 }
 
 fn use_generator(view: &View) {
-    let (world, geometry) = (view.thread.world, view.plan().geometry());
+    let (world, geometry) = (view.thread.world, view.config().geometry());
     let per_tick = geometry.max_sequence() + 1;
     let mut tick_read = None;
     live(view.thread, || {

@@ -12,7 +12,7 @@ use super::schedule::Job;
 use crate::format::layout::Layout;
 use crate::proof::store::{Tables, Write};
 use crate::proof::{START_MS, WORDS};
-use crate::snowflake::Plan;
+use crate::snowflake::Config;
 use crate::snowflake::lease::Terms;
 use crate::store::{MAX_ID, Marker};
 
@@ -207,9 +207,9 @@ impl World {
         Settings { source, lead_ms: self.layout.tick_ms() * self.dice.pick(&[0, 1, 2, 3, 8]) / 2 }
     }
 
-    pub fn plan(&self, settings: Settings) -> Plan {
+    pub fn config(&self, settings: Settings) -> Config {
         let terms = (settings.source == Source::Leased).then(|| self.terms.clone());
-        Plan::new(self.layout.clone(), settings.lead_ms, settings.source != Source::Random, terms)
+        Config::new(self.layout.clone(), settings.lead_ms, settings.source != Source::Random, terms)
     }
 
     /// A number that has not been given before.
