@@ -9,6 +9,7 @@ mod input;
 mod output;
 mod secret;
 mod settings;
+mod warning;
 mod zone;
 
 // The commands.
@@ -19,6 +20,7 @@ mod doctor;
 mod layout;
 mod next;
 mod serve;
+mod setup;
 mod sql;
 mod store;
 
@@ -56,6 +58,8 @@ enum Command {
     Decrypt(cipher::Args),
     /// Draw a layout's bits, with its capacity and its last date
     Layout(layout::Args),
+    /// Write this machine's settings file, and make a state directory that a group shares
+    Setup(setup::Args),
     /// Say how far IDs are assured to be unique here, and what to fix
     Doctor,
     /// Set up, recover or inspect the database that leases nodes
@@ -77,6 +81,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(usage) => return failure::report_usage(&usage),
     };
+    warning::print_all(json);
     let mut out = Output::new(json);
     let outcome = run(command, &flags, &mut out);
     let flushed = out.finish();
@@ -90,6 +95,7 @@ fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
         Command::Encrypt(args) => cipher::run(&args, Direction::Encrypt, out),
         Command::Decrypt(args) => cipher::run(&args, Direction::Decrypt, out),
         Command::Layout(args) => layout::run(&args, flags, out),
+        Command::Setup(args) => setup::run(&args, flags, out),
         Command::Doctor => doctor::run(flags, out),
         Command::Store(command) => store::run(command, flags, out),
         Command::Counter(command) => counter::run(command, flags, out),

@@ -1,77 +1,101 @@
-//! The library's settings as flags. The library reads the environment and checks the values.
+//! The library's settings as flags, made from its table. The library reads the environment and
+//! the settings file, and checks the values.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
+use clap::{Arg, ArgMatches, Command, ValueHint};
+use uniflake::internal::{self, Name, SETTINGS, Setting, Type, Values};
 use uniflake::{Result, Settings};
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Settings (each also from UNIFLAKE_LAYOUT, UNIFLAKE_NODE and so on)")]
-#[command(next_display_order = 200)]
-pub struct Flags {
-    /// A preset, or text like epoch=2025-01-01,time:41,node:10,sequence:12 [default: twitter]
-    #[arg(long, global = true)]
-    layout: Option<OsString>,
-    /// A number, parts like datacenter=1,worker=2, or random
-    #[arg(long, global = true, visible_alias = "shard", allow_negative_numbers = true)]
-    node: Option<OsString>,
-    /// The database that leases nodes or holds counters
-    #[arg(long, global = true, value_name = "URL")]
-    store: Option<OsString>,
-    /// The directory whose users share one stream of IDs
-    #[arg(long, global = true, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    state_dir: Option<OsString>,
-    /// How far a burst may take IDs' times past the clock [default: 1000]
-    #[arg(long, global = true, value_name = "MS")]
-    max_lead_ms: Option<OsString>,
-    /// The length that a lease grows to [default: 600000]
-    #[arg(long, global = true, value_name = "MS")]
-    lease_ms: Option<OsString>,
-    /// How long a call waits for the store [default: 3000]
-    #[arg(long, global = true, value_name = "MS")]
-    store_timeout_ms: Option<OsString>,
-    /// How far the clock may be from the store's [default: 30000]
-    #[arg(long, global = true, value_name = "MS")]
-    max_skew_ms: Option<OsString>,
-    /// An existing ID that every new one must exceed
-    #[arg(long, global = true, value_name = "ID")]
-    after: Option<OsString>,
+const HEADING: &str = "Settings (each also from UNIFLAKE_LAYOUT and so on, or the settings file)";
+
+/// The value of each setting's flag, in the table's order.
+pub struct Flags([Option<OsString>; SETTINGS.len()]);
+
+fn flag(setting: &'static Setting) -> Arg {
+    let help = match setting.default {
+        Some(default) => format!("{} [default: {default}]", setting.help),
+        None => setting.help.into(),
+    };
+    // clap keeps a name for as long as the process runs.
+    let long: &'static str = setting.name.replace('_', "-").leak();
+    let flag = Arg::new(setting.name)
+        .long(long)
+        .global(true)
+        .value_name(setting.placeholder)
+        .value_parser(clap::value_parser!(OsString))
+        .help(help)
+        .help_heading(HEADING)
+        .display_order(200 + setting.id as usize);
+    match setting.takes {
+        Type::Node => flag.visible_alias("shard").allow_negative_numbers(true),
+        Type::Path if setting.id == Name::StateDir => flag.value_hint(ValueHint::DirPath),
+        Type::Path => flag.value_hint(ValueHint::FilePath),
+        Type::Boolean => flag.num_args(0..=1).require_equals(true).default_missing_value("true"),
+        _ => flag,
+    }
+}
+
+impl clap::Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        command.args(SETTINGS.map(|setting| flag(setting.id.setting())))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(SETTINGS.map(|setting| matches.get_one(setting.name).cloned())))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
 }
 
 impl Flags {
+    /// The flags that were given.
+    pub fn given(&self) -> impl Iterator<Item = (Name, &OsStr)> {
+        SETTINGS.iter().zip(&self.0).filter_map(|(it, value)| Some((it.id, value.as_deref()?)))
+    }
+
+    pub fn get(&self, name: Name) -> Option<&OsString> {
+        self.0[name as usize].as_ref()
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::new();
-        for (name, value) in [
-            ("layout", &self.layout),
-            ("node", &self.node),
-            ("store", &self.store),
-            ("state_dir", &self.state_dir),
-            ("max_lead_ms", &self.max_lead_ms),
-            ("lease_ms", &self.lease_ms),
-            ("store_timeout_ms", &self.store_timeout_ms),
-            ("max_skew_ms", &self.max_skew_ms),
-            ("after", &self.after),
-        ] {
-            if let Some(value) = value {
-                settings.set(name, value)?;
-            }
-        }
+        self.given().try_for_each(|(name, value)| settings.set(name.setting().name, value))?;
         Ok(settings)
     }
 
-    pub fn has_layout(&self) -> bool {
-        flag_or_variable(self.layout.as_ref(), "UNIFLAKE_LAYOUT").is_some()
+    /// What the flags, the environment and the settings file say together.
+    pub fn values(&self) -> Result<Values> {
+        internal::resolve(&self.settings()?)
     }
 
+    pub fn has_layout(&self) -> Result<bool> {
+        Ok(self.is_given(Name::Layout) || self.values()?.text(Name::Layout).is_some())
+    }
+
+    /// Leaves out the settings file: its node is this machine's, which nothing else may use.
     pub fn has_node(&self) -> bool {
-        flag_or_variable(self.node.as_ref(), "UNIFLAKE_NODE").is_some()
+        self.is_given(Name::Node)
     }
 
-    pub fn store(&self) -> Option<String> {
-        flag_or_variable(self.store.as_ref(), "UNIFLAKE_STORE")
+    pub fn store(&self) -> Result<Option<String>> {
+        Ok(self.values()?.text(Name::Store))
+    }
+
+    fn is_given(&self, name: Name) -> bool {
+        flag_or_variable(self.get(name), name.setting().variable).is_some()
     }
 }
 
-/// As in the library, an empty flag asks for the default, whatever the environment says.
+/// As in the library, an empty flag hides the variable.
 pub fn flag_or_variable(flag: Option<&OsString>, variable: &str) -> Option<String> {
     let value = flag.cloned().or_else(|| std::env::var_os(variable))?;
     Some(value.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())

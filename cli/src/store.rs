@@ -7,8 +7,9 @@ use uniflake::internal::{format_time, parse_nodes, unix_ms};
 use uniflake::{NodeLease, Result, StoreAdmin, StoreReport, store_ddl};
 
 use crate::failure::Outcome;
-use crate::output::{Output, aligned, grouped, log};
+use crate::output::{Output, aligned, grouped};
 use crate::settings::Flags;
+use crate::warning::warn;
 use crate::zone::span;
 
 #[derive(clap::Subcommand)]
@@ -52,7 +53,7 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             admin.init(pool.range()?)?;
             // The store is set up, so a failure to look further must not say otherwise.
             let risks = admin.durability_risks().unwrap_or_default();
-            risks.iter().for_each(|risk| log(format_args!("warning: {risk}")));
+            risks.iter().for_each(warn);
             let nodes = pool.nodes.as_ref().map_or("every node".into(), |it| format!("nodes {it}"));
             let text = format!("The store is set up, and leases {nodes}.");
             out.either(&json!({ "nodes": pool.nodes, "risks": risks }), text)
@@ -70,7 +71,8 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             list_nodes(&admin()?.report(&settings.resolve_layout()?)?, all, out)
         }
         Command::Ddl { engine } => {
-            let ddl = store_ddl(&engine.or_else(|| flags.store()).unwrap_or_default())?;
+            let engine = if engine.is_some() { engine } else { flags.store()? };
+            let ddl = store_ddl(&engine.unwrap_or_default())?;
             out.either(&json!({ "sql": ddl }), ddl.trim_end())
         }
     }
@@ -86,7 +88,7 @@ pub fn pool_use(report: &StoreReport) -> (u64, u64) {
 
 fn list_nodes(report: &StoreReport, all: bool, out: &mut Output) -> Outcome {
     if let Some(refusal) = &report.refusal {
-        log(format_args!("warning: {refusal}"));
+        warn(refusal);
     }
     let mut rows = vec![["node", "until", "state"].map(String::from)];
     for lease in report.leases.iter().filter(|lease| all || lease.until_ms > report.now_ms) {

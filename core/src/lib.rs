@@ -65,8 +65,8 @@ pub mod internal {
     pub use crate::format::text::{base32_digits, batch_size, parse_number};
     pub use crate::os::interruptible;
     pub use crate::settings::{
-        DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, resolve, set_value,
-        set_variable,
+        DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, parse_file, resolve,
+        set_value, set_variable,
     };
     pub use crate::snowflake::{
         Config, defer, defer_unless_open, diagnose, reconfigure, release_claims, unopened,

@@ -74,9 +74,30 @@ def test_flags_come_before_the_environment(cli):
     assert cli("next", "--after", ahead).ids[0] > ahead
 
 
-@pytest.mark.parametrize("flag", ["max-lead-ms", "lease-ms", "store-timeout-ms", "max-skew-ms", "after"])
+@pytest.mark.parametrize("flag", ["max-lead-ms", "lease-ms", "store-timeout-ms", "max-skew-ms", "after", "max-nodes"])
 def test_each_flag_reaches_its_setting(cli, flag):
     assert flag.replace("-", "_") in cli("next", f"--{flag}", "soon", code=3).err
+
+
+def test_every_command_sees_the_settings_file(cli, tmp_path):
+    config = tmp_path / "uniflake.toml"
+    config.write_text('layout = "discord"\nstore = "postgres://app@127.0.0.1/app"')
+    assert cli("store", "ddl", "--config", config).out == cli("store", "ddl", "postgres").out
+    id = 175928847299117063
+    assert cli("decode", id, UNIFLAKE_CONFIG=config).out == cli("decode", id, "--layout", "discord").out
+    # A database with the machine's node would repeat the machine's IDs.
+    config.write_text("node = 904")
+    assert "give --shard" in cli("sql", code=3, UNIFLAKE_CONFIG=config, UNIFLAKE_NODE="").err
+
+
+def test_warnings_go_to_standard_error(cli):
+    heroku = {"DYNO": "web.1", "UNIFLAKE_NODE": ""}
+    plain = cli("next", "-n", 3000, **heroku)
+    assert len(plain.ids) == 3000 and plain.err.count("uniflake: warning: on Heroku") == 1
+    warnings = [json.loads(line)["warning"] for line in cli("next", "--json", **heroku).err.splitlines()]
+    assert "on Heroku" in warnings[0]["message"]
+    assert "strict is set" in cli("--strict", "next", code=3, **heroku).err
+    assert cli("next", "--strict=false", UNIFLAKE_STRICT=1, **heroku).ids
 
 
 def test_exit_codes_tell_the_kinds_apart(cli, start, tmp_path):

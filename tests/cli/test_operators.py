@@ -1,5 +1,7 @@
 """store, counter and doctor."""
 
+import glob
+import os
 import re
 from datetime import datetime
 
@@ -8,7 +10,6 @@ import pytest
 from support import free_port, wait_until
 from support.clock import now_ms, shifted
 from support.servers import PASSWORD, Redis
-from support.state import only_file
 
 
 @pytest.fixture
@@ -101,12 +102,32 @@ def test_the_doctor_says_how_far_uniqueness_goes(cli):
     assert checks(cli("doctor", "--json", "--layout", ending))["layout"]["level"] == "warning"
 
 
+def test_the_doctor_only_reads(cli, state_dir):
+    assert "the first ID will create" in cli("doctor").out and not state_dir.exists()
+    cli("next", "--node", 925)
+    before = {path: path.read_bytes() for path in state_dir.iterdir()}
+    for node in ("random", 925, 926):
+        cli("doctor", "--node", node)
+    assert {path: path.read_bytes() for path in state_dir.iterdir()} == before
+
+
+def test_the_doctor_names_the_file_and_lists_warnings(cli, tmp_path):
+    config = tmp_path / "uniflake.toml"
+    config.write_text('max_lead_ms = 5\nstore = "redis://127.0.0.1:1"')
+    found = cli("doctor", "--json", "--config", config)
+    assert found.json[0]["config"] == str(config) and "store" not in checks(found)
+    assert checks(found)["file"]["message"] == f"{config} sets max_lead_ms"
+    risky = cli("doctor", DYNO="web.1", UNIFLAKE_NODE="")
+    assert re.search("warning +risk +on Heroku", risky.out) and risky.err == ""
+
+
 def test_the_doctor_names_what_stops_ids(cli, start, tmp_path):
     start(node=921).next_id()
     (tmp_path / "file").touch()
     for check, words, options in [
-        ("settings", "in use with node 921", []),
-        ("node", "shared directory", ["--node", 921, "--state-dir", tmp_path / "other"]),
+        ("settings", "max_lead_ms", ["--node", 921, "--max-lead-ms", 5]),
+        ("settings", "No such file", ["--config", tmp_path / "missing"]),
+        ("node", "node 921", ["--node", 921, "--state-dir", tmp_path / "other"]),
         ("state", "UNIFLAKE_STATE_DIR", ["--state-dir", tmp_path / "file"]),
         ("settings", "0 to 1023", ["--node", 1024]),
     ]:
@@ -128,7 +149,7 @@ def test_the_doctor_finds_what_is_wrong_with_a_store(with_store, tmp_path):
         assert "gets none" in cli("doctor", "--state-dir", tmp_path / "newcomer", code=1).out
 
 
-def test_the_way_back_after_a_clock_that_ran_ahead(cli, state_dir):
+def test_the_way_back_after_a_clock_that_ran_ahead(cli):
     month_ms = 30 * 86_400_000
     [ahead] = cli("next", "--node", 923, **shifted(month_ms / 1000)).ids
     assert cli("next", "--node", 923).ids[0] > ahead
@@ -137,9 +158,13 @@ def test_the_way_back_after_a_clock_that_ran_ahead(cli, state_dir):
     assert "Stop every process" in stop and "never been used" in move and "923" in retire
     until = datetime.fromisoformat(re.search(r"until (\S+)\.$", retire)[1])
     assert 0 < until.timestamp() * 1000 - cli("decode", "--json", "--trust-zeros", ahead).json[0]["unix_ms"] < 5000
-    assert f"Delete {only_file(state_dir)}," in delete
 
-    only_file(state_dir).unlink()
+    # A second stream starts past the first, so it leads the clock too.
+    assert cli("next").ids[0] > ahead
+    files = glob.glob(re.match(r"Delete (\S+),", delete)[1])
+    assert len(files) == 2
+    for file in files:
+        os.unlink(file)
     [back] = cli("next", "--node", 924).ids
     assert cli("decode", "--json", "--trust-zeros", back).json[0]["unix_ms"] < now_ms() + 2000
     assert checks(cli("doctor", "--json", "--node", 924))["clock"]["level"] == "ok"

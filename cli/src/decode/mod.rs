@@ -80,7 +80,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     match &args.ids[..] {
         [] => decode_file(args, &reader, out),
         [id] => match reader.read(id) {
-            Ok(reading) => card::show(&reading, &reader, !flags.has_layout(), out),
+            Ok(reading) => card::show(&reading, &reader, !flags.has_layout()?, out),
             Err(_) if Path::new(id).is_file() => {
                 Err(invalid(format!("{id:?} is a file; to read it, put --csv before it")).into())
             }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use uniflake::internal::format_time;
+use uniflake::internal::{Name, SETTINGS, Values, format_time};
 use uniflake::{NodeSource, Status};
 
 use super::{Finding, Level};
@@ -12,6 +12,23 @@ use crate::zone::{now_ms, span};
 const YEAR_MS: u64 = 365 * 86_400_000;
 /// The clock makes up a smaller lead sooner than anyone could take the way back.
 const FAR_AHEAD_MS: u64 = 60_000;
+
+pub(super) fn settings_file(values: &Values) -> Finding {
+    let Some(file) = values.file() else {
+        let message = "none is read, so settings come only from flags and variables";
+        return Finding::new("file", Level::Ok, message);
+    };
+    let taken = SETTINGS.iter().filter(|setting| values.is_from_file(setting.id));
+    // The file's node is not in force when a flag or a variable gives a store, and the reverse.
+    let unchosen = match values.node_or_store() {
+        Ok(Some(Name::Node)) => Some(Name::Store),
+        Ok(Some(_)) => Some(Name::Node),
+        _ => None,
+    };
+    let names: Vec<_> = taken.filter(|it| Some(it.id) != unchosen).map(|it| it.name).collect();
+    let names = if names.is_empty() { "nothing that is in force".into() } else { names.join(", ") };
+    Finding::new("file", Level::Ok, format!("{} sets {names}", file.display()))
+}
 
 pub(super) fn layout(status: &Status) -> Finding {
     let layout = &status.layout;
@@ -33,15 +50,19 @@ pub(super) fn state(status: &Status) -> Finding {
         Some("nfs" | "nfs4" | "cifs" | "smb3" | "ceph" | "fuse.glusterfs" | "fuse.sshfs") => {
             "is on a network file system, where machines do not see each other's IDs"
         }
+        _ if !status.state_file.exists() => {
+            return Finding::new("state", Level::Ok, format!("the first ID will create {file}"));
+        }
         _ => return Finding::new("state", Level::Ok, format!("{file} is sound and writable")),
     };
     let message = format!("{file} {fault}; set state_dir to a directory on a local disk");
     Finding::new("state", Level::Warning, message)
 }
 
-/// The type of the innermost mount that holds `path`, where the system lists its mounts.
+/// The type of the innermost mount that holds `path` or will hold it, where the system lists its mounts.
 fn file_system_of(path: &Path) -> Option<String> {
-    let (path, mounts) = (fs::canonicalize(path).ok()?, fs::read_to_string("/proc/mounts").ok()?);
+    let path = path.ancestors().find_map(|path| fs::canonicalize(path).ok())?;
+    let mounts = fs::read_to_string("/proc/mounts").ok()?;
     let holding = mounts.lines().filter_map(|mount| {
         let mut words = mount.split(' ').skip(1);
         let (point, kind) = (words.next()?.replace("\\040", " "), words.next()?);
@@ -52,6 +73,10 @@ fn file_system_of(path: &Path) -> Option<String> {
 
 pub(super) fn node(status: &Status) -> Finding {
     let node = status.node.unwrap_or(0);
+    let picked = match status.node {
+        Some(_) => format!("{node}, picked at random"),
+        None => "the first ID will pick one at random".into(),
+    };
     let store = status.store.as_deref().unwrap_or_default();
     let (level, message) = match (status.node_source, status.lease_end_ms) {
         (NodeSource::Set, _) => (Level::Ok, format!("{node}, set by hand")),
@@ -62,8 +87,8 @@ pub(super) fn node(status: &Status) -> Finding {
         (NodeSource::Random, _) => (
             Level::Warning,
             format!(
-                "{node}, picked at random; before a second machine draws IDs, give each its own \
-                 UNIFLAKE_NODE, or all the same UNIFLAKE_STORE"
+                "{picked}; before a second machine draws IDs, give each its own \
+                 node, or all the same store, with uniflake setup or UNIFLAKE_NODE and UNIFLAKE_STORE"
             ),
         ),
         _ => (
@@ -95,7 +120,7 @@ pub(super) fn clock(status: &Status) -> Finding {
     let advice = format!("{cause}. It reads {now}; if that is wrong, set it. If it is right");
     if status.node_source == NodeSource::None {
         let message = format!(
-            "{advice}, keep the state file: with no node field there is no safe way back, short of \
+            "{advice}, keep the state files: with no node field there is no safe way back, short of \
              moving to another layout"
         );
         return Finding::new("clock", Level::Problem, message);
@@ -107,30 +132,34 @@ pub(super) fn clock(status: &Status) -> Finding {
     Finding { steps: way_back(status, &reach), ..Finding::new("clock", Level::Problem, message) }
 }
 
-/// Deleting the file alone would let the old node issue the same times again.
+/// Deleting the files alone would let the old nodes issue the same times again.
 fn way_back(status: &Status, reach: &str) -> Vec<String> {
-    let file = status.state_file.display();
-    let (to_move, to_retire) = match status.node.filter(|_| status.node_source != NodeSource::Lease)
-    {
-        Some(node) => (
-            "Set UNIFLAKE_NODE to a node number that has never been used.",
-            format!(
-                "Retire the node that they had (by these settings, {node}): give it to no machine \
-                 until {reach}."
-            ),
-        ),
-        None => (
-            "Keep UNIFLAKE_STORE: it leases only times that a node has never been used for.",
-            format!(
-                "Retire any node that this machine had before it used the store: give it to no \
-                 machine, and keep it out of the store's range, until {reach}."
-            ),
+    let dir = status.state_file.parent().unwrap_or(&status.state_file);
+    // A stream starts past the others of its layout, so one file that stays brings the lead back.
+    let name = status.state_file.file_name().unwrap_or_default().to_string_lossy();
+    let layout_key = name.split('.').next().unwrap_or_default();
+    let files = dir.join(format!("{layout_key}.*state"));
+    let (to_move, own) = match (status.node_source, status.node) {
+        (NodeSource::Lease, _) => {
+            ("Keep the store: it leases only times that a node has never been used for.", None)
+        }
+        (_, node) => (
+            "Set the node to a number that has never been used, with uniflake setup or \
+             UNIFLAKE_NODE.",
+            node.map(|node| format!(" (by these settings, {node})")),
         ),
     };
     vec![
-        format!("Stop every process that uses {file}."),
+        format!("Stop every process that uses {}.", dir.display()),
         to_move.into(),
-        to_retire,
-        format!("Delete {file}, then start the processes."),
+        format!(
+            "Retire every set or random node that the directory has had{}: give it to no machine, \
+             and keep it out of a store's range, until {reach}.",
+            own.unwrap_or_default()
+        ),
+        format!(
+            "Delete {}, which is every stream of the layout, then start the processes.",
+            files.display()
+        ),
     ]
 }

@@ -1,11 +1,11 @@
-//! `uniflake doctor`. It opens the state file as a generator would, but draws no ID and takes
-//! no lease.
+//! `uniflake doctor`. It only reads: it makes no file, claims no node and takes no lease.
 
 mod machine;
 mod store;
 
 use serde_json::json;
-use uniflake::{Error, ErrorKind, IdGenerator, Settings, Status};
+use uniflake::internal::{self, Name, Values};
+use uniflake::{Error, ErrorKind, Settings, Status};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::Output;
@@ -56,8 +56,10 @@ impl Finding {
 
 pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?;
-    let status = IdGenerator::new(&settings).and_then(|generator| generator.status());
-    let findings = examine(&settings, status.as_ref(), flags.store().is_some());
+    // The library's warnings become findings.
+    internal::queue_warnings();
+    let (values, status) = (flags.values().ok(), internal::diagnose(&settings));
+    let findings = examine(&settings, values.as_ref(), status.as_ref());
     let is_sound = findings.iter().all(|finding| finding.level != Level::Problem);
     let verdict = match &status {
         Ok(status) => format!("IDs are {}.", status.node_source.assurance()),
@@ -73,9 +75,14 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
         });
         let status = status.ok().and_then(|it| it.to_json().parse::<serde_json::Value>().ok());
         let checks: Vec<_> = checks.collect();
-        out.line(
-            json!({ "ok": is_sound, "verdict": verdict, "checks": checks, "status": status }),
-        )?;
+        let config = values.as_ref().and_then(Values::file).map(|file| file.to_string_lossy());
+        out.line(json!({
+            "ok": is_sound,
+            "verdict": verdict,
+            "checks": checks,
+            "status": status,
+            "config": config,
+        }))?;
     } else {
         for finding in &findings {
             let Finding { check, level, message, steps } = finding;
@@ -92,13 +99,19 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     if is_sound { Ok(()) } else { Err(Failure::Findings) }
 }
 
-fn examine(settings: &Settings, status: Result<&Status, &Error>, has_store: bool) -> Vec<Finding> {
-    let mut findings = match status {
-        Ok(status) => [machine::layout, machine::state, machine::node, machine::clock]
-            .map(|it| it(status))
-            .into(),
-        Err(error) => vec![Finding::of_error(error)],
-    };
+fn examine(
+    settings: &Settings,
+    values: Option<&Values>,
+    status: Result<&Status, &Error>,
+) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(values.map(machine::settings_file));
+    match status {
+        Ok(status) => findings.extend(
+            [machine::layout, machine::state, machine::node, machine::clock].map(|it| it(status)),
+        ),
+        Err(error) => findings.push(Finding::of_error(error)),
+    }
+    let has_store = values.is_some_and(|it| matches!(it.node_or_store(), Ok(Some(Name::Store))));
     if has_store && !status.is_err_and(|error| error.kind() == ErrorKind::Config) {
         let own_end_ms = status.ok().and_then(|status| status.lease_end_ms);
         findings.extend(
@@ -106,5 +119,7 @@ fn examine(settings: &Settings, status: Result<&Status, &Error>, has_store: bool
                 .unwrap_or_else(|error| vec![Finding::new("store", Level::Problem, error)]),
         );
     }
+    let warnings = std::iter::from_fn(internal::take_warning);
+    findings.extend(warnings.map(|message| Finding::new("risk", Level::Warning, message)));
     findings
 }

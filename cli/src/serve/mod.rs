@@ -29,9 +29,10 @@ use routes::Service;
 use snowflakes::Snowflakes;
 
 use crate::failure::{Outcome, misconfigured};
-use crate::output::{Output, log};
+use crate::output::Output;
 use crate::secret;
 use crate::settings::{Flags, flag_or_variable};
+use crate::warning::warn;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// Descriptors kept back from clients, for state files and the store.
@@ -85,11 +86,10 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
         return Err(misconfigured("the token must be one word of ASCII, as a header is").into());
     }
     if token.is_none() && !address.ip().is_loopback() {
-        log(format_args!("warning: no token is set, so anyone who reaches {address} can draw IDs"));
+        warn(format_args!("no token is set, so anyone who reaches {address} can draw IDs"));
     }
     let counter_store = flag_or_variable(args.counter_store.as_ref(), "UNIFLAKE_COUNTER_STORE");
-    let counters =
-        Counters::new(counter_store.or_else(|| flags.store()), &settings, &args.counters)?;
+    let counters = Counters::new(counter_store.or(flags.store()?), &settings, &args.counters)?;
     // Every thread uses it until the process ends.
     let service = Box::leak(Box::new(Service::new(Snowflakes::new(&settings)?, counters, token)));
 
@@ -129,8 +129,8 @@ fn affordable(connections: u64) -> u64 {
     let files = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted);
     let affordable = connections.min(files - RESERVED_FILES.min(files / 2));
     if affordable < connections {
-        log(format_args!(
-            "warning: {files} open files allow only {affordable} connections; raise ulimit -n"
+        warn(format_args!(
+            "{files} open files allow only {affordable} connections; raise ulimit -n"
         ));
     }
     affordable

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use toml::de::{DeInteger, DeTable, DeValue};
 
+use super::Settings;
 use super::table::{Name, SETTINGS};
 use super::value::Value;
 use crate::error::{Error, Result, bail, error};
@@ -123,6 +124,13 @@ impl SettingsFile {
         self.values[name as usize] = Some(text);
         Ok(())
     }
+}
+
+/// The settings that a process would have from `text` alone, were it the file at `path`.
+pub fn parse_file(path: &Path, text: &str) -> Result<Settings> {
+    // An empty argument hides its variable, and an empty `config` hides the real file.
+    let given = SettingsFile::parse(path, text)?.values.map(|it| Some(it.unwrap_or_default()));
+    Ok(Settings { given, ..Settings::new() })
 }
 
 fn read(path: &Path) -> io::Result<(Version, String)> {

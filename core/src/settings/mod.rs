@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::path::Path;
 
-pub use file::DEFAULT_FILE;
+pub use file::{DEFAULT_FILE, parse_file};
 pub use layers::{Values, resolve};
 pub(crate) use platform::{Platform, Replicas};
 pub(crate) use table::MAX_LEASE_MS;
