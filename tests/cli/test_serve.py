@@ -1,6 +1,7 @@
 """One instance of the service."""
 
 import json
+import resource
 import signal
 import socket
 import time
@@ -97,6 +98,25 @@ def test_counters_are_found_once_they_exist(serve, cli, store, tmp_path):
     assert service.get("/counters/a%2F%E8%AE%A2/id").json == {"id": str(1 << 60)}
     batch = service.get("/counters/a%2F%E8%AE%A2/ids?count=5000").json["ids"]
     assert batch == [str((1 << 60) + step) for step in range(1, 5001)]
+
+
+@pytest.mark.parametrize("block", [1, 1000])
+def test_a_thousand_counters_need_few_descriptors(serve, start, redis, block):
+    operator = start()
+    for number in range(1000):
+        operator.create_counter(redis.url, f"c{number}", block=block)
+    service = serve("--counter-store", redis.url)
+    resource.prlimit(service.process.pid, resource.RLIMIT_NOFILE, (256, 256))
+    for id in ("1", "2"):
+        assert [service.get(f"/counters/c{number}/id").json for number in range(1000)] == [{"id": id}] * 1000
+
+
+def test_it_reads_the_settings_file_and_logs_warnings(serve, cli, redis, tmp_path):
+    config = tmp_path / "uniflake.toml"
+    config.write_text(f'store = "{redis.url}"')
+    cli("counter", "create", "orders", "--config", config)
+    assert serve("--config", config, "--node", 943).get("/counters/orders/id").json == {"id": "1"}
+    assert "warning: on Heroku" in serve(DYNO="web.1", UNIFLAKE_NODE="").log.read_text()
 
 
 def test_only_named_keys_and_tables_are_served(serve, cli, redis):

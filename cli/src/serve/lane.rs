@@ -9,6 +9,7 @@ use uniflake::{Error, ErrorKind, Result};
 const QUEUE_LIMIT: Duration = Duration::from_secs(5);
 
 /// A share of the blocking threads. Calls that are stuck in one lane hold up no other.
+#[derive(Clone)]
 pub struct Lane {
     threads: Arc<Semaphore>,
     /// What a caller who queued in vain is told.
