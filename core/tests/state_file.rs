@@ -32,14 +32,22 @@ fn one_node_through_two_files_is_refused() {
 }
 
 #[test]
-fn other_settings_are_refused_until_the_file_is_free() {
+fn another_node_runs_beside_the_first_and_starts_past_it() {
+    let dir = tempdir().unwrap();
+    let first = open(&settings(&dir, 809).after(ten_minutes_ahead()));
+    let last = first.next_id().unwrap();
+    assert!(open(&settings(&dir, 812)).next_id().unwrap() > last);
+    assert_eq!(first.decode(first.next_id().unwrap()).unwrap().node(), 809);
+}
+
+#[test]
+fn another_lead_for_one_node_is_refused_until_the_file_is_free() {
     let dir = tempdir().unwrap();
     let in_use = open(&settings(&dir, 811));
     let last = in_use.next_id().unwrap();
-    assert_eq!(refusal(&settings(&dir, 812)), ErrorKind::Config);
     assert_eq!(refusal(&settings(&dir, 811).max_lead_ms(5)), ErrorKind::Config);
     drop(in_use);
-    assert!(open(&settings(&dir, 812)).next_id().unwrap() > last);
+    assert!(open(&settings(&dir, 811).max_lead_ms(5)).next_id().unwrap() > last);
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use loom::sync::atomic::AtomicU64;
 
-use super::rig::{self, ARRIVAL, START_TICK, layout};
+use super::rig::{self, START_TICK, layout};
+use super::{Terms, config};
 use crate::counter::blocks;
 use crate::snowflake::draw::{self, Want};
-use crate::snowflake::lease::Terms;
 use crate::snowflake::step::Run;
-use crate::snowflake::{StreamAccess, StreamWord, recovery};
+use crate::snowflake::{NodeChoice, StreamAccess, StreamWord};
 use crate::state::Atomic;
 
 type Caller = rig::Caller<AtomicU64>;
@@ -162,6 +162,17 @@ fn the_step_in_microseconds() {
 }
 
 #[test]
+fn two_streams_of_one_directory_in_microseconds() {
+    explore(3, || {
+        // With the same node, only the main file's word keeps them apart.
+        let main = warm(1, 1);
+        let side = Caller { main: Some(Rc::clone(&main.shared)), ..warm(1, 1) };
+        let other = side.neighbour(0);
+        assert_eq!(race([(main, &one_micro), (side, &one_micro), (other, &one_micro)]).len(), 3);
+    });
+}
+
+#[test]
 fn raising_the_ceiling() {
     explore(2, || {
         // The ceiling is 4 ticks away: one caller is near it, one at it, and one past its raise.
@@ -229,16 +240,17 @@ fn a_takeover_under_a_caller() {
     explore(3, || {
         let first = warm(1, 2);
         let geometry = *first.config.geometry();
-        let successor = Caller { node: Some(geometry.place_node(6)), ..first.neighbour(0) };
+        let config = config(layout(1), NodeChoice::Set(6), 2);
+        let successor = Caller { config, node: Some(6), ..first.neighbour(0) };
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
         let former = &|caller: &Caller, record: &Record| {
             for _ in 0..2 {
-                let run = draw::draw(caller, Want::Ids(4)).unwrap();
+                let run = caller.try_draw(Want::Ids(4)).unwrap();
                 run.into_iter().for_each(|run| record.add_run(caller, run));
             }
         };
         let takes_over = &|caller: &Caller, record: &Record| {
-            recovery::recover(caller, recovery::Arrival { source: 2, ..ARRIVAL }, false);
+            caller.recover();
             a_batch(caller, record);
         };
         let ids = race([(first.neighbour(2), former), (successor, takes_over)]);
@@ -254,13 +266,13 @@ fn a_random_node_that_moves_under_a_newcomer() {
     explore(3, || {
         let first = warm(1, 2);
         let geometry = *first.config.geometry();
-        let mover = Caller { node: Some(geometry.place_node(6)), ..first.neighbour(0) };
+        let mover = Caller { node: Some(6), ..first.neighbour(0) };
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
-        let moves = &|caller: &Caller, _: &Record| recovery::recover(caller, ARRIVAL, false);
+        let moves = &|caller: &Caller, _: &Record| caller.recover();
         let joins = &|caller: &Caller, record: &Record| {
-            let node = caller.config.geometry().placed_node(caller.word(StreamWord::Grant).get());
+            let node = caller.config.geometry().node_of(caller.word(StreamWord::Grant).get());
             let joined = Caller { node: Some(node), ..caller.neighbour(0) };
-            let run = draw::draw(&joined, Want::Ids(1)).unwrap();
+            let run = joined.try_draw(Want::Ids(1)).unwrap();
             run.into_iter().for_each(|run| record.add_run(caller, run));
         };
         // A lost file may have led the clock under node 6.

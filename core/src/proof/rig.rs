@@ -5,22 +5,22 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::store::{COUNTER, Connection, Link, Tables, Write};
-use super::{START_MS, WORDS};
+use super::{START_MS, Terms, WORDS, config, leased_config};
 use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
-use crate::snowflake::draw::{self, Want};
-use crate::snowflake::lease::{self, Terms};
-use crate::snowflake::recovery::{self, Arrival};
+use crate::snowflake::draw::Want;
+use crate::snowflake::lease::{self, Neighbours};
+use crate::snowflake::reservation::{Request, SHARES};
 use crate::snowflake::step::Run;
-use crate::snowflake::{Config, StreamAccess, StreamWord};
+use crate::snowflake::{Config, NodeChoice, Reservation, StreamAccess, StreamWord, recovery, wait};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, StateAccess};
+use crate::state::{Atomic, FileIdentity, StateAccess};
 use crate::store::Marker;
 
 /// The tick of [`START_MS`] in [`layout`].
 pub(super) const START_TICK: u64 = 1000;
-pub(super) const ARRIVAL: Arrival = Arrival { identity: 1, source: 1 };
+pub(super) const IDENTITY: FileIdentity = FileIdentity { hash: 1, birth: None };
 
 /// Four IDs a tick, on each of 16 nodes.
 pub(super) fn layout(tick_ms: u64) -> Layout {
@@ -46,7 +46,12 @@ type Meanwhile<A> = Rc<dyn Fn(&Caller<A>)>;
 pub(super) struct Caller<A> {
     pub shared: Rc<Shared<A>>,
     pub config: Config,
+    /// The node that it has claimed, unless it leases one.
     pub node: Option<u64>,
+    pub identity: FileIdentity,
+    pub reservation: Reservation,
+    /// The directory's main file, if this caller's is a side file.
+    pub main: Option<Rc<Shared<A>>>,
     pub is_counter: bool,
     pub clock_us: Cell<u64>,
     pub clock_stands_still: bool,
@@ -74,6 +79,9 @@ impl<A: Atomic + Default> Caller<A> {
             shared,
             config,
             node,
+            identity: IDENTITY,
+            reservation: Reservation::default(),
+            main: None,
             is_counter: false,
             clock_us: clock_us.into(),
             clock_stands_still: false,
@@ -85,26 +93,25 @@ impl<A: Atomic + Default> Caller<A> {
 
     /// The first user of a new file, with a node set by hand.
     pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
-        let node = layout.geometry.place_node(node);
-        let caller = Self::new(Config::new(layout, lead_ms, true, None), Some(node));
-        recovery::recover(&caller, ARRIVAL, false);
+        let caller = Self::new(config(layout, NodeChoice::Set(node), lead_ms), Some(node));
+        caller.recover();
         caller
     }
 
     /// The first user of a new file and of a new store.
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
-        let caller = Self::new(Config::new(layout, lead_ms, true, Some(terms)), None);
+        let caller = Self::new(leased_config(layout, lead_ms, terms), None);
         caller.tables().marker = Some(Marker { nodes, floor_ms: 0, nonce: 0 });
-        recovery::recover(&caller, ARRIVAL, false);
+        caller.recover();
         caller
     }
 
     /// The first user of a counter that starts at 1.
     pub fn counting(step: u64) -> Self {
-        let config = Config::new(layout(1), 0, false, None);
+        let config = config(layout(1), NodeChoice::Set(0), 0);
         let caller = Self { is_counter: true, ..Self::new(config, None) };
         *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
-        blocks::recover(&caller, ARRIVAL.identity);
+        blocks::recover(&caller, IDENTITY);
         caller
     }
 
@@ -112,7 +119,36 @@ impl<A: Atomic + Default> Caller<A> {
     pub fn neighbour(&self, ticks: u64) -> Self {
         let clock_us = self.clock_us.get() + ticks * self.config.layout.tick_ms() * 1000;
         let neighbour = Self::on(Rc::clone(&self.shared), self.config.clone(), self.node, clock_us);
-        Self { is_counter: self.is_counter, ..neighbour }
+        Self { is_counter: self.is_counter, main: self.main.clone(), ..neighbour }
+    }
+
+    pub fn recover(&self) {
+        recovery::recover(self, self.node, false);
+    }
+
+    /// No other stream wants this caller's node, so it can reserve all of its time at once.
+    fn reserve(&self, request: Request) -> bool {
+        let geometry = self.config.geometry();
+        match request {
+            Request::Node { node, .. } if self.node.is_some_and(|own| own != node) => return false,
+            Request::Node { node, .. } => {
+                let end = geometry.first_in(geometry.end_tick());
+                self.reservation.node.set(end | geometry.place_node(node));
+            }
+            Request::Share { .. } => self.reservation.share.set(u64::MAX / SHARES * SHARES),
+        }
+        true
+    }
+
+    /// `None` if the caller must join afresh.
+    pub fn try_draw(&self, want: Want) -> Result<Option<Run>> {
+        wait::draw(self, want, &mut |request| Ok(self.reserve(request)))
+    }
+
+    /// One trip to the store, by a machine that has no other stream.
+    pub fn obtain(&self, tick: u64) -> Result<()> {
+        let neighbours = Neighbours { siblings: Vec::new(), is_claimed: &|_| Ok(false) };
+        lease::obtain(self, &mut Connection::over(self), tick, self.clock_us.get(), &neighbours)
     }
 
     pub fn tables(&self) -> RefMut<'_, Tables> {
@@ -124,7 +160,7 @@ impl<A: Atomic + Default> Caller<A> {
     }
 
     pub fn draw(&self, want: Want) -> Result<Run> {
-        Ok(draw::draw(self, want)?.expect("the file is this caller's to use"))
+        Ok(self.try_draw(want)?.expect("the file is this caller's to use"))
     }
 
     pub fn next_id(&self) -> Result<u64> {
@@ -132,7 +168,7 @@ impl<A: Atomic + Default> Caller<A> {
     }
 }
 
-impl<A: Atomic> StateAccess for Caller<A> {
+impl<A: Atomic + Default> StateAccess for Caller<A> {
     type Atomic = A;
 
     fn word_at(&self, index: usize) -> &A {
@@ -143,18 +179,18 @@ impl<A: Atomic> StateAccess for Caller<A> {
         self.clock_us.get()
     }
 
-    fn sleep_us(&self, us: u64) {
+    fn sleep_us(&self, us: u64) -> Result<()> {
         self.slept_us.update(|slept| slept + us);
         assert!(self.slept_us.get() < 600_000_000, "the wait has no end");
         self.clock_us.update(|now| now + if self.clock_stands_still { 0 } else { us });
         self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
+        Ok(())
     }
 
     fn refill(&self, refill: Refill) -> Result<()> {
-        let store = &mut Connection::over(self);
         let result = match self.is_counter {
-            true => blocks::fetch(self, store, COUNTER, refill.need),
-            false => lease::obtain(self, store, refill.need, self.clock_us.get()),
+            true => blocks::fetch(self, &mut Connection::over(self), COUNTER, refill.need),
+            false => self.obtain(refill.need),
         };
         refill.finish(self);
         result
@@ -165,13 +201,21 @@ impl<A: Atomic> StateAccess for Caller<A> {
     }
 }
 
-impl<A: Atomic> StreamAccess for Caller<A> {
+impl<A: Atomic + Default> StreamAccess for Caller<A> {
     fn config(&self) -> &Config {
         &self.config
     }
 
-    fn claimed_node(&self) -> Option<u64> {
-        self.node
+    fn identity(&self) -> FileIdentity {
+        self.identity
+    }
+
+    fn reservation(&self) -> &Reservation {
+        &self.reservation
+    }
+
+    fn main_word(&self, word: StreamWord) -> Option<&A> {
+        self.main.as_ref().map(|main| &main.words[word as usize])
     }
 
     fn sync(&self) -> Result<bool> {

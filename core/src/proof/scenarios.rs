@@ -3,16 +3,14 @@
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
-use super::START_MS;
-use super::rig::{self, ARRIVAL, layout};
-use super::store::Connection;
+use super::rig::{self, IDENTITY, layout};
+use super::{START_MS, Terms, config};
 use crate::counter::blocks;
 use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
-use crate::snowflake::draw::{self, Want};
-use crate::snowflake::lease::{self, Terms};
-use crate::snowflake::{Config, StreamAccess, StreamWord, recovery};
-use crate::state::{Atomic, StateAccess};
+use crate::snowflake::draw::Want;
+use crate::snowflake::{NodeChoice, StreamAccess, StreamWord, recovery};
+use crate::state::{Atomic, FileIdentity, StateAccess};
 use crate::store::MAX_ID;
 
 type Caller = rig::Caller<AtomicU64>;
@@ -144,18 +142,19 @@ fn the_first_to_find_the_file_lost_sends_the_others_away() {
     let caller = Caller::with_node(layout(1), 0, 1);
     take_tick(&caller);
     caller.shared.is_in_place.set(false);
-    assert_eq!(draw::draw(&caller.neighbour(2000), Want::Ids(1)).unwrap(), None);
-    assert_eq!(draw::draw(&caller.neighbour(1), Want::Ids(1)).unwrap(), None);
+    assert_eq!(caller.neighbour(2000).try_draw(Want::Ids(1)).unwrap(), None);
+    assert_eq!(caller.neighbour(1).try_draw(Want::Ids(1)).unwrap(), None);
 }
 
 #[test]
 fn a_shorter_lead_is_waited_for() {
     let former = Caller::with_node(layout(10), 2000, 1);
     let last = take_tick(&former);
-    let caller = Caller { config: Config::new(layout(10), 100, true, None), ..former.neighbour(0) };
-    assert!(!ARRIVAL.is_settled(&caller));
-    recovery::recover(&caller, ARRIVAL, false);
-    recovery::resume(&caller);
+    let caller =
+        Caller { config: config(layout(10), NodeChoice::Set(1), 100), ..former.neighbour(0) };
+    assert!(!recovery::is_set_up(&caller));
+    caller.recover();
+    recovery::wait_for_clock(&caller).unwrap();
     let id = take_tick(&caller);
     assert!(id > last && lead_ms(&caller, id) <= 100);
 }
@@ -165,8 +164,9 @@ fn a_reboot_with_the_clock_set_back_is_not_waited_for() {
     let caller = Caller::with_node(layout(1), 0, 1);
     let last = take_tick(&caller);
     caller.step_clock_ms(-60_000);
-    recovery::recover(&caller, recovery::Arrival { identity: 2, ..ARRIVAL }, false);
-    recovery::resume(&caller);
+    let caller = Caller { identity: FileIdentity { hash: 2, ..IDENTITY }, ..caller };
+    caller.recover();
+    recovery::wait_for_clock(&caller).unwrap();
     assert!(take_tick(&caller) > last && caller.slept_us.get() <= 2000);
 }
 
@@ -185,9 +185,11 @@ fn words_that_the_protocol_cannot_have_written_are_noticed() {
     {
         let caller = Caller::with_node(layout(1), 0, 1);
         caller.next_id().unwrap();
-        assert!(recovery::is_plausible(&caller, ARRIVAL.identity));
+        let is_plausible =
+            || recovery::is_plausible(&caller.config, IDENTITY, |word| caller.word(word).get());
+        assert!(is_plausible());
         caller.word(cell).set(value);
-        assert!(!recovery::is_plausible(&caller, ARRIVAL.identity), "word {}", cell as usize);
+        assert!(!is_plausible(), "word {}", cell as usize);
     }
 }
 
@@ -270,7 +272,7 @@ fn a_late_trip_to_the_store_does_not_shorten_the_lease() {
     let caller = leasing();
     let tick = caller.config.geometry().tick_at(START_MS);
     let mark_after_trip_for = |tick| {
-        lease::obtain(&caller, &mut Connection::over(&caller), tick, 0).unwrap();
+        caller.obtain(tick).unwrap();
         caller.tables().marks.clone()
     };
     assert_eq!(mark_after_trip_for(tick + 25_000), mark_after_trip_for(tick));

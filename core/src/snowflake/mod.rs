@@ -34,4 +34,6 @@ pub use generator::{IdGenerator, configure, defer, defer_unless_open, reconfigur
 #[cfg(test)]
 pub(crate) use node_choice::NodeChoice;
 pub use status::{NodeSource, Status};
+#[cfg(test)]
+pub(crate) use words::Reservation;
 pub(crate) use words::{StreamAccess, StreamWord, close_through};

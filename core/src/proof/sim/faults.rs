@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::schedule::Process;
-use super::world::{Computer, File, Kind, Settings, Source, World};
+use super::world::{Computer, Directory, File, Kind, Settings, Source, World};
 use crate::proof::WORDS;
 use crate::snowflake::StreamWord;
 use crate::snowflake::recovery::MANY_NODES;
+use crate::snowflake::streams::FileName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -70,10 +71,16 @@ pub(super) fn strike(
         Fault::Kill => kill(&|other| other.id == process.id),
         Fault::Stop => process.stopped_until_us.set(until_us),
         Fault::PowerLoss => {
+            if computer.relies_on_notes() {
+                // The notes are lost, so the reboot must outlast the lead, as a real one does.
+                computer.boots_at_us.set(world.now_us.get() + 6 * world.tick_us() + 200_000);
+            }
             kill(&is_neighbour);
-            for file in computer.files.iter().filter_map(|path| path.borrow().clone()) {
+            let counter_file = computer.counter_file.borrow().clone();
+            for file in computer.stream_files().into_iter().chain(counter_file) {
                 lose_power(world, &file);
             }
+            computer.notes.take();
         }
         Fault::DiskFailure => computer.disk_fails_until_us.set(until_us),
         Fault::ClockAhead => computer.clock_offset_us.update(|us| us + while_us as i64),
@@ -83,16 +90,30 @@ pub(super) fn strike(
             computer.setbacks.update(|count| count + 1);
         }
         Fault::DeletedFile if may_lose(world, computer, kind) => {
-            computer.files[kind as usize].take();
+            let dir = any_dir(world, computer);
+            match (kind, any_stream(world, dir)) {
+                (Kind::Counter, _) => drop(computer.counter_file.take()),
+                (_, Some((name, _))) if dice.one_in(2) => dir.remove(name),
+                _ => drop(dir.streams.take()),
+            }
         }
         Fault::CopiedFile if may_lose(world, computer, kind) => {
             let from = dice.roll(0..=world.computers.len() as u64 - 1) as usize;
-            let Some(original) = world.computers[from].files[kind as usize].borrow().clone() else {
-                return;
+            let original = match kind {
+                Kind::Generator => any_stream(world, any_dir(world, &world.computers[from])),
+                Kind::Counter => world.computers[from]
+                    .counter_file
+                    .borrow()
+                    .clone()
+                    .map(|it| (FileName::Main, it)),
             };
+            let Some((name, original)) = original else { return };
             let copy = world.new_file(kind);
             (0..WORDS).for_each(|at| copy.words[at].set(original.words[at].get()));
-            computer.files[kind as usize].replace(Some(copy));
+            match kind {
+                Kind::Generator => any_dir(world, computer).put(name, copy),
+                Kind::Counter => drop(computer.counter_file.replace(Some(copy))),
+            }
             if from != process.computer {
                 // The ceiling comes from another clock.
                 computer.setbacks.update(|count| count + 1);
@@ -140,21 +161,31 @@ fn lose_power(world: &World, file: &Rc<File>) {
         }
         word.set(disk.get());
     }
-    file.identity.set(world.serial());
+    file.boot.set(world.serial());
 }
 
+fn any_dir<'a>(world: &World, computer: &'a Computer) -> &'a Directory {
+    &computer.dirs[world.dice.roll(0..=computer.dirs.len() as u64 - 1) as usize]
+}
+
+fn any_stream(world: &World, dir: &Directory) -> Option<(FileName, Rc<File>)> {
+    let streams = dir.streams.borrow();
+    let last = streams.len().checked_sub(1)?;
+    Some(streams[world.dice.roll(0..=last as u64) as usize].clone())
+}
+
+/// New processes get other settings: all of them, or half as in a rolling change.
 fn change_settings(world: &World, computer: &Computer) {
-    let former_ms = computer.settings.get().lead_ms;
-    let settings = world.pick_settings(computer.nodes, computer.always_leases);
+    let [former, _] = computer.settings.get();
+    let new = world.pick_settings(computer.nodes, computer.always_leases, computer.runs_release);
     // IDs that led by the former setting are now too far ahead, as if the clock had gone back.
-    let lead_ms = match may_fall_behind(computer) {
-        true => settings.lead_ms,
-        false => former_ms,
-    };
-    if lead_ms != former_ms {
+    let may_change_lead = may_fall_behind(computer) && !computer.runs_release;
+    let lead_ms = if may_change_lead { new.lead_ms } else { former.lead_ms };
+    if lead_ms != former.lead_ms {
         computer.setbacks.update(|count| count + 1);
     }
-    computer.settings.set(Settings { lead_ms, ..settings });
+    let new = Settings { lead_ms, ..new };
+    computer.settings.set([new, world.dice.pick(&[new, former])]);
 }
 
 /// State lost and the clock set back together are outside the promises, except under a lease.
@@ -165,7 +196,7 @@ fn may_fall_behind(computer: &Computer) -> bool {
 fn may_lose(world: &World, computer: &Computer, kind: Kind) -> bool {
     // Among many nodes a random one relies on chance, which two nodes to pick from do not give.
     let relies_on_chance = world.layout.node_count() >= MANY_NODES
-        && (computer.settings.get().source == Source::Random
+        && (computer.settings.get().iter().any(|it| it.source == Source::Random)
             || world.faults.contains(&Fault::NewSettings));
     kind == Kind::Counter
         || computer.always_leases
@@ -185,7 +216,9 @@ pub(super) fn heal(world: &World) {
     let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
     for computer in &world.computers {
         past_ms = past_ms.max(world.clock_us(computer) / 1000);
-        if let Some(file) = &*computer.files[Kind::Generator as usize].borrow() {
+        past_ms = computer.notes.borrow().iter().fold(past_ms, |ms, it| ms.max(it.1.until_ms));
+        computer.boots_at_us.set(0);
+        for file in computer.stream_files() {
             let word = |cell: StreamWord| file.words[cell as usize].get();
             let tick =
                 geometry.tick_of(word(StreamWord::Last)).max(word(StreamWord::PendingCeiling));

@@ -4,14 +4,15 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::schedule::{Job, Thread};
-use super::world::{Claim, File, Kind};
+use super::world::{Computer, Directory, File, Kind};
 use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::proof::WORDS;
 use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
-use crate::snowflake::{Config, StreamAccess, lease};
+use crate::snowflake::streams::FileName;
+use crate::snowflake::{Config, Reservation, StreamAccess, StreamWord, lease};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, StateAccess};
+use crate::state::{Atomic, FileIdentity, StateAccess};
 
 /// How often a caller looks whether its trip to the store is over.
 const POLL_US: u64 = 250;
@@ -48,13 +49,34 @@ impl Atomic for Word<'_> {
 }
 
 /// What the threads of a process share.
-#[derive(Clone)]
 pub(super) struct Opened {
     pub kind: Kind,
     pub file: Rc<File>,
     pub config: Config,
-    /// A trip to the store keeps it, as in the real host.
-    pub _claim: Option<Rc<Claim>>,
+    /// Which of the machine's directories a stream is in.
+    pub dir: usize,
+    pub name: FileName,
+    /// The directory's main file, if `file` is a side file.
+    pub main: Option<Rc<File>>,
+    pub reservation: Reservation,
+    /// Whether the process behaves as version 0.1.0 does.
+    pub is_released: bool,
+}
+
+impl Opened {
+    pub fn new(kind: Kind, file: Rc<File>, config: Config) -> Self {
+        let (name, reservation) = (FileName::Main, Reservation::default());
+        Self { kind, file, config, dir: 0, name, main: None, reservation, is_released: false }
+    }
+
+    pub fn main_file(&self) -> &Rc<File> {
+        self.main.as_ref().unwrap_or(&self.file)
+    }
+
+    pub fn is_in_place(&self, computer: &Computer) -> bool {
+        let dir = &computer.dirs[self.dir];
+        dir.holds(self.name, &self.file) && dir.holds(FileName::Main, self.main_file())
+    }
 }
 
 /// What has befallen the current call.
@@ -63,28 +85,33 @@ pub(super) struct Ordeal {
     pub slept_us: u64,
     /// How much of that has passed since anyone last drew from the file.
     pub stalled_us: u64,
-    pub words_seen: [u64; 2],
+    pub words_seen: [u64; 3],
     pub has_failed_to_sync: bool,
 }
 
 pub(super) struct View<'a> {
     pub thread: &'a Thread<'a>,
-    pub opened: &'a Opened,
-    pub node: Cell<Option<u64>>,
+    pub opened: &'a Rc<Opened>,
     /// `None` between calls.
     pub ordeal: Cell<Option<Ordeal>>,
     words: [Word<'a>; WORDS],
+    main_words: Option<[Word<'a>; WORDS]>,
 }
 
 impl<'a> View<'a> {
-    pub fn new(thread: &'a Thread<'a>, opened: &'a Opened) -> Self {
-        let words = opened.file.words.each_ref().map(|value| Word { value, thread });
-        Self { thread, opened, node: None.into(), ordeal: None.into(), words }
+    pub fn new(thread: &'a Thread<'a>, opened: &'a Rc<Opened>) -> Self {
+        let words_of = |file: &'a File| file.words.each_ref().map(|value| Word { value, thread });
+        let (words, main_words) = (words_of(&opened.file), opened.main.as_deref().map(words_of));
+        Self { thread, opened, ordeal: None.into(), words, main_words }
     }
 
-    pub fn is_in_place(&self) -> bool {
-        let path = self.thread.computer().files[self.opened.kind as usize].borrow();
-        path.as_ref().is_some_and(|file| Rc::ptr_eq(file, &self.opened.file))
+    pub fn dir(&self) -> &Directory {
+        &self.thread.computer().dirs[self.opened.dir]
+    }
+
+    /// Whether the stream's own path still leads to its file.
+    pub fn has_path(&self) -> bool {
+        self.dir().holds(self.opened.name, &self.opened.file)
     }
 
     /// The clock, read with no chance of a switch.
@@ -95,7 +122,7 @@ impl<'a> View<'a> {
     fn go_to_store(&self, refill: Refill) -> Result<()> {
         let (world, store) = (self.thread.world, &mut Connection::over(self.thread));
         let result = match self.opened.kind {
-            Kind::Generator => lease::obtain(self, store, refill.need, world.serial()),
+            Kind::Generator => lease::refill(self, store, refill.need),
             Kind::Counter => blocks::fetch(self, store, COUNTER, refill.need),
         };
         trace!(
@@ -120,9 +147,10 @@ impl<'a> StateAccess for View<'a> {
         self.clock_us()
     }
 
-    fn sleep_us(&self, us: u64) {
+    fn sleep_us(&self, us: u64) -> Result<()> {
         if let Some(mut ordeal) = self.ordeal.get() {
-            let words = [0, 1].map(|at| self.opened.file.words[at].get());
+            let (own, main) = (&self.opened.file.words, &self.opened.main_file().words);
+            let words = [&own[0], &own[1], &main[1]].map(Cell::get);
             ordeal.stalled_us = us + if words == ordeal.words_seen { ordeal.stalled_us } else { 0 };
             ordeal.slept_us += us;
             ordeal.words_seen = words;
@@ -130,12 +158,13 @@ impl<'a> StateAccess for View<'a> {
             self.ordeal.set(Some(ordeal));
         }
         self.thread.pause(us);
+        Ok(())
     }
 
     /// The trip has a thread of its own, which carries on when the caller has given up.
     fn refill(&self, refill: Refill) -> Result<()> {
         let answer = Rc::new(RefCell::new(None));
-        let (opened, sender) = (self.opened.clone(), Rc::clone(&answer));
+        let (opened, sender) = (Rc::clone(self.opened), Rc::clone(&answer));
         self.thread.world.new_jobs.borrow_mut().push(Job {
             process: Rc::clone(self.thread.process),
             is_main: false,
@@ -144,7 +173,7 @@ impl<'a> StateAccess for View<'a> {
             }),
         });
         for _ in 0..refill.wait_ms.unwrap_or(0) * 1000 / POLL_US {
-            self.sleep_us(POLL_US);
+            self.sleep_us(POLL_US)?;
             if let Some(result) = answer.take() {
                 return result;
             }
@@ -162,8 +191,16 @@ impl StreamAccess for View<'_> {
         &self.opened.config
     }
 
-    fn claimed_node(&self) -> Option<u64> {
-        self.node.get()
+    fn identity(&self) -> FileIdentity {
+        self.opened.file.identity()
+    }
+
+    fn reservation(&self) -> &Reservation {
+        &self.opened.reservation
+    }
+
+    fn main_word(&self, word: StreamWord) -> Option<&Self::Atomic> {
+        self.main_words.as_ref().map(|words| &words[word as usize])
     }
 
     fn sync(&self) -> Result<bool> {
@@ -176,7 +213,7 @@ impl StreamAccess for View<'_> {
         }
         (0..WORDS).for_each(|at| file.disk[at].set(file.words[at].get()));
         thread.pause(world.dice.pick(&[0, 50, 2000]));
-        Ok(self.is_in_place())
+        Ok(self.has_path())
     }
 }
 

@@ -12,11 +12,14 @@ macro_rules! trace {
     };
 }
 
+mod counter;
 mod faults;
 mod host;
+mod machine;
 mod oracle;
 mod process;
 mod schedule;
+mod stream;
 mod world;
 
 use std::ops::Range;

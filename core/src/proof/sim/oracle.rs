@@ -2,9 +2,10 @@
 //!
 //! A duplicate needs two callers to meet on one ID, which takes luck even when the way is open.
 //! So the oracle also fails as soon as the way is open: on an ID above the ceiling on disk, or
-//! one that another file's lease covers too.
+//! one in a tick that another file has used, or has leased, under the same node.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,22 +15,28 @@ use super::host::{Ordeal, View};
 use super::world::{File, Kind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::hash::mix;
-use crate::snowflake::draw::{QUEUE_LIMIT_MS, Want};
+use crate::snowflake::draw::Want;
 use crate::snowflake::step::Run;
+use crate::snowflake::wait::QUEUE_LIMIT_MS;
 use crate::snowflake::{StreamAccess, StreamWord};
 use crate::store::MAX_ID;
 
 /// Where a number must be unique.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
-    IdsOfNode(u64),
+    /// By the file's inode.
+    IdsOfFile(u64),
+    /// Among the streams that share a main file, by its inode.
+    MicrosOfDirectory(u64),
+    /// Among the random nodes of one machine.
     MicrosOfComputer(usize),
+    /// Among set and leased nodes.
     MicrosOfFleet,
     Counter,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Event {
+pub(super) enum Event {
     IdRuns,
     Micros,
     CounterRuns,
@@ -37,9 +44,14 @@ enum Event {
     Refills,
     LateMessages,
     LostMessages,
+    Joins,
+    SideFiles,
+    Refusals,
+    ReleasedJoins,
+    LostClaims,
 }
 
-const EVENTS: [Event; 7] = [
+const EVENTS: [Event; 12] = [
     Event::IdRuns,
     Event::Micros,
     Event::CounterRuns,
@@ -47,6 +59,11 @@ const EVENTS: [Event; 7] = [
     Event::Refills,
     Event::LateMessages,
     Event::LostMessages,
+    Event::Joins,
+    Event::SideFiles,
+    Event::Refusals,
+    Event::ReleasedJoins,
+    Event::LostClaims,
 ];
 
 /// How often each thing has happened, and a hash of every number given.
@@ -94,6 +111,8 @@ pub(super) struct Oracle {
     files: RefCell<Vec<Rc<File>>>,
     /// Each run's scope, start and end.
     given: RefCell<Vec<(Scope, u64, u64)>>,
+    /// Which file has used each node and tick: on one machine, or with `None` in the fleet.
+    ticks: RefCell<BTreeMap<(Option<usize>, u64, u64), u64>>,
     /// The file, node and tick of each ID from a lease.
     leased: RefCell<Vec<(Rc<File>, u64, u64)>>,
     /// The largest ID that the counter has returned anywhere.
@@ -106,7 +125,7 @@ impl Oracle {
         self.files.borrow_mut().push(Rc::clone(file));
     }
 
-    fn count(&self, event: Event, times: bool) {
+    pub fn count(&self, event: Event, times: bool) {
         self.tally.borrow_mut().events[event as usize] += u64::from(times);
     }
 
@@ -137,7 +156,7 @@ impl Oracle {
     /// Promise 4: no call waits long while nobody draws, and none waits for ever.
     pub fn check_wait(&self, view: &View, ordeal: Ordeal) {
         let world = view.thread.world;
-        let uses_store = view.opened.kind == Kind::Counter || view.config().terms.is_some();
+        let uses_store = view.opened.kind == Kind::Counter || view.config().is_leased();
         let store_us = if uses_store { 2000 * world.terms.timeout_ms } else { 0 };
         let limit_us = store_us + 4 * (world.tick_us() + world.layout.node_count());
         assert!(ordeal.stalled_us <= limit_us, "promise 4: stalled for {} us", ordeal.stalled_us);
@@ -145,14 +164,22 @@ impl Oracle {
         assert!(ordeal.slept_us <= deadline_us, "promise 4: waited for {} us", ordeal.slept_us);
     }
 
-    pub fn check_draw(&self, view: &View, began: Began, outcome: &Result<Option<Run>>) {
+    pub fn check_draw(
+        &self,
+        view: &View,
+        began: Began,
+        has_claims: bool,
+        outcome: &Result<Option<Run>>,
+    ) {
         let ordeal = view.ordeal.take().unwrap();
         match outcome {
             Ok(Some(run)) => self.check_run(view, began, *run),
             Ok(None) => {
                 let grant = view.opened.file.words[StreamWord::Grant as usize].get();
-                let may_move = !view.config().owns_node && grant != 0;
-                assert!(may_move || !view.is_in_place(), "promise 4: sent away from a sound file");
+                let may_move = !view.config().owns_node() && grant != 0;
+                let has_cause =
+                    may_move || !has_claims || !view.opened.is_in_place(view.thread.computer());
+                assert!(has_cause, "promise 4: sent away from a sound file");
             }
             Err(error) => self.check_error(view, ordeal, error),
         }
@@ -170,22 +197,20 @@ impl Oracle {
                 assert_eq!((geometry.node_of(last), geometry.tick_of(last)), (node, tick));
                 assert!(run.first > 0 && tick < geometry.end_tick(), "promise 5: {run:?} is no ID");
                 let start = tick << geometry.sequence_bits | geometry.sequence_of(run.first);
-                given.push((Scope::IdsOfNode(node), start, start + run.count));
-                let opens_tick = tick > geometry.tick_of(self.returned(view, began.want).get());
-                let claimed = view.claimed_node().map_or(node, |node| geometry.node_of(node));
-                assert!(!opens_tick || node == claimed, "promise 1: node {node} is not claimed");
+                given.push((Scope::IdsOfFile(file.inode), start, start + run.count));
+                self.check_tick(view, node, tick);
                 self.count(Event::IdRuns, true);
                 let earliest_ms = geometry.time_of(geometry.tick_at(began.clock_us / 1000));
                 (last, node, tick, geometry.time_of(tick) * 1000, earliest_ms * 1000)
             }
             Want::Micro => {
                 let micro = run.first;
-                given.push((
-                    Scope::MicrosOfComputer(view.thread.process.computer),
-                    micro,
-                    micro + 1,
-                ));
-                given.extend(config.owns_node.then_some((Scope::MicrosOfFleet, micro, micro + 1)));
+                let wider = match config.owns_node() {
+                    true => Scope::MicrosOfFleet,
+                    false => Scope::MicrosOfComputer(view.thread.process.computer),
+                };
+                let scopes = [Scope::MicrosOfDirectory(view.opened.main_file().inode), wider];
+                given.extend(scopes.map(|scope| (scope, micro, micro + 1)));
                 self.count(Event::Micros, true);
                 let node = micro % geometry.node_count();
                 (micro, node, geometry.tick_at(micro / 1000), micro, began.clock_us)
@@ -194,14 +219,14 @@ impl Oracle {
 
         let ceiling = file.disk[StreamWord::PendingCeiling as usize].get();
         assert!(tick < ceiling, "promise 1: tick {tick} is not below the disk's ceiling {ceiling}");
-        if config.terms.is_some() {
+        if config.is_leased() {
             let pool = &view.thread.world.first_marker.nodes;
             assert!(pool.contains(&node), "promise 1: node {node} is outside the pool");
             for other in self.files.borrow().iter().filter(|other| !Rc::ptr_eq(other, file)) {
                 assert!(!may_issue(view, other, node, tick), "promise 1: {node} is leased twice");
             }
             self.leased.borrow_mut().push((Rc::clone(file), node, tick));
-        } else if config.owns_node {
+        } else if config.owns_node() {
             assert!(computer.nodes.contains(&node), "promise 1: node {node} is another's");
         }
 
@@ -217,12 +242,22 @@ impl Oracle {
         }
     }
 
+    /// Promise 1: a random node is a stream's own on its machine, and any other in the fleet.
+    fn check_tick(&self, view: &View, node: u64, tick: u64) {
+        let inode = view.opened.file.inode;
+        let fleet = view.config().owns_node().then_some(None);
+        for place in fleet.into_iter().chain([Some(view.thread.process.computer)]) {
+            let user = *self.ticks.borrow_mut().entry((place, node, tick)).or_insert(inode);
+            assert!(user == inode, "promise 1: file {user} has used node {node} at tick {tick}");
+        }
+    }
+
     /// Promises 4 and 5: an error has a cause, and its kind names it.
     fn check_error(&self, view: &View, ordeal: Ordeal, error: &Error) {
         self.count(Event::Errors, true);
         let (world, config) = (view.thread.world, view.config());
         let is_counter = view.opened.kind == Kind::Counter;
-        let may_blame_store = !world.is_calm.get() && (is_counter || config.terms.is_some());
+        let may_blame_store = !world.is_calm.get() && (is_counter || config.is_leased());
         let word = |word: StreamWord| view.opened.file.words[word as usize].get();
         let has_run_out = match is_counter {
             true => world.server.tables.borrow().max_id > MAX_ID - 200,
@@ -300,5 +335,6 @@ fn may_issue(view: &View, file: &File, node: u64, tick: u64) -> bool {
     let grant = word(StreamWord::Grant);
     geometry.node_of(grant) == node
         && (geometry.tick_of(word(StreamWord::Last)) + 1..geometry.tick_of(grant)).contains(&tick)
-        && word(StreamWord::FileIdentity) == file.identity.get()
+        && word(StreamWord::NodeChoice) == view.thread.world.leased_choice
+        && word(StreamWord::FileIdentity) == file.identity().hash
 }

@@ -9,7 +9,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::oracle::Tally;
 use super::world::{Computer, Kind, World};
-use super::{faults, process};
+use super::{counter, faults, stream};
 
 /// Far more turns than any seed takes, so reaching it means a loop with no end.
 const MAX_TURNS: u64 = 1_000_000;
@@ -78,7 +78,7 @@ impl Scheduler {
         let world = Rc::new(World::new(seed, is_traced));
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for computer in 0..world.computers.len() {
-                for _ in 0..world.dice.roll(1..=3) {
+                for _ in 0..world.dice.roll(1..=4) {
                     self.launch(&world, computer, world.dice.pick(world.kinds), 0);
                 }
             }
@@ -99,8 +99,13 @@ impl Scheduler {
 
     fn launch(&mut self, world: &Rc<World>, computer: usize, kind: Kind, delay_us: u64) {
         let process = Rc::new(Process { id: world.serial(), computer, stopped_until_us: 0.into() });
-        let work = Box::new(move |thread: &Thread| process::main(thread, kind));
-        self.start(world, Job { process, is_main: true, work }, delay_us);
+        let work = Box::new(move |thread: &Thread| match kind {
+            Kind::Generator => stream::main(thread),
+            Kind::Counter => counter::main(thread),
+        });
+        let down_us =
+            world.computers[computer].boots_at_us.get().saturating_sub(world.now_us.get());
+        self.start(world, Job { process, is_main: true, work }, delay_us.max(down_us));
     }
 
     fn start(&mut self, world: &Rc<World>, job: Job, delay_us: u64) {

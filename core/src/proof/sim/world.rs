@@ -7,13 +7,18 @@ use std::rc::{Rc, Weak};
 use fastrand::Rng;
 
 use super::faults::Fault;
+use super::machine::Held;
 use super::oracle::Oracle;
 use super::schedule::Job;
 use crate::format::layout::Layout;
+use crate::hash::mix;
 use crate::proof::store::{Tables, Write};
-use crate::proof::{START_MS, WORDS};
-use crate::snowflake::Config;
-use crate::snowflake::lease::Terms;
+use crate::proof::{self, START_MS, Terms, WORDS};
+use crate::snowflake::machine::Key;
+use crate::snowflake::streams::FileName;
+use crate::snowflake::{Config, NodeChoice};
+use crate::state::handover::Note;
+use crate::state::{FileIdentity, Snapshot};
 use crate::store::{MAX_ID, Marker};
 
 /// How many calls a seed makes while faults strike.
@@ -41,7 +46,7 @@ pub(super) enum Kind {
     Counter,
 }
 
-/// Each machine has two nodes that are its own, to set by hand or to pick at random.
+/// Each machine has two nodes that are its own, to set by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
     Set(u64),
@@ -57,8 +62,9 @@ pub(super) struct Settings {
 
 #[derive(Default)]
 pub(super) struct File {
-    /// Stands for the boot, device and inode.
-    pub identity: Cell<u64>,
+    pub inode: u64,
+    /// Changes with each reboot.
+    pub boot: Cell<u64>,
     pub words: [Cell<u64>; WORDS],
     pub disk: [Cell<u64>; WORDS],
     pub setup_lock: RefCell<Weak<()>>,
@@ -66,18 +72,54 @@ pub(super) struct File {
     pub returned: [Cell<u64>; 2],
 }
 
-/// The locks that a process holds on a generator's file.
-pub(super) struct Claim {
-    pub identity: u64,
-    pub settings: Settings,
+impl File {
+    pub fn identity(&self) -> FileIdentity {
+        FileIdentity { hash: mix(self.boot.get() << 32 | self.inode), birth: None }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let words = std::array::from_fn(|at| self.words.get(at).map_or(0, Cell::get));
+        Snapshot { words, identity: self.identity() }
+    }
+}
+
+/// A state directory.
+#[derive(Default)]
+pub(super) struct Directory {
+    pub streams: RefCell<Vec<(FileName, Rc<File>)>>,
+}
+
+impl Directory {
+    pub fn find(&self, name: FileName) -> Option<Rc<File>> {
+        self.streams.borrow().iter().find(|(other, _)| *other == name).map(|it| Rc::clone(&it.1))
+    }
+
+    pub fn holds(&self, name: FileName, file: &Rc<File>) -> bool {
+        self.streams.borrow().iter().any(|it| it.0 == name && Rc::ptr_eq(&it.1, file))
+    }
+
+    pub fn remove(&self, name: FileName) {
+        self.streams.borrow_mut().retain(|(other, _)| *other != name);
+    }
+
+    pub fn put(&self, name: FileName, file: Rc<File>) {
+        self.remove(name);
+        self.streams.borrow_mut().push((name, file));
+    }
 }
 
 pub(super) struct Computer {
     pub nodes: [u64; 2],
-    pub settings: Cell<Settings>,
-    /// What the two paths lead to, by [`Kind`].
-    pub files: [RefCell<Option<Rc<File>>>; 2],
-    pub claims: RefCell<Vec<Weak<Claim>>>,
+    /// A new process takes either. They are often equal.
+    pub settings: Cell<[Settings; 2]>,
+    /// One, or two as when two users each have their own.
+    pub dirs: Vec<Directory>,
+    pub counter_file: RefCell<Option<Rc<File>>>,
+    pub locks: RefCell<Vec<Held>>,
+    pub notes: RefCell<Vec<(Key, Note)>>,
+    /// Whether half of its processes are of version 0.1.0. They all have set nodes.
+    pub runs_release: bool,
+    pub boots_at_us: Cell<u64>,
     pub clock_offset_us: Cell<i64>,
     pub disk_fails_until_us: Cell<u64>,
     /// How often its IDs have been left ahead of its clock, as by setting that back.
@@ -86,6 +128,18 @@ pub(super) struct Computer {
     pub always_leases: bool,
     /// Any other suffers one or the other.
     pub may_lose_state: bool,
+}
+
+impl Computer {
+    pub fn stream_files(&self) -> Vec<Rc<File>> {
+        let streams = self.dirs.iter().flat_map(|dir| dir.streams.borrow().clone());
+        streams.map(|(_, file)| file).collect()
+    }
+
+    /// Whether streams may meet on a node or a share that no file in their directory shows.
+    pub fn relies_on_notes(&self) -> bool {
+        self.dirs.len() > 1
+    }
 }
 
 #[derive(Default)]
@@ -118,6 +172,9 @@ pub(super) struct World {
     pub micro_odds: u64,
     pub switch_odds: u64,
     pub fault_odds: u64,
+    pub lost_claim_odds: u64,
+    /// What a state file records when its node is leased.
+    pub leased_choice: u64,
     /// Leaving faults out at random lets the others go deeper.
     pub faults: Vec<Fault>,
     pub new_jobs: RefCell<Vec<Job>>,
@@ -147,6 +204,7 @@ impl World {
             now_us: Cell::new(START_MS * 1000 + dice.roll(0..=tick_ms * 1000)),
             calls_left: Cell::new(CALLS),
             is_calm: Cell::new(false),
+            leased_choice: proof::leased_config(layout.clone(), 0, terms).choice_hash,
             layout,
             terms,
             first_marker,
@@ -164,6 +222,7 @@ impl World {
             micro_odds: dice.pick(&[1, 3, 1000]),
             switch_odds: dice.pick(&[2, 8, 32]),
             fault_odds: dice.pick(&[10, 30, 100]),
+            lost_claim_odds: dice.pick(&[2, 10, 1000]),
             faults: Fault::ALL.into_iter().filter(|_| dice.one_in(2)).collect(),
             new_jobs: RefCell::default(),
             oracle: Oracle::default(),
@@ -175,18 +234,27 @@ impl World {
         for at in 0..if has_nodes { world.dice.roll(1..=4) } else { 1 } {
             let nodes = if has_nodes { [own + 2 * at, own + 2 * at + 1] } else { [0, 0] };
             let skew_us = world.dice.pick(&[0, world.terms.skew_ms * 1000]);
+            let runs_release = has_nodes && !all_lease && world.dice.one_in(6);
+            let has_two_dirs = !runs_release && world.dice.one_in(3);
+            let settings = world.pick_settings(nodes, all_lease, runs_release);
+            let other = world.pick_settings(nodes, all_lease, runs_release);
+            let other = Settings { lead_ms: settings.lead_ms, ..other };
             world.computers.push(Computer {
                 nodes,
-                settings: Cell::new(world.pick_settings(nodes, all_lease)),
-                files: Default::default(),
-                claims: RefCell::default(),
+                settings: Cell::new([settings, world.dice.pick(&[settings, other])]),
+                dirs: (0..=usize::from(has_two_dirs)).map(|_| Directory::default()).collect(),
+                counter_file: RefCell::default(),
+                locks: RefCell::default(),
+                notes: RefCell::default(),
+                runs_release,
+                boots_at_us: Cell::new(0),
                 clock_offset_us: Cell::new(
                     world.dice.roll(0..=2 * skew_us) as i64 - skew_us as i64,
                 ),
                 disk_fails_until_us: Cell::new(0),
                 setbacks: Cell::new(0),
                 always_leases: all_lease,
-                may_lose_state: world.dice.one_in(2),
+                may_lose_state: has_two_dirs || world.dice.one_in(2),
             });
         }
         trace!(
@@ -196,11 +264,12 @@ impl World {
         world
     }
 
-    pub fn pick_settings(&self, nodes: [u64; 2], always_leases: bool) -> Settings {
+    pub fn pick_settings(&self, nodes: [u64; 2], always_leases: bool, is_set: bool) -> Settings {
         let [one, other] = nodes.map(Source::Set);
         let source = match self.layout.node_count() {
             1 => Source::Random,
             _ if always_leases => Source::Leased,
+            _ if is_set => self.dice.pick(&[one, other]),
             _ => self.dice.pick(&[one, other, Source::Random, Source::Leased]),
         };
         // Not always a whole number of ticks.
@@ -208,8 +277,12 @@ impl World {
     }
 
     pub fn config(&self, settings: Settings) -> Config {
-        let terms = (settings.source == Source::Leased).then(|| self.terms.clone());
-        Config::new(self.layout.clone(), settings.lead_ms, settings.source != Source::Random, terms)
+        let (layout, lead_ms) = (self.layout.clone(), settings.lead_ms);
+        match settings.source {
+            Source::Set(node) => proof::config(layout, NodeChoice::Set(node), lead_ms),
+            Source::Random => proof::config(layout, NodeChoice::Random { is_asked: true }, lead_ms),
+            Source::Leased => proof::leased_config(layout, lead_ms, self.terms),
+        }
     }
 
     /// A number that has not been given before.
@@ -219,7 +292,7 @@ impl World {
     }
 
     pub fn new_file(&self, kind: Kind) -> Rc<File> {
-        let file = Rc::new(File { identity: Cell::new(self.serial()), ..File::default() });
+        let file = Rc::new(File { inode: self.serial(), ..File::default() });
         if kind == Kind::Generator {
             self.oracle.watch(&file);
         }
