@@ -1,6 +1,6 @@
 //! `loom` runs a few callers of the protocol in every order, up to a bound on preemptions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -14,51 +14,71 @@ use crate::snowflake::step::Run;
 use crate::snowflake::{NodeChoice, StreamAccess, StreamWord};
 use crate::state::Atomic;
 
-type Caller = rig::Caller<AtomicU64>;
+type Caller = rig::Caller<Word>;
 type Work<'a> = (Caller, &'a dyn Fn(&Caller, &Record));
 
 const TERMS: Terms = Terms { lease_ms: 4000, skew_ms: 30_000, timeout_ms: 1 };
 
-/// The real words are sequentially consistent, and so are these.
-impl Atomic for AtomicU64 {
-    fn get(&self) -> u64 {
-        // With a plain load, `loom` skips orders in which another thread reads the word and then
-        // writes it, and adds stale values that `SeqCst` rules out.
-        self.fetch_or(0, SeqCst)
-    }
+#[derive(Default)]
+struct Word {
+    atomic: AtomicU64,
+    /// The value of a word that no caller in the race writes. `loom` need not order its reads.
+    frozen: Cell<Option<u64>>,
+}
 
-    fn set(&self, value: u64) {
-        self.swap(value, SeqCst);
-    }
-
-    fn raise(&self, value: u64) {
-        self.fetch_max(value, SeqCst);
-    }
-
-    fn replace(&self, from: u64, to: u64) -> bool {
-        self.compare_exchange(from, to, SeqCst, SeqCst).is_ok()
+impl Word {
+    fn writable(&self) -> &AtomicU64 {
+        assert!(self.frozen.get().is_none(), "a frozen word is written");
+        &self.atomic
     }
 }
 
-/// Every number given. `loom` switches threads only at an atomic, so none comes between a swap
-/// and its record, and a number must exceed all those recorded before it.
+/// The real words are sequentially consistent, and so are these.
+impl Atomic for Word {
+    fn get(&self) -> u64 {
+        // With a plain load, `loom` skips orders in which another thread reads the word and then
+        // writes it, and adds stale values that `SeqCst` rules out.
+        self.frozen.get().unwrap_or_else(|| self.atomic.fetch_or(0, SeqCst))
+    }
+
+    fn set(&self, value: u64) {
+        self.writable().swap(value, SeqCst);
+    }
+
+    fn raise(&self, value: u64) {
+        self.writable().fetch_max(value, SeqCst);
+    }
+
+    fn replace(&self, from: u64, to: u64) -> bool {
+        self.writable().compare_exchange(from, to, SeqCst, SeqCst).is_ok()
+    }
+}
+
+/// Every number given.
 #[derive(Default)]
 struct Record(RefCell<Vec<u64>>);
 
 impl Record {
-    fn add(&self, numbers: impl IntoIterator<Item = u64>) {
-        let mut given = self.0.borrow_mut();
-        for number in numbers {
-            assert!(given.last() < Some(&number), "{number} follows {given:?}");
+    /// Makes a call. Its numbers must be new, and exceed all that were returned before it began.
+    fn add<N: IntoIterator<Item = u64>>(&self, call: impl FnOnce() -> N) {
+        let floor = self.0.borrow().iter().copied().max();
+        for number in call() {
+            let mut given = self.0.borrow_mut();
+            assert!(floor < Some(number) && !given.contains(&number), "{number} follows {given:?}");
             given.push(number);
         }
     }
 
-    fn add_run(&self, caller: &Caller, run: Run) {
+    fn add_run(&self, caller: &Caller, call: impl FnOnce() -> Option<Run>) {
         let geometry = caller.config.geometry();
-        let (tick, ceiling) = (geometry.tick_of(run.first), caller.shared.disk_ceiling.get());
-        assert!(tick < ceiling, "tick {tick} is not below the disk's ceiling {ceiling}");
-        self.add((0..run.count).map(|n| run.nth(geometry, n)));
+        self.add(|| {
+            call().into_iter().flat_map(|run| {
+                let (tick, ceiling) =
+                    (geometry.tick_of(run.first), caller.shared.disk_ceiling.get());
+                assert!(tick < ceiling, "tick {tick} is not below the disk's ceiling {ceiling}");
+                (0..run.count).map(move |n| run.nth(geometry, n))
+            })
+        });
     }
 }
 
@@ -76,19 +96,31 @@ fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
     assert!(runs > 10, "the callers do not race");
 }
 
-/// Runs each piece of work on a thread of its own, and returns the numbers given.
+/// Runs each piece of work on a thread of its own, and returns the numbers given, sorted.
 fn race<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
+    for (caller, _) in work.iter().filter(|(caller, _)| !caller.is_counter) {
+        for word in [StreamWord::NodeChoice, StreamWord::LeadMs, StreamWord::OrderFloor] {
+            caller.word(word).frozen.set(Some(caller.word(word).get()));
+        }
+    }
+    race_with_set_up(work)
+}
+
+/// The same, where a caller sets the file up for other settings.
+fn race_with_set_up<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
     let record = Rc::new(Record::default());
     let threads = work.map(|(caller, work)| {
         let record = Rc::clone(&record);
         loom::thread::spawn(move || work(&caller, &record))
     });
     threads.into_iter().for_each(|thread| thread.join().unwrap());
-    record.0.take()
+    let mut numbers = record.0.take();
+    numbers.sort_unstable();
+    numbers
 }
 
 fn one_id(caller: &Caller, record: &Record) {
-    record.add_run(caller, caller.draw(Want::Ids(1)).unwrap());
+    record.add_run(caller, || Some(caller.draw(Want::Ids(1)).unwrap()));
 }
 
 fn two_ids(caller: &Caller, record: &Record) {
@@ -97,18 +129,15 @@ fn two_ids(caller: &Caller, record: &Record) {
 }
 
 fn a_batch(caller: &Caller, record: &Record) {
-    record.add_run(caller, caller.draw(Want::Ids(4)).unwrap());
+    record.add_run(caller, || Some(caller.draw(Want::Ids(4)).unwrap()));
 }
 
 fn quick_id(caller: &Caller, record: &Record) {
-    match draw::in_open_tick(caller) {
-        Some(id) => record.add([id]),
-        None => one_id(caller, record),
-    }
+    record.add(|| [draw::in_open_tick(caller).unwrap_or_else(|| caller.next_id().unwrap())]);
 }
 
 fn one_micro(caller: &Caller, record: &Record) {
-    record.add([caller.draw(Want::Micro).unwrap().first]);
+    record.add(|| [caller.draw(Want::Micro).unwrap().first]);
 }
 
 /// A caller who has drawn the first ID of the clock's tick.
@@ -245,15 +274,14 @@ fn a_takeover_under_a_caller() {
         let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
         let former = &|caller: &Caller, record: &Record| {
             for _ in 0..2 {
-                let run = caller.try_draw(Want::Ids(4)).unwrap();
-                run.into_iter().for_each(|run| record.add_run(caller, run));
+                record.add_run(caller, || caller.try_draw(Want::Ids(4)).unwrap());
             }
         };
         let takes_over = &|caller: &Caller, record: &Record| {
             caller.recover();
             a_batch(caller, record);
         };
-        let ids = race([(first.neighbour(2), former), (successor, takes_over)]);
+        let ids = race_with_set_up([(first.neighbour(2), former), (successor, takes_over)]);
         assert!(ids.is_sorted_by_key(|&id| geometry.node_of(id)), "node 5 is back in {ids:?}");
         assert!(
             ids.iter().all(|&id| geometry.node_of(id) == 5 || geometry.tick_of(id) >= opens_at)
@@ -272,11 +300,10 @@ fn a_random_node_that_moves_under_a_newcomer() {
         let joins = &|caller: &Caller, record: &Record| {
             let node = caller.config.geometry().node_of(caller.word(StreamWord::Grant).get());
             let joined = Caller { node: Some(node), ..caller.neighbour(0) };
-            let run = joined.try_draw(Want::Ids(1)).unwrap();
-            run.into_iter().for_each(|run| record.add_run(caller, run));
+            record.add_run(caller, || joined.try_draw(Want::Ids(1)).unwrap());
         };
         // A lost file may have led the clock under node 6.
-        for id in race([(mover, moves), (first.neighbour(1), joins)]) {
+        for id in race_with_set_up([(mover, moves), (first.neighbour(1), joins)]) {
             assert!(geometry.node_of(id) == 5 || geometry.tick_of(id) >= opens_at);
         }
     });
@@ -298,8 +325,7 @@ fn moving_to_a_counters_next_block() {
                 record.0.borrow_mut().extend(taken);
             }
         };
-        let mut ids = race([(first.neighbour(0), count), (first.neighbour(5000), count)]);
-        ids.sort_unstable();
+        let ids = race([(first.neighbour(0), count), (first.neighbour(5000), count)]);
         assert!(ids.is_sorted_by(|one, next| one < next), "a duplicate in {ids:?}");
         assert!(ids.iter().all(|&id| id == 6 || id >= 107), "another's ID in {ids:?}");
     });

@@ -154,7 +154,6 @@ fn a_shorter_lead_is_waited_for() {
         Caller { config: config(layout(10), NodeChoice::Set(1), 100), ..former.neighbour(0) };
     assert!(!recovery::is_set_up(&caller));
     caller.recover();
-    recovery::wait_for_clock(&caller).unwrap();
     let id = take_tick(&caller);
     assert!(id > last && lead_ms(&caller, id) <= 100);
 }
@@ -166,7 +165,6 @@ fn a_reboot_with_the_clock_set_back_is_not_waited_for() {
     caller.step_clock_ms(-60_000);
     let caller = Caller { identity: FileIdentity { hash: 2, ..IDENTITY }, ..caller };
     caller.recover();
-    recovery::wait_for_clock(&caller).unwrap();
     assert!(take_tick(&caller) > last && caller.slept_us.get() <= 2000);
 }
 

@@ -4,6 +4,7 @@
 //! Everything else that moves the last ID leaves its tick full. So a tick with room has passed
 //! those checks, and its next sequence number is free for the taking.
 
+use super::recovery::planned_wait_us;
 use super::reservation::{Request, SHARES};
 use super::step::{self, Run};
 use super::{Config, StreamAccess, StreamWord};
@@ -22,6 +23,8 @@ pub(crate) enum Want {
 pub(crate) enum Need {
     /// The lead is used up, and `next` lies past it.
     Clock { next: u64, now_us: u64, wait_us: u64 },
+    /// Another caller has skipped ticks, and the clock has yet to catch up with them.
+    Resume,
     /// The ceiling must rise past this tick, now or soon.
     Ceiling(u64),
     /// The lease does not cover this tick.
@@ -141,8 +144,12 @@ fn propose_ids(
     if tick == last_tick {
         return Ok(run);
     }
-    admit(stream, tick, grant, call)?;
     let limit = geometry.tick_at(now_us / 1000) + config.lead_ticks;
+    if tick > limit {
+        // Before admitting it, or the ceiling would go further than `recover` allows for.
+        check_resumed(stream, stream.word(StreamWord::ResumeMs), now_us)?;
+    }
+    admit(stream, tick, grant, call)?;
     if tick <= limit {
         return Ok(run);
     }
@@ -178,6 +185,10 @@ fn propose_micro(
     }
     let micro = step::next_micro(last, now_us.min(call.began_us), share, shares);
     let excess = micro.saturating_sub(now_us + config.micro_lead_ms() * 1000);
+    if excess > 0 {
+        check_resumed(stream, stream.word(StreamWord::ResumeMs), now_us)?;
+        check_resumed(stream, stream.directory_word(StreamWord::ResumeMs), now_us)?;
+    }
     if excess == 0 || call.waited_for == Some(micro) {
         // Only now, or a share that is seconds away would take the ceiling further than
         // `recover` allows for.
@@ -192,6 +203,16 @@ fn propose_micro(
     let is_set_back = last >= limit_us + geometry.tick_ms * 1000;
     let owed_us = if is_set_back { 0 } else { micro.saturating_sub(limit_us) };
     Err(Need::Clock { next: micro, now_us, wait_us: excess.min(micro - last).max(owed_us) })
+}
+
+/// Skipped ticks leave a word past the lead too, and must not pass for a clock that was set back.
+#[cold]
+fn check_resumed<S: StreamAccess>(stream: &S, resume: &S::Atomic, now_us: u64) -> Result<(), Need> {
+    let config = stream.config();
+    let is_planned = planned_wait_us(config, resume.get(), now_us).is_some();
+    // A wait that has ended since `now_us` was read has been cleared.
+    let is_stale = beat_of(config, stream.now_us()) != beat_of(config, now_us);
+    if is_planned || is_stale { Err(Need::Resume) } else { Ok(()) }
 }
 
 /// Whether `tick` may be issued under `grant`.

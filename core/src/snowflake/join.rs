@@ -39,7 +39,7 @@ pub(crate) fn join<S: MachineAccess>(stream: &S, is_first_use: bool) -> Result<J
         joined = try_join(stream, true, true)?;
     }
     if joined.is_ok() {
-        recovery::wait_for_clock(stream)?;
+        recovery::wait_until(stream, stream.word(StreamWord::ResumeMs))?;
     }
     Ok(joined)
 }
@@ -146,23 +146,19 @@ fn claim_node<S: MachineAccess>(
     let (start, count, now_ms) = (stream.random()?, geometry.node_count(), stream.now_us() / 1000);
     let tries = if may_pick { count.min(MAX_PICKS) } else { 0 };
     let picks = (0..tries).map(|pick| start.wrapping_add(pick) % count);
-    let is_unused =
-        |node: &u64| !taken.contains(node) && stream.read_note(Key::Node(*node)).until_ms <= now_ms;
+    let free = picks.clone().filter(|node| !taken.contains(node));
+    let unused = free.clone().filter(|&node| stream.read_note(Key::Node(node)).until_ms <= now_ms);
     // A node that another stream has used is safe once it is claimed, so it is the last resort.
-    picks
-        .clone()
-        .filter(is_unused)
-        .chain(picks)
-        .find_map(|node| claim(node).transpose())
-        .transpose()
+    unused.chain(free).chain(picks).find_map(|node| claim(node).transpose()).transpose()
 }
 
 /// Keeps IDs in order across a change of settings.
 fn pass_siblings(stream: &impl StreamAccess, siblings: &[Snapshot]) {
     let (config, geometry) = (stream.config(), stream.config().geometry());
     let theirs = siblings.iter().map(|sibling| sibling.last_tick(geometry));
-    // A tick past the layout's end comes from a damaged file.
-    let Some(theirs) = theirs.filter(|&tick| tick < geometry.end_tick()).max() else { return };
+    // A tick past any ceiling comes from a damaged file.
+    let theirs = theirs.filter(|&tick| tick <= geometry.end_tick() + config.span_ticks);
+    let Some(theirs) = theirs.max() else { return };
     let own = geometry.tick_of(stream.word(StreamWord::Last).get());
     if theirs < own {
         return;

@@ -132,7 +132,7 @@ pub(crate) fn skip_micros(stream: &impl StreamAccess, through_us: u64) {
     stream.word(StreamWord::LastMicro).raise(last_us.min(through_us));
 }
 
-/// Closes the ticks that another stream may have used. Call [`wait_for_clock`] next.
+/// Closes the ticks that another stream may have used.
 pub(crate) fn skip_through(stream: &impl StreamAccess, tick: u64) {
     plan_wait(stream, tick);
     close_through(stream, tick);
@@ -145,17 +145,23 @@ pub(crate) fn plan_wait(stream: &impl StreamAccess, tick: u64) {
     stream.word(StreamWord::ResumeMs).raise(resume_ms);
 }
 
-/// Waits for the clock to come within the lead of ticks that were skipped. That is a few seconds
-/// at most; a clock that is further behind has been set back, and is not waited for.
-pub(crate) fn wait_for_clock(stream: &impl StreamAccess) -> Result<()> {
-    let config = stream.config();
-    let resume_ms = stream.word(StreamWord::ResumeMs).get();
-    let wait_us = resume_ms.saturating_mul(1000).saturating_sub(stream.now_us());
-    if (1..=(config.span_ticks + 2) * config.layout.tick_ms() * 1000).contains(&wait_us) {
-        stream.sleep_us(wait_us)?;
+/// How long the clock needs to come within the lead of ticks that were skipped. That is a few
+/// seconds at most; a clock that is further behind has been set back, and is not waited for.
+pub(crate) fn planned_wait_us(config: &Config, resume_ms: u64, now_us: u64) -> Option<u64> {
+    let wait_us = resume_ms.saturating_mul(1000).saturating_sub(now_us);
+    (1..=(config.span_ticks + 2) * config.layout.tick_ms() * 1000)
+        .contains(&wait_us)
+        .then_some(wait_us)
+}
+
+/// Sits out the wait that has been planned in a file's `ResumeMs`, and returns its length.
+pub(crate) fn wait_until<S: StreamAccess>(stream: &S, resume: &S::Atomic) -> Result<u64> {
+    let resume_ms = resume.get();
+    if resume_ms == 0 {
+        return Ok(0);
     }
-    if resume_ms != 0 {
-        stream.word(StreamWord::ResumeMs).replace(resume_ms, 0);
-    }
-    Ok(())
+    let wait_us = planned_wait_us(stream.config(), resume_ms, stream.now_us());
+    wait_us.map_or(Ok(()), |us| stream.sleep_us(us))?;
+    resume.replace(resume_ms, 0);
+    Ok(wait_us.unwrap_or(0))
 }

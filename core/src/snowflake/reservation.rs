@@ -6,7 +6,7 @@
 //! generator, or had its descriptors closed. Shares of microseconds work in the same way.
 
 use super::machine::{Claim, Claims, Key, Locks, MachineAccess};
-use super::recovery::{self, skip_through};
+use super::recovery::skip_through;
 use super::{Config, StreamWord};
 use crate::error::{Result, bail};
 use crate::state::Atomic;
@@ -97,7 +97,6 @@ fn reserve_node<S: MachineAccess>(
     let end = lead_limit.min(tick + config.span_ticks).max(tick) + 1;
     let end = end.min(geometry.end_tick());
     write_note(stream, key, holder, stream.word(StreamWord::NodeReservedMs), geometry.time_of(end));
-    recovery::wait_for_clock(stream)?;
     stream.reservation().node.set(geometry.first_in(end) | geometry.place_node(node));
     Ok(true)
 }
@@ -135,12 +134,11 @@ fn reserve_share<S: MachineAccess>(
         let is_credible = note.until_ms <= lead_limit_ms + config.span_ms();
         let used_ms = if is_credible { note.until_ms } else { lead_limit_ms + 1 };
         let used_ms = used_ms.min(config.layout.last_unix_ms() + 1);
-        stream.word(StreamWord::ResumeMs).raise(used_ms.saturating_sub(config.lead_ms));
+        stream.directory_word(StreamWord::ResumeMs).raise(used_ms.saturating_sub(config.lead_ms));
         stream.directory_word(StreamWord::LastMicro).raise(used_ms * 1000 - 1);
     }
     let end_ms = lead_limit_ms.min(unix_ms + SHARE_WINDOW_MS).max(unix_ms) + 1;
     write_note(stream, key, holder, stream.directory_word(StreamWord::ShareReservedMs), end_ms);
-    recovery::wait_for_clock(stream)?;
     stream.reservation().share.set(end_ms * SHARES + share);
     Ok(())
 }

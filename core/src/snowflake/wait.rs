@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::draw::{Call, Need, Want, attempt};
 use super::reservation::{Request, SHARES};
 use super::step::Run;
-use super::{Config, StreamAccess, StreamWord, close_through, lease};
+use super::{Config, StreamAccess, StreamWord, close_through, lease, recovery};
 use crate::error::{Result, bail};
 use crate::state::Atomic;
 use crate::warning::warn_once;
@@ -44,6 +44,13 @@ pub(crate) fn draw(
                 let is_early = (now_us + 1..now_us + wait_us).contains(&stream.now_us());
                 call.waited_for = (!is_early).then_some(next);
                 reservations = 0;
+            }
+            Err(Need::Resume) => {
+                check_queue(config, Want::Ids(1), queued_us)?;
+                let main = stream.main_word(StreamWord::ResumeMs);
+                for resume in main.into_iter().chain([stream.word(StreamWord::ResumeMs)]) {
+                    queued_us += recovery::wait_until(stream, resume)?.max(1);
+                }
             }
             Err(Need::Ceiling(tick)) => {
                 raises += 1;

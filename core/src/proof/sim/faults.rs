@@ -98,7 +98,13 @@ pub(super) fn strike(
             }
         }
         Fault::CopiedFile if may_lose(world, computer, kind) => {
-            let from = dice.roll(0..=world.computers.len() as u64 - 1) as usize;
+            // Another machine's file may be far ahead, which neither a note nor version 0.1.0
+            // passes on to other streams.
+            let is_exposed = computer.dirs.len() > 1 || computer.runs_release;
+            let from = match is_exposed && !computer.always_leases {
+                true => process.computer,
+                false => dice.roll(0..=world.computers.len() as u64 - 1) as usize,
+            };
             let original = match kind {
                 Kind::Generator => any_stream(world, any_dir(world, &world.computers[from])),
                 Kind::Counter => world.computers[from]
@@ -119,7 +125,7 @@ pub(super) fn strike(
                 computer.setbacks.update(|count| count + 1);
             }
         }
-        Fault::NewSettings => {
+        Fault::NewSettings if !computer.keeps_settings => {
             if dice.one_in(2) {
                 kill(&is_neighbour);
             }
@@ -179,8 +185,7 @@ fn change_settings(world: &World, computer: &Computer) {
     let [former, _] = computer.settings.get();
     let new = world.pick_settings(computer.nodes, computer.always_leases, computer.runs_release);
     // IDs that led by the former setting are now too far ahead, as if the clock had gone back.
-    let may_change_lead = may_fall_behind(computer) && !computer.runs_release;
-    let lead_ms = if may_change_lead { new.lead_ms } else { former.lead_ms };
+    let lead_ms = if may_fall_behind(computer) { new.lead_ms } else { former.lead_ms };
     if lead_ms != former.lead_ms {
         computer.setbacks.update(|count| count + 1);
     }
@@ -190,7 +195,7 @@ fn change_settings(world: &World, computer: &Computer) {
 
 /// State lost and the clock set back together are outside the promises, except under a lease.
 fn may_fall_behind(computer: &Computer) -> bool {
-    computer.always_leases || !computer.may_lose_state
+    computer.always_leases || !(computer.may_lose_state || computer.mixes_release_and_side_files())
 }
 
 fn may_lose(world: &World, computer: &Computer, kind: Kind) -> bool {
@@ -200,7 +205,10 @@ fn may_lose(world: &World, computer: &Computer, kind: Kind) -> bool {
             || world.faults.contains(&Fault::NewSettings));
     kind == Kind::Counter
         || computer.always_leases
-        || (computer.may_lose_state && computer.setbacks.get() == 0 && !relies_on_chance)
+        || (computer.may_lose_state
+            && computer.setbacks.get() == 0
+            && !relies_on_chance
+            && !computer.mixes_release_and_side_files())
 }
 
 /// Ends every fault, sets the clocks right, and lets time pass all that has been handed out.

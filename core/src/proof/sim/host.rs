@@ -25,6 +25,7 @@ pub(super) struct Word<'a> {
 impl Atomic for Word<'_> {
     fn get(&self) -> u64 {
         self.thread.may_switch(self.thread.world.switch_odds);
+        self.thread.last_read.set(self.value.get());
         self.value.get()
     }
 
@@ -148,7 +149,9 @@ impl<'a> StateAccess for View<'a> {
     }
 
     fn sleep_us(&self, us: u64) -> Result<()> {
-        if let Some(mut ordeal) = self.ordeal.get() {
+        // A wait until the time in `ResumeMs` has its own bound, which a scenario checks.
+        let is_planned = self.clock_us() + us == self.thread.last_read.get().wrapping_mul(1000);
+        if let Some(mut ordeal) = self.ordeal.get().filter(|_| !is_planned) {
             let (own, main) = (&self.opened.file.words, &self.opened.main_file().words);
             let words = [&own[0], &own[1], &main[1]].map(Cell::get);
             ordeal.stalled_us = us + if words == ordeal.words_seen { ordeal.stalled_us } else { 0 };

@@ -30,16 +30,23 @@ use schedule::Scheduler;
 /// A seed such as `7`, which is then traced, or a range such as `0..1000000`.
 const VARIABLE: &str = "UNIFLAKE_SIM_SEEDS";
 const QUICK_SEEDS: Range<u64> = 0..20_000;
+/// Several failures show more than the first alone.
+const MAX_FAILURES: usize = 16;
 
 fn simulate(seeds: Range<u64>, is_traced: bool) -> Tally {
     let mut scheduler = Scheduler::default();
     let mut tally = Tally::default();
+    let mut failed = Vec::new();
     for seed in seeds {
         match scheduler.run(seed, is_traced) {
             Ok(more) => tally.add(&more),
-            Err(_) => panic!("seed {seed} failed; set {VARIABLE}={seed} to replay it"),
+            Err(_) => failed.push(seed),
+        }
+        if failed.len() == MAX_FAILURES {
+            break;
         }
     }
+    assert!(failed.is_empty(), "seeds {failed:?} failed; set {VARIABLE} to one to replay it");
     tally
 }
 

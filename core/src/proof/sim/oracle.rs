@@ -274,7 +274,7 @@ impl Oracle {
         let has_cause = match error.kind() {
             ErrorKind::State => ordeal.has_failed_to_sync,
             ErrorKind::Store => may_blame_store,
-            ErrorKind::Clock => may_blame_store && !is_counter,
+            ErrorKind::Clock | ErrorKind::NodeConflict => may_blame_store && !is_counter,
             ErrorKind::Exhausted => {
                 has_run_out
                     || ordeal.slept_us > QUEUE_LIMIT_MS * 1000

@@ -33,6 +33,8 @@ pub(super) struct Job {
 pub(super) struct Thread<'a> {
     pub world: &'a World,
     pub process: &'a Rc<Process>,
+    /// What it has last read from any word.
+    pub last_read: Cell<u64>,
     yielder: &'a Yielder<(), u64>,
 }
 
@@ -114,7 +116,7 @@ impl Scheduler {
         let wake_us = world.now_us.get() + delay_us;
         let (world, process) = (Rc::clone(world), Rc::clone(&job.process));
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
-            (job.work)(&Thread { world: &world, process: &process, yielder });
+            (job.work)(&Thread { world: &world, process: &process, last_read: 0.into(), yielder });
         });
         self.threads.push(Live { coroutine, process: job.process, is_main: job.is_main, wake_us });
     }

@@ -19,9 +19,12 @@ use crate::state::Atomic;
 
 pub(super) fn main(thread: &Thread) {
     let (world, computer) = (thread.world, thread.computer());
-    let settings = world.dice.pick(&computer.settings.get());
     let dir = world.dice.roll(0..=computer.dirs.len() as u64 - 1) as usize;
     let is_released = computer.runs_release && !world.is_calm.get() && world.dice.one_in(2);
+    let settings = match is_released {
+        true => computer.released_settings,
+        false => world.dice.pick(&computer.settings.get()),
+    };
     let config = world.config(settings);
     let (mut life, mut former) = (Life::new(thread), None);
     // Each round is one joining, as in `Membership::join`.
@@ -98,13 +101,7 @@ fn run(view: &View, is_first_use: bool, life: &mut Life) -> bool {
     let mut tick_read = None;
     loop {
         let has_claims = claims.locks().all(Locks::is_open);
-        let mut reserve = |request| {
-            // A wait for skipped ticks has its own bound.
-            let ordeal = view.ordeal.take();
-            let is_reserved = reservation::reserve(view, &mut claims, request);
-            view.ordeal.set(ordeal);
-            is_reserved
-        };
+        let mut reserve = |request| reservation::reserve(view, &mut claims, request);
         if !call(view, &mut tick_read, has_claims, &mut reserve) || !life.take_call() {
             return true;
         }
@@ -143,7 +140,7 @@ fn run_as_released(view: &View, life: &mut Life) -> Result<bool> {
     if view.is_in_place() == Some(false) {
         return Ok(false);
     }
-    recovery::wait_for_clock(view)?;
+    recovery::wait_until(view, view.word(StreamWord::ResumeMs))?;
     let geometry = config.geometry();
     view.reservation().node.set(geometry.first_in(geometry.end_tick()) | geometry.place_node(node));
     view.thread.world.oracle.count(Event::ReleasedJoins, true);

@@ -119,6 +119,9 @@ pub(super) struct Computer {
     pub notes: RefCell<Vec<(Key, Note)>>,
     /// Whether half of its processes are of version 0.1.0. They all have set nodes.
     pub runs_release: bool,
+    pub released_settings: Settings,
+    /// Whether all its processes have the same settings, for good.
+    pub keeps_settings: bool,
     pub boots_at_us: Cell<u64>,
     pub clock_offset_us: Cell<i64>,
     pub disk_fails_until_us: Cell<u64>,
@@ -136,9 +139,14 @@ impl Computer {
         streams.map(|(_, file)| file).collect()
     }
 
+    /// Version 0.1.0 cannot see side files. Only the lead that it skips keeps it off their IDs.
+    pub fn mixes_release_and_side_files(&self) -> bool {
+        self.runs_release && !self.keeps_settings
+    }
+
     /// Whether streams may meet on a node or a share that no file in their directory shows.
     pub fn relies_on_notes(&self) -> bool {
-        self.dirs.len() > 1
+        self.dirs.len() > 1 || (self.may_lose_state && !self.always_leases && !self.runs_release)
     }
 }
 
@@ -238,15 +246,21 @@ impl World {
             let has_two_dirs = !runs_release && world.dice.one_in(3);
             let settings = world.pick_settings(nodes, all_lease, runs_release);
             let other = world.pick_settings(nodes, all_lease, runs_release);
-            let other = Settings { lead_ms: settings.lead_ms, ..other };
+            let keeps_settings = world.dice.one_in(if runs_release { 2 } else { 4 });
+            let other = match keeps_settings || world.dice.one_in(3) {
+                true => settings,
+                false => Settings { lead_ms: settings.lead_ms, ..other },
+            };
             world.computers.push(Computer {
                 nodes,
-                settings: Cell::new([settings, world.dice.pick(&[settings, other])]),
+                settings: Cell::new([settings, other]),
                 dirs: (0..=usize::from(has_two_dirs)).map(|_| Directory::default()).collect(),
                 counter_file: RefCell::default(),
                 locks: RefCell::default(),
                 notes: RefCell::default(),
                 runs_release,
+                released_settings: settings,
+                keeps_settings,
                 boots_at_us: Cell::new(0),
                 clock_offset_us: Cell::new(
                     world.dice.roll(0..=2 * skew_us) as i64 - skew_us as i64,
