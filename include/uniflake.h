@@ -120,14 +120,14 @@ uniflake_result uniflake_next_base32(char *out, size_t size);
 // `uniflake_generator_uniqid` on the default generator.
 uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out, size_t size);
 
-// `uniflake_generator_status` on the default generator.
+// `uniflake_generator_status` on the default generator. It opens no state file and claims no node.
 uniflake_result uniflake_status(char **out);
 
 // Checks the settings and opens the state file.
 uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
                                        struct uniflake_generator **out);
 
-// Releases a generator.
+// Releases a generator. The last one with its settings gives up their node.
 void uniflake_generator_free(struct uniflake_generator *generator);
 
 // An ID: positive, and below 2^63.
@@ -219,6 +219,15 @@ uniflake_result uniflake_object_id(char *out, size_t size);
 // The time in a UUIDv7, an ObjectId or a uniqid, in microseconds since 1970.
 uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
 
+// Starts a request on this thread. It closes the thread's generator, and frees every generator,
+// counter and cipher that the thread has made since it last called this, and has not freed.
+// So no other thread may free those.
+void uniflake_begin_request(void);
+
+// Gives up every node that this process has claimed, as at the end of a request. This is safe at
+// any time: a generator that is still in use claims its node again.
+void uniflake_release_claims(void);
+
 // Empty settings; never null.
 struct uniflake_settings *uniflake_settings_new(void);
 
@@ -296,6 +305,13 @@ void uniflake_counter_free(struct uniflake_counter *counter);
 // Gives this thread a generator, in place of any that it had. This is for hosts such as PHP,
 // where a thread serves one application at a time, and an argument costs more than an ID does.
 uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
+
+// Gives this thread's generator these settings, to be checked and opened at its next ID. Until
+// then its status and its layout only read. A thread that has no generator gets one.
+uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
+
+// `uniflake_configure` for this thread's generator. A thread that has no generator gets one.
+uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
 
 // `uniflake_generator_next_signed` on this thread's generator.
 int64_t uniflake_thread_next_signed(void);

@@ -73,6 +73,8 @@ uniflake_result uniflake_uuid4(char *out, size_t size);
 uniflake_result uniflake_uuid7(char *out, size_t size);
 uniflake_result uniflake_object_id(char *out, size_t size);
 uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
+void uniflake_begin_request(void);
+void uniflake_release_claims(void);
 struct uniflake_settings *uniflake_settings_new(void);
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,
@@ -109,6 +111,8 @@ uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter
                                           size_t count);
 void uniflake_counter_free(struct uniflake_counter *counter);
 uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
+uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
+uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
 int64_t uniflake_thread_next_signed(void);
 uint64_t uniflake_thread_try_next_id(void);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);

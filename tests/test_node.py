@@ -2,7 +2,9 @@
 
 import re
 
-from support import ROOT, run
+import pytest
+
+from support import PACKAGES, ROOT, run
 from support.process import PROGRAMS, refused
 
 
@@ -44,20 +46,51 @@ const timer = setInterval(() => turns++, 1);
     assert printed.split() == [str(128 * 1500 + 1000), "true", "invalid_input"]
 
 
-def test_a_closed_generator_lets_other_settings_in(start):
-    process = start("node")
-    first = process.IdGenerator(node=1)
-    last = first.next_id()
-    with refused("config", "node 1"):
-        process.IdGenerator(node=2)
-    first.close()
-    assert process.IdGenerator(node=2).next_id() > last
+def test_closing_a_generator_releases_its_node(start, tmp_path):
+    generator = start("node").IdGenerator(node=613, state_dir=tmp_path / "first")
+    last = generator.next_id()
+    other = start(node=613)
+    with refused("node_conflict"):
+        other.next_id()
+    generator.close()
+    assert other.next_id() > last
     with refused("invalid_input", "closed"):
-        first.next_id()
+        generator.next_id()
+
+
+def test_dropped_generators_do_not_use_the_descriptors_up(env):
+    source = f"""const {{ IdGenerator }} = require('{PACKAGES}');
+const ids = new Set();
+for (let node = 0; node < 250; node++) {{
+  ids.add(new IdGenerator({{ node, layout: `twitter,epoch=${{1_500_000_000_000 + node}}` }}).nextId());
+}}
+console.log(ids.size);"""
+    assert run("prlimit", "--nofile=256", PROGRAMS["node"], "-e", source, env=env) == "250\n"
+
+
+@pytest.mark.parametrize("value", ["false", "Promise.resolve('state')", "() => 'state'", "Symbol('state')", "NaN"])
+def test_a_stray_value_names_no_directory(script, value):
+    source = f"try {{ uniflake.configure({{ stateDir: {value} }}) }} catch (error) {{ console.log(error.message) }}"
+    assert "state_dir must be a path" in script("node", source)
+
+
+def test_a_url_object_names_a_store(script):
+    source = "console.log(new uniflake.IdGenerator({ store: new URL('redis://127.0.0.1:1') }).status().store)"
+    assert "redis://127.0.0.1:1" in script("node", source, UNIFLAKE_NODE="")
+
+
+def test_a_worker_threads_environment_reaches_the_default_generator(script):
+    source = """const { Worker, isMainThread } = require('node:worker_threads');
+if (isMainThread) new Worker(__filename, { env: { ...process.env, UNIFLAKE_LAYOUT: 'tsid', UNIFLAKE_NODE: '9' } });
+else console.log(uniflake.decode(1n << 22n).unixMs, uniflake.status().layout, uniflake.decode(uniflake.nextId()).node);"""
+    assert script("node", source).split() == ["1577836800001", "tsid", "9"]
 
 
 def test_settings_that_dotenv_adds_after_loading(script):
-    source = "process.env.UNIFLAKE_NODE = '9'; console.log(uniflake.decode(uniflake.nextId()).node)"
+    source = """uniflake.decode(1n);
+uniflake.status();
+process.env.UNIFLAKE_NODE = '9';
+console.log(uniflake.decode(uniflake.nextId()).node);"""
     assert int(script("node", source)) == 9
 
 

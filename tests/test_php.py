@@ -1,6 +1,7 @@
 """What is particular to the PHP package, on the command line and under php-fpm."""
 
 import re
+import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import uniflake
-from support import ids
+from support import PACKAGES, ids
 from support.php import php_site
-from support.process import held_by
+from support.process import PROGRAMS, held_by, refused
 
 MODES = ["preload", "true"]
 SHOW_ERROR = "try { echo Uniflake::nextId(); } catch (\\Uniflake\\UniflakeException $e) { echo $e->getMessage(); }"
@@ -97,6 +98,74 @@ echo (new \\Uniflake\\IdCounter('{redis.url}', 'orders'))->nextId(), ' ', $ciphe
     uniflake.create_counter(redis.url, "orders")
     with site.served(mode, workers=3):
         assert site.get("/all.php", 300) == [f"{number} 5 js53 49 3" for number in range(1, 301)]
+
+
+HOLD = "$own = new \\Uniflake\\IdGenerator(layout: 'tsid'); echo Uniflake::nextId(), ' ', $own->nextId(), ' ';"
+ENDINGS = {
+    "ordinary": HOLD,
+    "exit": f"{HOLD} exit;",
+    "uncaught exception": f"{HOLD} throw new Exception();",
+    "out of memory": f"{HOLD} str_repeat('x', 1 << 40);",
+    "first ID in a destructor": f"$late = new class {{ function __destruct() {{ {HOLD} }} }};",
+    "IDs after a fatal error": f"""{HOLD}
+register_shutdown_function(function () use ($own) {{ usleep(1_200_000); Uniflake::nextId(); $own->nextId(); }});
+str_repeat('x', 1 << 40);""",
+}
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_the_end_of_a_request_releases_its_nodes(site, start, mode, ending):
+    site.page("end.php", ENDINGS[ending])
+    with site.served(mode, {"UNIFLAKE_NODE": 614}):
+        drawn = site.get("/end.php")[0].split()
+        other = start(node=614)
+        assert other.next_id() > int(drawn[0])
+        assert other.IdGenerator(layout="tsid").next_id() > int(drawn[1])
+
+
+def test_requests_that_end_in_a_fatal_error_leak_no_handles(site):
+    site.page(
+        "fatal.php",
+        """for ($left = 200; $left > 0; --$left) {
+    $kept[] = [new \\Uniflake\\IdGenerator(), new \\Uniflake\\IdCipher(str_repeat('k', 32))];
+}
+echo preg_match('/RssAnon:\\s+(\\d+)/', file_get_contents('/proc/self/status'), $kb) * $kb[1], ' ';
+str_repeat('x', 1 << 40);""",
+    )
+    with site.served("preload"):
+        sizes_kb = [int(body.split()[0]) for body in site.get("/fatal.php", 60)]
+    # The 10,000 ciphers of the last 50 requests alone would take several megabytes.
+    assert sizes_kb[-1] - sizes_kb[10] < 500
+
+
+def test_unsetting_a_generator_releases_its_node(script, tmp_path):
+    other = f"{PROGRAMS['php']} -r " + shlex.quote(
+        f"require '{PACKAGES}/php/autoload.php'; use Uniflake\\Uniflake; {SHOW_ERROR}"
+    )
+    (tmp_path / "other.sh").write_text(other)
+    source = """$generator = new \\Uniflake\\IdGenerator(stateDir: 'first');
+echo $generator->nextId(), "\\n", shell_exec('sh other.sh'), "\\n";
+unset($generator);
+echo shell_exec('sh other.sh');"""
+    last, refusal, later = script("php", source, UNIFLAKE_NODE=615).splitlines()
+    assert "615" in refusal and not refusal.isdigit() and int(later) > int(last)
+
+
+def test_false_means_that_a_setting_is_not_given(script, state_dir):
+    source = """$_SERVER['UNIFLAKE_LAYOUT'] = getenv('UNSET');
+Uniflake::configure(stateDir: getenv('UNSET'), store: getenv('UNSET'), node: getenv('UNSET'));
+echo Uniflake::status()['stateFile'], ' ', Uniflake::decode(Uniflake::nextId())->node;"""
+    state_file, node = script("php", source, UNIFLAKE_NODE=616).split()
+    assert (Path(state_file).parent, node) == (state_dir, "616")
+
+
+def test_false_turns_strict_off(start):
+    process = start("php", node="", strict="true")
+    with refused("config", "strict"):
+        process.next_id()
+    process.configure(strict=False)
+    assert process.next_id() > 0
 
 
 def test_a_destructor_can_draw_an_id_as_the_request_ends(script):

@@ -2,12 +2,16 @@
 
 import copy
 import pickle
+import signal
+import subprocess
 from datetime import datetime
 
 import numpy as np
 import pytest
 
 import uniflake
+from support import run
+from support.process import PROGRAMS
 
 
 def test_other_threads_run_while_a_call_waits_for_the_clock(script):
@@ -30,6 +34,160 @@ if __name__ == "__main__":
     with multiprocessing.get_context("{method}").Pool(3) as pool:
         print(len({{id for batch in pool.map(uniflake.next_ids, [100_000] * 9) for id in batch}}))"""
     assert int(script("python", source)) == 900_000
+
+
+POOL = """import logging, multiprocessing, os, sys
+
+def configure(store):
+    uniflake.configure(store=store)
+
+def draw(_):
+    uniflake.next_id()
+    return uniflake.status()["node_source"]
+
+logging.basicConfig(stream=sys.stdout, format="%(processName)s %(message)s")
+if __name__ == "__main__":
+    store = os.environ["DATABASE"]
+    {setup}
+    uniflake.next_id()
+    with multiprocessing.get_context("spawn").Pool(1, {initializer}) as pool:
+        print(*pool.map(draw, [0]))"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "initializer", "source"),
+    [
+        ("configure(store)", "", "random"),
+        ("configure(store)", "configure, [store]", "lease"),
+        ("os.environ['UNIFLAKE_STORE'] = store", "", "lease"),
+    ],
+)
+def test_a_spawned_child_has_the_store_or_warns(script, redis, setup, initializer, source):
+    uniflake.init_store(redis.url)
+    program = POOL.format(setup=setup, initializer=initializer)
+    *logged, found = script("python", program, DATABASE=redis.url, UNIFLAKE_NODE="").splitlines()
+    assert found == source
+    warned = [line for line in logged if line.startswith("SpawnPoolWorker") and "/etc/uniflake.toml" in line]
+    assert bool(warned) == (source == "random")
+
+
+@pytest.mark.parametrize("variables", [{}, {"FLY_MACHINE_ID": "1", "UNIFLAKE_NODE": ""}], ids=["quiet", "warning"])
+def test_the_first_id_is_drawn_as_the_interpreter_exits(script, variables):
+    source = """import os
+class Late:
+    def __del__(self, next_id=uniflake.next_id, write=os.write):
+        write(1, b"%d" % next_id())
+late = Late()"""
+    assert int(script("python", source, **variables)) > 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "uniflake.status()",
+        "uniflake.next_ids(100_000)",
+        "uniflake.IdGenerator(state_dir=SlowPath())",
+        "uniflake.IdGenerator(layout=SlowText())",
+        "uniflake.IdGenerator(node='', store='').next_id()",
+    ],
+)
+def test_exit_while_a_daemon_thread_is_in_a_call(script, call):
+    source = f"""import logging, os, threading, time
+def stall(*_):
+    while True:
+        time.sleep(0.001)
+class SlowPath:
+    __fspath__ = stall
+class SlowText:
+    __str__ = stall
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+def work():
+    while True:
+        {call}
+logging.getLogger("uniflake").addFilter(stall)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+logging.keeps_the_interpreter_exiting = SlowExit()
+print("done")"""
+    assert script("python", source, UNIFLAKE_LAYOUT="sonyflake") == "done\n"
+
+
+@pytest.mark.parametrize("wait", ["clock", "store"])
+def test_ctrl_c_ends_a_waiting_call(env, wait):
+    source = f"""import socket, uniflake
+silent = socket.create_server(("127.0.0.1", 0))
+store = f"redis://127.0.0.1:{{silent.getsockname()[1]}}"
+source = {{
+    "clock": lambda: uniflake.IdGenerator(layout="sonyflake"),
+    "store": lambda: uniflake.IdCounter(store, "orders", store_timeout_ms=60_000),
+}}["{wait}"]()
+try:
+    print("waiting", flush=True)
+    source.next_ids(10**6)
+except KeyboardInterrupt:
+    print("interrupted", uniflake.next_id() > 0)"""
+    with subprocess.Popen([PROGRAMS["python"], "-c", source], env=env, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "waiting\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                child.wait(0.3)
+            child.send_signal(signal.SIGINT)
+            # Left alone, either call takes more than half a minute.
+            assert child.communicate(timeout=5)[0] == "interrupted True\n"
+        finally:
+            child.kill()
+
+
+def test_sub_interpreters_draw_ids_and_see_errors(env):
+    """These are of the kind that mod_wsgi and uWSGI make, which share one GIL."""
+    inner = """import uniflake
+try:
+    print(uniflake.next_id(), *uniflake.next_ids(3), flush=True)
+    uniflake.configure(node=-1)
+except uniflake.UniflakeError as error:
+    print(error.kind, flush=True)"""
+    source = f"import _testcapi\nfor _ in range(2): _testcapi.run_in_subinterp({inner!r})\nexec({inner!r})"
+    lines = run(PROGRAMS["python"], "-c", source, env=env, timeout=10).splitlines()
+    assert len(set(" ".join(lines[::2]).split())) == 12 and lines[1::2] == ["config"] * 3
+
+
+def test_dropping_a_generator_releases_its_node(script):
+    source = """import subprocess, sys
+def draw_elsewhere():
+    other = [sys.executable, "-c", "import uniflake; print(uniflake.next_id())"]
+    return subprocess.run(other, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout.splitlines()[-1]
+generator = uniflake.IdGenerator(state_dir="first")
+print(generator.next_id(), draw_elsewhere(), sep="\\n")
+del generator
+print(draw_elsewhere())"""
+    last, refusal, later = script("python", source, UNIFLAKE_NODE=611).splitlines()
+    assert "UniflakeError" in refusal and "611" in refusal and int(later) > int(last)
+
+
+def test_a_signal_handler_may_draw_an_id_while_a_call_waits(script):
+    source = """import signal
+inner = []
+signal.signal(signal.SIGALRM, lambda *_: inner.append(uniflake.next_id()))
+uniflake.next_id()
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+outer = uniflake.next_ids(20_000)
+print(len({*inner, *outer}), outer[0] < inner[0] < outer[-1])"""
+    assert script("python", source, UNIFLAKE_LAYOUT="sonyflake", UNIFLAKE_MAX_LEAD_MS=0) == "20001 True\n"
+
+
+def test_settings_take_other_libraries_types(tmp_path):
+    generator = uniflake.IdGenerator(state_dir=tmp_path, node=np.int64(612), layout=uniflake.Layout("tsid"))
+    assert generator.decode(generator.next_id()).node == 612
+
+
+@pytest.mark.parametrize("value", [False, b"state", {"state"}, object(), print])
+def test_a_stray_value_names_no_directory(tmp_path, monkeypatch, value):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(uniflake.UniflakeError, match="state_dir must be a path"):
+        uniflake.IdGenerator(state_dir=value, node="random")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_time_without_a_zone_is_refused():

@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Uniflake;
 
 use FFI\CData;
-use Uniflake\Internal\Defaults;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
 use Uniflake\Internal\Settings;
@@ -31,10 +30,6 @@ final class IdGenerator
         #[\SensitiveParameter] string|false|null $store = null,
         mixed ...$named,
     ) {
-        if (Defaults::$ffi === null) {
-            // An earlier request's default generator must not stand in the way of other settings.
-            Native::ffi()->uniflake_thread_close();
-        }
         $this->handle = Settings::with(
             [$settings, $named, 'store' => $store],
             static fn (CData $given) => new Handle('generator', 'generator_new', $given),
@@ -78,12 +73,12 @@ final class IdGenerator
     /** Takes an ID apart under this generator's layout. A float is refused. */
     public function decode(int|string|float $id): Decoded
     {
-        return new Decoded($id, Native::string('generator_layout', $this->handle->pointer));
+        return new Decoded($id, $this->layoutText());
     }
 
     public function layout(): Layout
     {
-        return new Layout(Native::string('generator_layout', $this->handle->pointer));
+        return new Layout($this->layoutText());
     }
 
     /**
@@ -94,6 +89,12 @@ final class IdGenerator
     public function status(): array
     {
         return Native::waiting(fn () => Native::json('generator_status', $this->handle->pointer));
+    }
+
+    /** @internal */
+    public function layoutText(): string
+    {
+        return Native::string('generator_layout', $this->handle->pointer);
     }
 
     /** @internal */

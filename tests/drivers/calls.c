@@ -90,6 +90,58 @@ static void threads(void) {
     uniflake_generator_free(generator);
 }
 
+static void requests(void) {
+    uniflake_settings *settings = uniflake_settings_new();
+    uniflake_generator *freed, *left;
+    uniflake_begin_request();
+    OK(uniflake_settings_set(settings, "layout", "nonsense"));
+    OK(uniflake_thread_defer(settings));
+    assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_CONFIG);
+    OK(uniflake_thread_configure(NULL));
+    FAILS(uniflake_thread_configure(settings), CONFIG);
+    OK(uniflake_thread_generator(&left));
+    OK(uniflake_generator_new(NULL, &freed));
+    OK(uniflake_generator_next_id(freed, &id));
+    uniflake_generator_free(freed);
+    uniflake_release_claims();
+    OK(uniflake_generator_next_id(left, &other));
+    assert(id < other);
+    uniflake_settings_free(settings);
+
+    // Valgrind would see `left` leaked, or `freed` freed twice.
+    uniflake_begin_request();
+    assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_INVALID_INPUT);
+}
+
+static void count_warning(const char *message, void *count) {
+    assert(strstr(message, "random"));
+    assert(uniflake_next_id(&id) == UNIFLAKE_OK);
+    ++*(int *)count;
+}
+
+// Draws an ID with a random node that nobody asked for.
+static void draw_with(const char *variable, const char *value) {
+    uniflake_settings *settings = uniflake_settings_new();
+    uniflake_generator *generator;
+    OK(uniflake_settings_set(settings, "node", ""));
+    OK(uniflake_settings_set_variable(settings, variable, value));
+    OK(uniflake_generator_new(settings, &generator));
+    OK(uniflake_generator_next_id(generator, &id));
+    uniflake_generator_free(generator);
+    uniflake_settings_free(settings);
+}
+
+static void warnings(void) {
+    int count = 0;
+    assert(!uniflake_take_warning());
+    draw_with("FLY_MACHINE_ID", "1");
+    assert(strstr(uniflake_take_warning(), "Fly") && !uniflake_take_warning());
+    uniflake_set_warning_handler(count_warning, &count);
+    draw_with("UNIFLAKE_STORE", "");
+    assert(count == 1 && !uniflake_take_warning());
+    uniflake_set_warning_handler(NULL, NULL);
+}
+
 static void forms(void) {
     uniflake_decoded parts;
     OK(uniflake_parse_time("2026-01-01T00:00:00Z", &unix_ms));
@@ -170,12 +222,12 @@ static void stores(const char *url) {
 
 int main(int count, char **arguments) {
     assert(count == 2 && !*uniflake_last_error());
-    uniflake_set_warning_handler(NULL, NULL);
-    assert(!uniflake_take_warning());
     generators();
+    warnings();
     threads();
     forms();
     stores(arguments[1]);
+    requests();
     uniflake_generator_free(NULL);
     uniflake_counter_free(NULL);
     uniflake_cipher_free(NULL);

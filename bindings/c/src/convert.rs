@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString, c_char};
 
 use uniflake_core::{Error, ErrorKind, Result, internal};
 
+use crate::request;
 use crate::status::{UNIFLAKE_OK, guarded, uniflake_result};
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -71,12 +72,17 @@ pub(crate) unsafe fn give_handle<T>(
     out: *mut *mut T,
     work: impl FnOnce() -> Result<T>,
 ) -> uniflake_result {
-    give(out, || Ok(Box::into_raw(Box::new(work()?))))
+    give(out, || {
+        let handle = Box::into_raw(Box::new(work()?));
+        request::remember(handle);
+        Ok(handle)
+    })
 }
 
 pub(crate) unsafe fn free<T>(pointer: *mut T) {
     if !pointer.is_null() {
         let _ = internal::guard(|| {
+            request::forget(pointer);
             drop(Box::from_raw(pointer));
             Ok(())
         });

@@ -12,6 +12,7 @@ mod default;
 mod draw;
 mod generator;
 mod ids;
+mod request;
 mod settings;
 mod status;
 mod store;

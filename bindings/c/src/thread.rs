@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use uniflake_core::{Error, ErrorKind, IdGenerator, Result};
+use uniflake_core::{Error, ErrorKind, IdGenerator, Result, Settings, internal};
 
 use crate::convert::{give_handle, signed};
 use crate::draw::or_zero;
@@ -37,6 +37,35 @@ pub unsafe extern "C" fn uniflake_thread_open(
         let generator = reporting(|| IdGenerator::new(&or_none(settings)))?;
         GENERATOR.set(Some(generator));
         Ok(())
+    })
+}
+
+/// Gives this thread's generator these settings, to be checked and opened at its next ID. Until
+/// then its status and its layout only read. A thread that has no generator gets one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_thread_defer(
+    settings: *const uniflake_settings,
+) -> uniflake_result {
+    guarded(|| {
+        let settings = or_none(settings).into_owned();
+        GENERATOR.with_borrow_mut(|slot| match slot {
+            Some(generator) => internal::defer(generator, settings),
+            None => *slot = Some(internal::unopened(settings)),
+        });
+        Ok(())
+    })
+}
+
+/// `uniflake_configure` for this thread's generator. A thread that has no generator gets one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_thread_configure(
+    settings: *const uniflake_settings,
+) -> uniflake_result {
+    guarded(|| {
+        let generator = GENERATOR.with_borrow_mut(|slot| {
+            slot.get_or_insert_with(|| internal::unopened(Settings::new())).clone()
+        });
+        reporting(|| internal::reconfigure(&generator, &or_none(settings)))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Waiting without the GIL, and running Python code from Rust.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int};
 use std::io::Write;
 
 use pyo3::exceptions::PyException;
@@ -19,19 +19,13 @@ unsafe extern "C-unwind" {
         arguments: *mut ffi::PyObject,
     ) -> *mut ffi::PyObject;
     fn PyObject_Str(value: *mut ffi::PyObject) -> *mut ffi::PyObject;
+    fn PyErr_CheckSignals() -> c_int;
 }
 
 /// Python code may give the GIL up at any line. If the interpreter has begun to exit meanwhile,
 /// Python before 3.14 ends the thread with `pthread_exit`, whose unwinding through Rust aborts the
 /// process. So the thread is stopped here until the process ends, as later versions do themselves.
-///
-/// # Safety
-///
-/// `enter` returns a new reference, or null with an exception set.
-unsafe fn run<'py>(
-    py: Python<'py>,
-    enter: impl FnOnce() -> *mut ffi::PyObject,
-) -> PyResult<Any<'py>> {
+fn park_if_ended<T>(enter: impl FnOnce() -> T) -> T {
     struct ParkIfUnwound;
     impl Drop for ParkIfUnwound {
         fn drop(&mut self) {
@@ -43,8 +37,18 @@ unsafe fn run<'py>(
     let guard = ParkIfUnwound;
     let result = enter();
     std::mem::forget(guard);
+    result
+}
+
+/// # Safety
+///
+/// `enter` returns a new reference, or null with an exception set.
+unsafe fn run<'py>(
+    py: Python<'py>,
+    enter: impl FnOnce() -> *mut ffi::PyObject,
+) -> PyResult<Any<'py>> {
     // SAFETY: the caller's promise.
-    unsafe { Bound::from_owned_ptr_or_err(py, result) }
+    unsafe { Bound::from_owned_ptr_or_err(py, park_if_ended(enter)) }
 }
 
 pub fn import<'py>(py: Python<'py>, name: &CStr) -> PyResult<Any<'py>> {
@@ -70,16 +74,48 @@ pub fn str<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
     unsafe { run(value.py(), || PyObject_Str(value.as_ptr())) }
 }
 
-/// Runs what may wait, and lets other threads run meanwhile. Then logs any warnings.
+/// The calling thread's state, through which a waiting call takes the GIL back for a moment.
+struct ThreadState(*mut ffi::PyThreadState);
+
+// SAFETY: `Python::detach` asks for `Send`, but runs its closure on the same thread.
+unsafe impl Send for ThreadState {}
+
+impl ThreadState {
+    /// Runs Python's signal handlers, and says whether one raised. The exception stays set.
+    ///
+    /// # Safety
+    ///
+    /// This is the thread's own state, and the thread is detached from it.
+    unsafe fn check_signals(&self) -> bool {
+        // SAFETY: the caller's promise. The thread is detached again afterwards.
+        unsafe {
+            ffi::PyEval_RestoreThread(self.0);
+            let has_raised =
+                !ffi::PyErr_Occurred().is_null() || park_if_ended(|| PyErr_CheckSignals()) != 0;
+            ffi::PyEval_SaveThread();
+            has_raised
+        }
+    }
+}
+
+/// Runs what may wait, and then logs any warnings. Other threads run meanwhile, and so do signal
+/// handlers: an exception from one, such as `KeyboardInterrupt`, ends the call.
 pub fn waiting<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> uniflake::Result<T> + Send,
 ) -> PyResult<T> {
-    let result = py.detach(|| internal::guard(work));
+    // SAFETY: the thread is attached.
+    let state = ThreadState(unsafe { ffi::PyThreadState_Get() });
+    let result = py.detach(move || {
+        // SAFETY: the core calls the hook only on this thread, and only during `work`.
+        let is_interrupted = || unsafe { state.check_signals() };
+        internal::guard(|| internal::interruptible(&is_interrupted, work))
+    });
+    let interruption = PyErr::take(py);
     while let Some(warning) = internal::take_warning() {
         log(py, &warning)?;
     }
-    result.or_raise()
+    interruption.map_or_else(|| result.or_raise(), Err)
 }
 
 fn log(py: Python<'_>, warning: &str) -> PyResult<()> {

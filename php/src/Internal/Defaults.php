@@ -10,37 +10,24 @@ use Uniflake\IdGenerator;
 use Uniflake\Layout;
 
 /**
- * The default generator. It lasts for one request, as its settings do: a php-fpm worker may serve
- * another application next.
+ * The default generator, which is the library's generator for this thread. It lasts for one
+ * request, as its settings do: a php-fpm worker may serve another application next.
  *
  * @internal
  */
 final class Defaults
 {
-    /** Set while the thread's generator is this request's, for Uniflake::nextId(). */
+    /** Set once the library has this request's settings, for Uniflake::nextId(). */
     public static ?FFI $ffi = null;
 
     private static ?IdGenerator $generator = null;
-    /** @var array<mixed> */
-    private static array $settings = [];
-
-    public static function open(): FFI
-    {
-        $ffi = Native::ffi();
-        $settings = Settings::make($ffi, self::$settings);
-        $code = $ffi->uniflake_thread_open($settings);
-        $ffi->uniflake_settings_free($settings);
-        try {
-            return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);
-        } finally {
-            Request::afterCall($ffi);
-        }
-    }
+    /** @var array<mixed> Settings that wait for the library to be loaded. */
+    private static array $deferred = [];
 
     /** Each request's first ID comes through here, so it does without Native::waiting(). */
     public static function waitForId(): int
     {
-        $ffi = self::$ffi ?? self::open();
+        $ffi = self::$ffi ?? self::handOver();
         $id = $ffi->uniflake_thread_next_signed();
         $error = $id > 0 ? null : Native::error(-$id);
         Request::afterCall($ffi);
@@ -49,39 +36,45 @@ final class Defaults
 
     public static function generator(): IdGenerator
     {
-        self::$ffi ?? self::open();
+        self::$ffi ?? self::handOver();
         return self::$generator ??= IdGenerator::ofThread();
     }
 
     /**
-     * Takes these settings for the first ID that is asked for.
+     * Takes these settings for the next ID, without loading the library.
      *
      * @param array<mixed> $settings
      */
     public static function defer(#[\SensitiveParameter] array $settings): void
     {
-        self::$settings = $settings;
-        self::$ffi?->uniflake_thread_close();
-        self::$generator = self::$ffi = null;
+        self::$deferred = $settings;
+        self::$ffi = null;
     }
 
     /** @param array<mixed> $settings */
     public static function configure(#[\SensitiveParameter] array $settings): void
     {
-        $former = self::$settings;
-        self::defer($settings);
-        try {
-            self::open();
-        } catch (\Throwable $refusal) {
-            self::defer($former);
-            throw $refusal;
-        }
+        Settings::with($settings, static function (CData $given): void {
+            Native::call('thread_configure', $given);
+            self::$ffi = Native::ffi();
+        });
     }
 
-    /** `$layout` as text, or else the default generator's. It opens no state file. */
+    /** `$layout` as text, or else the default generator's. Reading it does not fix the settings. */
     public static function layout(Layout|string|null $layout): string
     {
         $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
-        return Convert::text($layout ?? Settings::with(self::$settings, $read));
+        $layout ??= self::$ffi === null ? Settings::with(self::$deferred, $read) : self::generator()->layoutText();
+        return Convert::text($layout);
+    }
+
+    /** Gives the library the deferred settings and the request's variables. It opens nothing yet. */
+    private static function handOver(): FFI
+    {
+        $ffi = Native::ffi();
+        $settings = Settings::make($ffi, self::$deferred);
+        $code = $ffi->uniflake_thread_defer($settings);
+        $ffi->uniflake_settings_free($settings);
+        return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);
     }
 }

@@ -23,7 +23,16 @@ final class Native
 
     public static function ffi(): FFI
     {
-        return self::$ffi ??= Library::load();
+        if (self::$ffi === null) {
+            self::$ffi = Library::load();
+            // This frees the last request's handles. A copy of the package under another namespace
+            // may share the library, and must not free those of this request.
+            if (!\defined('UNIFLAKE_REQUEST_HAS_BEGUN')) {
+                \define('UNIFLAKE_REQUEST_HAS_BEGUN', true);
+                self::$ffi->uniflake_begin_request();
+            }
+        }
+        return self::$ffi;
     }
 
     public static function error(int $code): UniflakeException

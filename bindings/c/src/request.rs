@@ -1,0 +1,56 @@
+//! For hosts such as PHP, where a thread serves one request after another, and a request can end
+//! without running any of its own code.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use uniflake_core::internal;
+
+use crate::convert::free;
+use crate::thread::uniflake_thread_close;
+
+/// Each live handle, with the function that frees its type.
+type Handles = BTreeMap<*mut (), unsafe fn(*mut ())>;
+
+thread_local! {
+    /// `None` on a thread that serves no requests.
+    static HANDLES: RefCell<Option<Handles>> = const { RefCell::new(None) };
+}
+
+fn with_handles(work: impl FnOnce(&mut Handles)) {
+    let _ = HANDLES.try_with(|handles| handles.borrow_mut().as_mut().map(work));
+}
+
+pub(crate) fn remember<T>(handle: *mut T) {
+    with_handles(|handles| {
+        handles.insert(handle.cast(), |handle| unsafe { free(handle.cast::<T>()) });
+    });
+}
+
+pub(crate) fn forget<T>(handle: *mut T) {
+    with_handles(|handles| {
+        handles.remove(&handle.cast());
+    });
+}
+
+/// Starts a request on this thread. It closes the thread's generator, and frees every generator,
+/// counter and cipher that the thread has made since it last called this, and has not freed.
+/// So no other thread may free those.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_begin_request() {
+    uniflake_thread_close();
+    let left = HANDLES.try_with(|handles| handles.replace(Some(Handles::new())));
+    for (handle, free_handle) in left.into_iter().flatten().flatten() {
+        free_handle(handle);
+    }
+}
+
+/// Gives up every node that this process has claimed, as at the end of a request. This is safe at
+/// any time: a generator that is still in use claims its node again.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_release_claims() {
+    let _ = internal::guard(|| {
+        internal::release_claims();
+        Ok(())
+    });
+}
