@@ -73,11 +73,7 @@ fn reserve_node<S: MachineAccess>(
         let Some(store) = config.store_hash() else { return Ok(false) };
         claims.node = stream.claim(key, store)?;
         if claims.node.is_none() {
-            // Another stream of this machine has the node, so give the lease up for a new one.
-            let grant = stream.word(StreamWord::Grant).get();
-            if geometry.node_of(grant) == node {
-                stream.word(StreamWord::Grant).replace(grant, 0);
-            }
+            give_up_lease(stream, node);
             return Ok(true);
         }
     }
@@ -89,9 +85,18 @@ fn reserve_node<S: MachineAccess>(
     let lead_limit = stream.clock_tick() + config.lead_ticks;
     if note.holder != holder && note.until_ms > 0 {
         let used = geometry.tick_at(note.until_ms - 1);
-        // A note from far ahead comes from a wrong clock, or from a user who means harm.
-        let is_credible = used <= lead_limit + config.span_ticks;
-        skip_through(stream, if is_credible { used } else { lead_limit });
+        if used <= lead_limit + config.span_ticks {
+            skip_through(stream, used);
+        } else if !is_confirmed(stream, note) {
+            // It comes from a wrong clock, or from a user who means harm.
+            skip_through(stream, lead_limit);
+        } else if config.is_leased() {
+            // No lease may reach that far.
+            give_up_lease(stream, node);
+            return Ok(true);
+        } else {
+            skip_through(stream, used);
+        }
     }
     // Never past the lead by choice, because that is as far as a new state file skips.
     let end = lead_limit.min(tick + config.span_ticks).max(tick) + 1;
@@ -99,6 +104,19 @@ fn reserve_node<S: MachineAccess>(
     write_note(stream, key, holder, stream.word(StreamWord::NodeReservedMs), geometry.time_of(end));
     stream.reservation().node.set(geometry.first_in(end) | geometry.place_node(node));
     Ok(true)
+}
+
+/// Whether another stream of this directory has reserved as far as the note says.
+fn is_confirmed(stream: &impl MachineAccess, note: Note) -> bool {
+    stream.siblings().iter().any(|it| it.word(StreamWord::NodeReservedMs) >= note.until_ms)
+}
+
+/// Leaves the node to another stream of this machine. The next attempt takes a new lease.
+fn give_up_lease(stream: &impl MachineAccess, node: u64) {
+    let grant = stream.word(StreamWord::Grant).get();
+    if stream.config().geometry().node_of(grant) == node {
+        stream.word(StreamWord::Grant).replace(grant, 0);
+    }
 }
 
 /// Version 0.1.0 claims no node that it leases, so the main file may have leased ours. Dropping

@@ -49,6 +49,10 @@ impl Fault {
         Self::StoreClockAhead,
         Self::NewCounterStep,
     ];
+
+    pub fn calls_for_recovery(self) -> bool {
+        matches!(self, Self::PowerLoss | Self::DeletedFile | Self::CopiedFile)
+    }
 }
 
 /// Strikes `process`, its machine or the store. `kill` ends the processes that it is shown.

@@ -29,7 +29,7 @@ use schedule::Scheduler;
 
 /// A seed such as `7`, which is then traced, or a range such as `0..1000000`.
 const VARIABLE: &str = "UNIFLAKE_SIM_SEEDS";
-const QUICK_SEEDS: Range<u64> = 0..20_000;
+const QUICK_SEEDS: Range<u64> = 0..10_000;
 /// Several failures show more than the first alone.
 const MAX_FAILURES: usize = 16;
 

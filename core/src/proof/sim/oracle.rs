@@ -236,7 +236,11 @@ impl Oracle {
         if computer.setbacks.get() == began.setbacks {
             assert!(time_us >= earliest_us, "promise 3: {} us early", earliest_us - time_us);
         }
-        if computer.setbacks.get() == 0 {
+        // A side stream's microseconds follow the main file's, which a recovery moves ahead.
+        let follows_main = matches!(began.want, Want::Micro)
+            && view.opened.main.is_some()
+            && view.thread.world.faults.iter().any(|fault| fault.calls_for_recovery());
+        if computer.setbacks.get() == 0 && !follows_main {
             let lead_us = time_us.saturating_sub(view.clock_us());
             assert!(lead_us <= config.lead_ms * 1000, "promise 3: a lead of {lead_us} us");
         }
