@@ -20,8 +20,9 @@ FAULTS = {
     "each process keeps its own last ID": (
         [("os/map.rs", "MmapRaw::map_raw(file)?",
           "if ON { unsafe { memmap2::MmapOptions::new().map_copy(file)? }.into() } else { MmapRaw::map_raw(file)? }"),
-         ("state/claim.rs", "Ok(is_locked(self.first, self.own)? ||", "Ok(!ON && is_locked(self.first, self.own)? || !ON &&"),
-         ("generator/join.rs", "start.wrapping_add(pick) % nodes", "if ON { 1 } else { start.wrapping_add(pick) % nodes }")],
+         ("state/claim.rs", "Ok(is_locked(first, own)? ||", "Ok(!ON && is_locked(first, own)? || !ON &&"),
+         ("state/handover.rs", "read().unwrap_or(0)", "if ON { 0 } else { read().unwrap_or(0) }"),
+         ("snowflake/join.rs", "start.wrapping_add(pick) % count", "if ON { 1 } else { start.wrapping_add(pick) % count }")],
         "workers_with_identical_settings a_later_call_gets every_preset_is_unique forks_cluster_workers "
         "callers_paused a_step_back_across uniqid_has_phps_shape multiprocessing test_soak the_demo "
         "killed_at_each_system_call a_machine_holds_one_lease forks_share_no_connection share_one_block "
@@ -32,22 +33,21 @@ FAULTS = {
         "forks_cluster_workers a_fork_while",
     ),
     "the swap is a plain write": (
-        [("protocol/draw.rs", "machine.cell(Cell::Last).replace(last, next).then_some(next)",
-          "if ON { machine.cell(Cell::Last).set(next); Some(next) } "
-          "else { machine.cell(Cell::Last).replace(last, next).then_some(next) }")],
+        [("snowflake/draw.rs", "stream.word(StreamWord::Last).replace(last, next)",
+          "if ON { stream.word(StreamWord::Last).set(next); true } else { stream.word(StreamWord::Last).replace(last, next) }")],
         "workers_with_identical_settings",
     ),
     "a full tick starts again": (
-        [("protocol/step.rs", "geometry.first_in(tick + 1) | node", "geometry.first_in(tick + u64::from(!ON)) | node")],
+        [("snowflake/step.rs", "geometry.first_in(tick + 1) | node", "geometry.first_in(tick + u64::from(!ON)) | node")],
         "python_threads a_huge_batch killed_processes_are_followed stands_still php_fpm_beside",
     ),
     "the clock is followed back": (
-        [("protocol/step.rs", "if clock_tick > tick {", "if clock_tick > tick || (ON && clock_tick < tick) {"),
-         ("protocol/step.rs", "now_us.max(last + 1)", "if ON { now_us } else { now_us.max(last + 1) }")],
+        [("snowflake/step.rs", "if clock_tick > tick {", "if clock_tick > tick || (ON && clock_tick < tick) {"),
+         ("snowflake/step.rs", "now_us.max(last + 1)", "if ON { now_us } else { now_us.max(last + 1) }")],
         "a_step_back_in_mid_run a_step_back_across a_jump_ahead uniqid_keeps_its_order after_puts",
     ),
     "the lead has no limit": (
-        [("protocol/draw.rs", "if tick <= limit {", "if ON || tick <= limit {")],
+        [("snowflake/draw.rs", "if tick <= limit {", "if ON || tick <= limit {")],
         "a_huge_batch no_sooner_than_its_lead a_full_tick_for_each every_preset_is_unique",
     ),
     "a reading of the clock is trusted for long": (
@@ -55,22 +55,22 @@ FAULTS = {
         "never_from_before_its_call",
     ),
     "the sequence starts at 0": (
-        [("protocol/step.rs", "mix(clock_tick) &", "mix(clock_tick) * u64::from(!ON) &")],
+        [("snowflake/step.rs", "mix(clock_tick) &", "mix(clock_tick) * u64::from(!ON) &")],
         "a_slow_stream",
     ),
     "nodes share every microsecond": (
-        [("protocol/step.rs", "& (shares - 1))", "& (shares - 1)) * u64::from(!ON)")],
+        [("snowflake/step.rs", "& (shares - 1))", "& (shares - 1)) * u64::from(!ON)")],
         "uniqid_differs_between_nodes",
     ),
     "a reboot or a copy goes unnoticed": (
-        [("protocol/settle.rs", "    let plan = machine.plan();\n    let geometry = plan.geometry();\n    let cell =",
-          "if ON && machine.cell(Cell::Home).get() != 0 { return machine.cell(Cell::Home).set(arrival.home); }\n"
-          "let plan = machine.plan(); let geometry = plan.geometry(); let cell ="),
-         ("protocol/blocks.rs", "if cell(host, Cell::Home).get() != home {", "if !ON && cell(host, Cell::Home).get() != home {")],
+        [("state/identity.rs", "pub fn matches(self, recorded_hash: u64, recorded_birth: u64) -> bool {",
+          "pub fn matches(self, recorded_hash: u64, recorded_birth: u64) -> bool { if ON && recorded_hash != 0 { return true; }")],
         "a_reboot_with_a_stale_file a_copied_state_file a_reboot_drops_the_lease not_reissued_after",
     ),
     "a new file starts at the clock": (
-        [("protocol/settle.rs", "        if skips_lead {", "        if skips_lead && !ON {")],
+        [("snowflake/recovery.rs", "        if skips_lead {", "        if skips_lead && !ON {"),
+         ("snowflake/reservation.rs", "let note = stream.read_note(key);\n    let lead_limit =",
+          "let note = if ON { Note::default() } else { stream.read_note(key) };\n    let lead_limit =")],
         "a_file_deleted_between_runs",
     ),
     "a damaged file is used": (
@@ -78,38 +78,37 @@ FAULTS = {
         "a_damaged_file",
     ),
     "nodes are not claimed": (
-        [("generator/join.rs", "if claim.is_contested()? {", "if !ON && claim.is_contested()? {")],
+        [("snowflake/machine.rs", "!locks.is_contested(key, token)?", "ON || !locks.is_contested(key, token)?")],
         "one_node_through_two random_nodes_on_one_machine two_users_with_one_node",
     ),
     "a lease has no end": (
-        [("protocol/draw.rs", "None if tick >= geometry.tick_of(grant) =>",
-          "None if ON && grant != 0 => {}\nNone if tick >= geometry.tick_of(grant) =>")],
+        [("snowflake/draw.rs", "    if config.is_leased() {", "    if config.is_leased() && !(ON && grant != 0) {")],
         "a_holder_stays_in_its_range a_holder_stopped_past a_fleet_with_kills a_renewal_whose_reply rides_out_five",
     ),
     "a leased node counts as free": (
-        [("protocol/lease.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
-         ("protocol/lease.rs", "mark.unwrap_or(0).max(marker.floor_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(marker.floor_ms) }")],
+        [("snowflake/lease.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
+         ("snowflake/lease.rs", "mark.unwrap_or(0).max(marker.floor_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(marker.floor_ms) }")],
         "identical_machines_get_their_own more_machine_starts",
     ),
     "a lost reply counts as a grant": (
-        [("protocol/lease.rs", "store.move_mark(&layout.geometry.key(), node, mark, to_ms)?",
-          "store.move_mark(&layout.geometry.key(), node, mark, to_ms).or_else(|e| if ON { Ok(true) } else { Err(e) })?"),
-         ("protocol/lease.rs", "if store.ledger(None)?.marker()? != marker", "if !ON && store.ledger(None)?.marker()? != marker")],
+        [("snowflake/lease.rs", "store.move_mark(&config.geometry().key(), node, mark, to_ms)?",
+          "store.move_mark(&config.geometry().key(), node, mark, to_ms).or_else(|e| if ON { Ok(true) } else { Err(e) })?"),
+         ("snowflake/lease.rs", "if store.leases(None)?.marker()? != marker", "if !ON && store.leases(None)?.marker()? != marker")],
         "a_grant_whose_reply",
     ),
     "a store that forgot is trusted": (
-        [("store/ledger.rs", "Some(_) if self.may_have_forgotten", "Some(_) if !ON && self.may_have_forgotten"),
-         ("store/ledger.rs", "(ledger.now_ms + wait_ms)", "(ledger.now_ms + wait_ms * u64::from(!ON))"),
-         ("protocol/blocks.rs", "if (row.max_id as u64) < known_end {", "if (row.max_id as u64) < known_end { if ON { "
-          "cell(host, Cell::SpareEnd).raise(known_end + 1000); return Ok(()); }")],
+        [("store/leases.rs", "Some(_) if self.may_have_forgotten", "Some(_) if !ON && self.may_have_forgotten"),
+         ("store/leases.rs", "(snapshot.now_ms + wait_ms)", "(snapshot.now_ms + wait_ms * u64::from(!ON))"),
+         ("counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if (row.max_id as u64) < known_end { if ON { "
+          "cell(host, CounterWord::SpareEnd).raise(known_end + 1000); return Ok(()); }")],
         "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
     ),
     "any clock will do": (
-        [("store/ledger.rs", "if self.now_ms + skew_ms < asked_ms ||", "if !ON && self.now_ms + skew_ms < asked_ms || !ON &&")],
+        [("store/leases.rs", "if self.now_ms + skew_ms < asked_ms ||", "if !ON && self.now_ms + skew_ms < asked_ms || !ON &&")],
         "a_clock_far_from",
     ),
     "a counter ignores others' IDs": (
-        [("protocol/blocks.rs", "Some(start) => Ok(start.max(1)..end)", "Some(start) => Ok(if ON { 1 } else { start.max(1) }..end)"),
+        [("counter/blocks.rs", "Some(start) => Ok(start.max(1)..end)", "Some(start) => Ok(if ON { 1 } else { start.max(1) }..end)"),
          ("store/counter.rs", "if record.starts_with(", "if !ON && record.starts_with("),
          ("store/counter.rs", "        Ok(id as u64)", "        Ok(id as u64 / (1 + u64::from(ON)) + u64::from(ON))")],
         "bursts_that_outrun beside_a_leaf_server a_block_of_one a_block_whose_reply many_callers_at_once "
