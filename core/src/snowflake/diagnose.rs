@@ -19,6 +19,12 @@ pub fn diagnose(settings: &Settings) -> Result<Status> {
     for needed in [FileName::Main, name] {
         config.dir.check_writable(&needed.text(&config.geometry().key()))?;
     }
+    if let Some(main) = read_file(config, FileName::Main)?
+        && !recovery::is_plausible(config, main.identity, |word| main.word(word))
+    {
+        let main_name = FileName::Main.text(&config.geometry().key());
+        return Err(state::damaged(&config.dir.path().join(main_name)));
+    }
     if let Some(file) = &file {
         let word = |word| file.word(word);
         let probe = FileLocks::new(config, state::open_probe(path)?);

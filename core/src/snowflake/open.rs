@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use super::draw::{self, Call, Want};
 use super::machine::{Key, Locks, MachineAccess};
 use super::node_choice::NodeChoice;
+use super::recovery::is_plausible;
 use super::streams::FileName;
 use super::words::Reservation;
 use super::{Config, StreamAccess, StreamWord, lease};
@@ -15,7 +16,7 @@ use crate::hash::random;
 use crate::os::{self, Freshness, LockFile};
 use crate::state::handover::{self, Note};
 use crate::state::refill::Refill;
-use crate::state::{Atomic, FileIdentity, Snapshot, StateAccess, StateFile, claim};
+use crate::state::{self, Atomic, FileIdentity, Snapshot, StateAccess, StateFile, claim};
 use crate::store::StoreClient;
 use crate::time::now_us;
 
@@ -56,6 +57,12 @@ impl OpenState {
         let key = config.geometry().key();
         let open = |name: FileName| StateFile::open(&config.dir, &name.text(&key), &subject(&key));
         let main = (name != FileName::Main).then(|| open(FileName::Main)).transpose()?;
+        // A side stream shares some of the main file's words, so damage there stops it too.
+        if let Some(main) = &main
+            && !is_plausible(config, main.identity(), |word| main.words()[word as usize].get())
+        {
+            return Err(state::damaged(main.path()));
+        }
         let file = open(name)?;
         let client = match &config.node {
             NodeChoice::Leased(store) => Some(StoreClient::new(store.clone(), config.timeout_ms)),
