@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import chart
 import peers
+import release
 import service
 import startup
 import stores
 import subjects
+import uniqid
 from support import ROOT
 
 PARTS: dict[str, Callable[[], None]] = {
@@ -16,6 +18,8 @@ PARTS: dict[str, Callable[[], None]] = {
     "sustained": peers.sustained,
     "loading": startup.loading,
     "first-id": startup.first_id,
+    "release": release.measure,
+    "uniqid": uniqid.measure,
     "leases": stores.leases,
     "counters": stores.counters,
     "service": service.measure,
@@ -24,6 +28,8 @@ PARTS: dict[str, Callable[[], None]] = {
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):
         sys.exit(f"the parts are: {' '.join(PARTS)}")
-    subjects.build()
-    for part in sys.argv[1:] or PARTS:
+    parts = sys.argv[1:] or list(PARTS)
+    if not set(parts) <= {"release", "uniqid"}:
+        subjects.build()
+    for part in parts:
         PARTS[part]()
