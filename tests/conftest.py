@@ -5,6 +5,7 @@ import pytest
 
 from support import PACKAGES, RELEASED, clean_env, run
 from support.clock import Clock
+from support.machine import private_mounts
 from support.process import LANGUAGES, PROGRAMS, Process
 from support.servers import MariaDb, Postgres, Redis
 
@@ -51,8 +52,33 @@ def start(env):
 
 
 @pytest.fixture
+def private_machine():
+    """For tests marked `root`. See support.machine.private_mounts."""
+    with private_mounts() as spare:
+        yield spare
+
+
+@pytest.fixture
+def users(private_machine):
+    """Two Unix users, as numbers that no account has."""
+    return 61000, 61001
+
+
+@pytest.fixture
+def start_as(private_machine, start):
+    """Starts a Python process as another user, by default with that user's default state directory."""
+
+    def start_as(user, groups=(), umask=0o022, **settings):
+        process = start(**{"state_dir": "", **settings})
+        process.become(user, groups, umask)
+        return process
+
+    return start_as
+
+
+@pytest.fixture
 def script(env, tmp_path):
-    """Runs a program that has the package loaded, and returns its output."""
+    """Runs a program that has the package loaded, and returns its output. `under` is a command to run it with."""
     heads = {
         "python": ("py", "import uniflake\n"),
         "node": ("js", f"const uniflake = require('{PACKAGES}');\n"),
@@ -61,12 +87,12 @@ def script(env, tmp_path):
 
     numbers = itertools.count()
 
-    def script(language, source, *options, **variables):
+    def script(language, source, *options, under=(), **variables):
         suffix, head = heads[language]
         path = tmp_path / f"script{next(numbers)}.{suffix}"
         path.write_text(head + source)
         variables = {name: str(value) for name, value in variables.items()}
-        return run(PROGRAMS[language], *options, path, env=env | variables, cwd=tmp_path, timeout=300)
+        return run(*under, PROGRAMS[language], *options, path, env=env | variables, cwd=tmp_path, timeout=300)
 
     return script
 

@@ -214,11 +214,10 @@ def test_configure_can_be_repeated_and_a_refusal_changes_nothing(start, language
     assert abs(process.decode(process.next_id()).unix_ms - now_ms()) < 60_000
 
 
-@pytest.mark.parametrize("other", [{"node": 8}, {"node": "random"}, {"node": 7, "max_lead_ms": 5}])
-def test_other_settings_are_refused_while_the_file_is_in_use_and_keep_the_order_after(start, other):
+def test_other_settings_are_refused_for_a_node_in_use_and_keep_the_order_after(start):
     first = start("node", node=7)
     last = first.next_ids(100_000)[-1]
-    second = start("php", **other)
+    second = start("php", node=7, max_lead_ms=5)
     with refused("config", "node 7", "max_lead_ms=1000"):
         second.next_id()
     first.kill()

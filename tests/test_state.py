@@ -141,7 +141,7 @@ def test_one_directory_by_two_paths(start, state_dir, tmp_path):
 def test_random_nodes_on_one_machine_never_meet(start, tmp_path):
     layout = "epoch=2025-01-01,time:41,node:2,sequence:12"
     processes = [start(layout=layout, state_dir=tmp_path / str(n)) for n in range(5)]
-    assert {process.status()["node"] for process in processes[:4]} == {0, 1, 2, 3}
+    assert {process.decode(process.next_id()).node for process in processes[:4]} == {0, 1, 2, 3}
     with refused("node_conflict", "every node"):
         processes[4].next_id()
 

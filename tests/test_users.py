@@ -1,8 +1,6 @@
-"""The default directory, and several Unix users. The users are numbers that no account has."""
+"""The default directory, and several Unix users."""
 
 import os
-import pwd
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -19,30 +17,10 @@ def default_dir(user):
 
 
 @pytest.fixture
-def users():
-    taken = {entry.pw_uid for entry in pwd.getpwall()}
-    free = (user for user in range(61000, 62000) if user not in taken and not os.path.lexists(default_dir(user)))
-    users = next(free), next(free)
-    yield users
-    for path in map(default_dir, users):
-        path.unlink() if path.is_symlink() else shutil.rmtree(path, ignore_errors=True)
-
-
-@pytest.fixture
 def public():
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o755)
         yield Path(name)
-
-
-@pytest.fixture
-def start_as(start):
-    def start_as(user, groups=(), umask=0o022, **settings):
-        process = start(**{"state_dir": "", **settings})
-        process.become(user, groups, umask)
-        return process
-
-    return start_as
 
 
 def test_the_default_directory_depends_on_the_user_alone(start_as, users, public):
@@ -86,6 +64,58 @@ def test_a_worker_that_drops_privileges_keeps_its_generator(start, users):
     process.become(users[0], [], 0o022)
     # Far enough to raise the ceiling.
     assert process.next_ids(128 * 2000)[0] > first
+
+
+@pytest.mark.parametrize("node", ["random", 7])
+def test_a_forked_worker_that_drops_root_keeps_drawing(script, users, node):
+    """It draws for long enough to check its claims and to raise the ceiling, in a directory that is closed to it."""
+    source = f"""import os, time
+drawn = [uniflake.next_id()]
+if os.fork() == 0:
+    os.setgroups([]), os.setgid({users[0]}), os.setuid({users[0]})
+    for _ in range(45):
+        drawn.append(uniflake.next_id())
+        uniflake.uniqid()
+        time.sleep(0.1)
+    print(*drawn)
+else:
+    assert os.wait()[1] == 0"""
+    drawn = [int(word) for word in script("python", source, UNIFLAKE_STATE_DIR="", UNIFLAKE_NODE=node).split()]
+    assert len(drawn) == 46 and ids.is_increasing(drawn) and len(set(map(ids.node_of, drawn))) == 1
+
+
+def test_naming_the_default_directory_and_then_not(start_as, users):
+    first = start_as(users[0], state_dir=default_dir(users[0])).next_id()
+    assert start_as(users[0]).next_id() > first
+    assert default_dir(users[0]).stat().st_mode & 0o777 == 0o700
+
+
+def test_two_users_with_no_settings_never_share_a_uniqid(start_as, users, public):
+    public.chmod(0o777)
+    processes = [start_as(user, node="") for user in users]
+    paths = [public / str(user) for user in users]
+    for process, path in zip(processes, paths, strict=True):
+        process.record(path, 100_000, "uniqid")
+    for process in processes:
+        process.receive()
+    assert len(ids.unique_texts(paths)) == 200_000
+
+
+@pytest.mark.parametrize("ending", ["exit", "kill -9"])
+@pytest.mark.parametrize("call", ["uniqid", "next_id"])
+def test_two_users_take_one_node_in_turn(start_as, users, public, call, ending):
+    """Each ends ahead of the clock. From the third turn on, both state files exist."""
+    public.chmod(0o777)
+    settings, count = {"uniqid": ({}, 400), "next_id": ({"layout": "js53"}, 128 * 400)}[call]
+    processes = [start_as(user, node=7, **settings) for user in users * 2]
+    paths = [public / str(turn) for turn in range(4)]
+    for process, path in zip(processes, paths, strict=True):
+        process.record(path, count, call).receive()
+        if ending == "exit":
+            process.child.stdin.close()
+            assert process.child.wait() == 0
+        process.kill()
+    assert len(ids.unique_texts(paths) if call == "uniqid" else ids.unique(paths)) == 4 * count
 
 
 def test_a_default_directory_made_by_another_user(start_as, users):

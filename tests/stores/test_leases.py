@@ -170,10 +170,23 @@ def test_a_reboot_drops_the_lease_and_keeps_the_order(leasing, start, state_dir)
 def test_a_machine_moves_from_a_set_node_to_a_lease_in_order(leasing, start):
     process = start(node=7)
     last = process.next_id()
-    with refused("config", "node 7"):
-        start(store=leasing.url).next_id()
+    beside = start(store=leasing.url).next_id()
     process.configure(node="", store=leasing.url)
-    assert process.next_id() > last
+    assert process.next_id() > beside > last
+
+
+def test_a_machine_that_first_started_with_its_clock_a_year_ahead(leasing, start, state_dir):
+    wrong = start(store=leasing.url, **shifted(365 * 86_400))
+    with refused("clock"):
+        wrong.next_id()
+    wrong.kill()
+    for _ in ("corrected", "rebooted"):
+        process = start(store=leasing.url)
+        for unix_ms in (ids.microsecond(process.uniqid()) // 1000, parts(process.next_id())[1]):
+            assert abs(unix_ms - now_ms()) < 10_000
+        process.kill()
+        path = state.only_file(state_dir)
+        state.reboot(path, path.read_bytes())
 
 
 def test_forks_renew_the_lease_that_they_share(leasing, script):

@@ -31,3 +31,23 @@ def unique(paths, ordered=True):
     assert duplicates(ids) == 0, f"{duplicates(ids)} duplicates in {len(ids)} IDs"
     assert not ordered or all(map(is_increasing, streams)), "a process's IDs went down"
     return ids
+
+
+def unique_texts(paths):
+    """The same for files of texts, which must sort as they were drawn."""
+    streams = [path.read_text().split() for path in paths]
+    texts = [text for stream in streams for text in stream]
+    assert len(texts) > 0
+    assert len(set(texts)) == len(texts), f"{len(texts) - len(set(texts))} duplicates in {len(texts)} texts"
+    assert all(stream == sorted(stream) for stream in streams), "a process's texts went down"
+    return texts
+
+
+def microsecond(uniqid):
+    """The time in a uniqid that has no prefix."""
+    return int(uniqid[:8], 16) * 10**6 + int(uniqid[8:13], 16)
+
+
+def node_of(id):
+    """Under the twitter layout."""
+    return int(id) >> 12 & 1023

@@ -32,6 +32,7 @@ class Server:
     """Started by `with`. It keeps its port and its data across stop(), kill() and start()."""
 
     stop_signal = signal.SIGTERM
+    runs_as = UNPRIVILEGED
 
     def __init__(self, *options):
         self.options = list(options)
@@ -79,7 +80,7 @@ class Server:
                 cwd=self.dir,
                 env=self.env,
                 start_new_session=True,
-                **UNPRIVILEGED,
+                **self.runs_as,
             )
         wait_until(lambda: self.process.poll() is not None or self.is_ready(), 120)
         assert self.process.poll() is None, (self.dir / "output").read_text()

@@ -1,4 +1,4 @@
-"""Doing to a state file what a reboot does."""
+"""Reading state files, and doing to them what a reboot does."""
 
 import struct
 
@@ -26,3 +26,8 @@ def reboot(path, on_disk):
     with open(path, "r+b") as file:
         file.write(on_disk)
     set_word(path, HOME, word(path, HOME) ^ 1)
+
+
+def snapshot(state_dir):
+    """Each file's contents and time of change."""
+    return {path.name: (path.read_bytes(), path.stat().st_ctime_ns) for path in state_dir.iterdir()}
