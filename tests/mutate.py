@@ -184,6 +184,7 @@ SAFEGUARDS = [
         ("it is closed before the grant appears", "«» if let Some(before_start)",
          "stream.word(StreamWord::Grant).raise(geometry.first_in(end) | geometry.place_node(node))"),
         ("a claimed node is not leased", "«(neighbours.is_claimed)(node)?»", "false"),
+        ("nor is that of a sibling that is ahead", "«still_ahead.contains(&node)»", "false"),
         ("failed renewals back off", "«pause.max(1)»", "1"),
     ),
     *in_file(

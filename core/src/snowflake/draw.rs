@@ -113,7 +113,7 @@ fn attempt_micro(stream: &impl StreamAccess, call: Call) -> Result<(Run, u64), N
         let main = stream.main_word(StreamWord::LastMicro).map(|word| (word, word.get()));
         let (now_us, grant) = clock_and_grant(stream)?;
         // No lease could follow a stream whose clock once ran far ahead.
-        let reach_us = now_us + (config.lease_ms + config.lead_ms) * 1000;
+        let reach_us = now_us.max(own) + (config.lease_ms + config.lead_ms) * 1000;
         let main = main.filter(|&(_, last)| !config.is_leased() || last <= reach_us);
         let last = main.map_or(own, |(_, last)| last.max(own));
         let micro = propose_micro(stream, last, now_us, grant, call)?;

@@ -26,7 +26,8 @@ const MAX_RACES: usize = 16;
 pub(crate) struct Neighbours<'a> {
     /// Those that the directory's other streams have had last. They are leased as a last resort.
     pub siblings: Vec<u64>,
-    /// Whether a running process holds the node. Such a node is never leased.
+    /// Whether a running process holds the node, or a sibling's IDs under it are still ahead of
+    /// this stream's. Such a node is never leased.
     pub is_claimed: &'a dyn Fn(u64) -> Result<bool>,
 }
 
@@ -65,10 +66,14 @@ pub(crate) fn refill(stream: &impl MachineAccess, store: &mut dyn Store, tick: u
         }
     }
     let (probe, token) = (stream.machine_locks()?, config.store_hash().unwrap_or(0));
-    let neighbours = Neighbours {
-        siblings: streams::nodes_of(&stream.siblings(), config.geometry(), tick),
-        is_claimed: &|node| probe.is_contested(Key::Node(node), token),
-    };
+    let (geometry, mut siblings) = (config.geometry(), stream.siblings());
+    let used = streams::nodes_of(&siblings, geometry, tick);
+    let start = tick.max(stream.word(StreamWord::OrderFloor).get());
+    siblings.retain(|sibling| sibling.last_tick(geometry) >= start);
+    let still_ahead = streams::nodes_of(&siblings, geometry, tick);
+    let is_claimed =
+        |node| Ok(still_ahead.contains(&node) || probe.is_contested(Key::Node(node), token)?);
+    let neighbours = Neighbours { siblings: used, is_claimed: &is_claimed };
     obtain(stream, store, tick, stream.random()?, &neighbours)
 }
 

@@ -209,8 +209,13 @@ impl Oracle {
                     true => Scope::MicrosOfFleet,
                     false => Scope::MicrosOfComputer(view.thread.process.computer),
                 };
-                let scopes = [Scope::MicrosOfDirectory(view.opened.main_file().inode), wider];
-                given.extend(scopes.map(|scope| (scope, micro, micro + 1)));
+                given.push((wider, micro, micro + 1));
+                // A leased side stream leaves the shared word when that is out of a lease's reach.
+                let may_have_left = config.is_leased() && computer.setbacks.get() > 0;
+                if !(may_have_left && view.opened.main.is_some()) {
+                    let directory = Scope::MicrosOfDirectory(view.opened.main_file().inode);
+                    given.push((directory, micro, micro + 1));
+                }
                 self.count(Event::Micros, true);
                 let node = micro % geometry.node_count();
                 (micro, node, geometry.tick_at(micro / 1000), micro, began.clock_us)
