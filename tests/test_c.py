@@ -64,9 +64,10 @@ def traced(program, count, env, *options):
 def test_the_ordinary_call_makes_no_system_call(compiled, env):
     drawn, lines = traced(compiled("tests/drivers/draw.c"), 2_000_000, env)
     first, last = [at for at, line in enumerate(lines) if line.startswith("write(1,")]
-    # Only a raise of the ceiling does, once for each 1.5 s of IDs, with a sync and a look at the path.
+    # Only upkeep does. A raise of the ceiling syncs the file and looks at its path, once for each 1.5 s of IDs.
+    # A reservation checks the claims and writes a handover note, about once a second.
     spanned_ms = uniflake.decode(drawn[1]).unix_ms - uniflake.decode(drawn[0]).unix_ms
-    assert last - first - 1 <= 4 * (spanned_ms // 1500), lines[first:last][:20]
+    assert last - first - 1 <= 4 * (spanned_ms // 1500) + 17 * (spanned_ms // 750), lines[first:last][:20]
 
 
 @pytest.mark.parametrize("node", ["random", "7"])

@@ -81,8 +81,9 @@ def test_a_url_object_names_a_store(script):
 
 def test_a_worker_threads_environment_reaches_the_default_generator(script):
     source = """const { Worker, isMainThread } = require('node:worker_threads');
+const { decode, nextId, status } = uniflake;
 if (isMainThread) new Worker(__filename, { env: { ...process.env, UNIFLAKE_LAYOUT: 'tsid', UNIFLAKE_NODE: '9' } });
-else console.log(uniflake.decode(1n << 22n).unixMs, uniflake.status().layout, uniflake.decode(uniflake.nextId()).node);"""
+else console.log(decode(1n << 22n).unixMs, status().layout, decode(nextId()).node);"""
     assert script("node", source).split() == ["1577836800001", "tsid", "9"]
 
 
