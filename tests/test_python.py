@@ -85,6 +85,8 @@ late = Late()"""
     "call",
     [
         "uniflake.status()",
+        # This holds the thread in the Python code that status() runs.
+        "json.loads = stall; uniflake.status()",
         "uniflake.next_ids(100_000)",
         "uniflake.IdGenerator(state_dir=SlowPath())",
         "uniflake.IdGenerator(layout=SlowText())",
@@ -92,7 +94,7 @@ late = Late()"""
     ],
 )
 def test_exit_while_a_daemon_thread_is_in_a_call(script, call):
-    source = f"""import logging, os, threading, time
+    source = f"""import json, logging, os, threading, time
 def stall(*_):
     while True:
         time.sleep(0.001)
@@ -182,12 +184,14 @@ def test_settings_take_other_libraries_types(tmp_path):
     assert generator.decode(generator.next_id()).node == 612
 
 
-@pytest.mark.parametrize("value", [False, b"state", {"state"}, object(), print])
-def test_a_stray_value_names_no_directory(tmp_path, monkeypatch, value):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(uniflake.UniflakeError, match="state_dir must be a path"):
-        uniflake.IdGenerator(state_dir=value, node="random")
-    assert list(tmp_path.iterdir()) == []
+@pytest.mark.parametrize("value", ["False", "b'state'", "{'state'}", "object()", "print"])
+def test_a_stray_value_names_no_directory(script, tmp_path, value):
+    source = f"""try:
+    uniflake.IdGenerator(state_dir={value})
+except uniflake.UniflakeError as error:
+    print(error)"""
+    assert "state_dir must be a path" in script("python", source)
+    assert not any(path.is_dir() for path in tmp_path.iterdir())
 
 
 def test_a_time_without_a_zone_is_refused():
