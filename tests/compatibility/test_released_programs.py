@@ -57,7 +57,8 @@ def test_the_releases_rust_examples(env, tmp_path):
         comments = "\n".join(re.findall(r"^ *//[/!] ?(.*)", path.read_text(), re.M))
         examples += re.findall(r"^```\n(.*?)^```", comments, re.M | re.S)
     assert examples
-    # An example's hidden lines give it a state directory and a result. The environment and this frame do that here.
+    # An example's hidden lines give it a state directory and a result. Here, this frame does that.
+    examples = [example.replace("dir.path()", '"state"') for example in examples]
     blocks = ["{\n" + re.sub(r"(?m)^#.*\n", "", example) + "}\n" for example in examples]
     (tmp_path / "examples.rs").write_text(f"fn main() -> uniflake::Result<()> {{\n{''.join(blocks)}Ok(()) }}")
     library = [f"--extern=uniflake={TARGET}/release/libuniflake.rlib", f"-L{TARGET}/release/deps"]
