@@ -66,7 +66,8 @@ def first_id() -> None:
         rows.append([mode, "back to back, median", *compared(*map(median, busy))])
         # At this pace every other request raises the ceiling, so the median would fall between two kinds.
         for title, at in (("lower quartile", 0), ("upper quartile, with a sync", 2)):
-            rows.append([mode, f"{PAUSE_S} s apart, {title}", *compared(*(quantiles(times)[at] for times in paused))])
+            quartiles = (quantiles(times, method="inclusive")[at] for times in paused)
+            rows.append([mode, f"{PAUSE_S} s apart, {title}", *compared(*quartiles)])
     head = ["ffi.enable", "Requests", "Release, µs", "This build, µs", "Ratio"]
     table("A php-fpm request's first ID beside the release", head, *rows)
 
