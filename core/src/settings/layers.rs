@@ -49,6 +49,7 @@ impl Settings {
             name => self.argument_or_variable(name),
         });
         let mut values = Values { given, file: self.file()?, platform: None };
+        values.check_no_stray_url()?;
         if values.find(Name::Node).is_none() && values.find(Name::Store).is_none() {
             values.platform = platform::detect(|variable| self.variable(variable));
         }
@@ -63,6 +64,7 @@ impl Settings {
         if values.find(Name::Layout).is_none() {
             values.file = self.file()?;
         }
+        values.check_no_stray_url()?;
         values.layout()
     }
 }
@@ -86,6 +88,17 @@ impl Values {
 
     fn find(&self, name: Name) -> Option<(Layer, &OsStr)> {
         self.layers(name).find(|(_, value)| !is_blank(value))
+    }
+
+    /// Errors about the other settings repeat their values, which would show a URL's password.
+    fn check_no_stray_url(&self) -> Result<()> {
+        let is_url = |(_, value): (_, &OsStr)| value.to_string_lossy().contains("://");
+        let mut others = SETTINGS.iter().filter(|setting| setting.id != Name::Store);
+        let Some(stray) = others.find(|setting| self.find(setting.id).is_some_and(is_url)) else {
+            return Ok(());
+        };
+        let error = error!(Config, "{} cannot be a URL; a store's URL goes in store", stray.name);
+        Err(self.locate(stray.id, error))
     }
 
     /// The settings file that was read.
