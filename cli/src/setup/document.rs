@@ -111,6 +111,7 @@ fn typed(name: Name, text: &str) -> Value {
 pub fn has_password(text: &str) -> bool {
     text.split("://").skip(1).any(|rest| {
         let url = rest.split(char::is_whitespace).next().unwrap_or_default();
-        url.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
+        url.contains("password=")
+            || url.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
     })
 }
