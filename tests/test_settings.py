@@ -9,7 +9,7 @@ import pytest
 
 from support import COMMAND, NOBODY, wait_until
 from support.php import php_site
-from support.process import refused
+from support.process import Refusal, refused
 from support.servers import PASSWORD
 
 
@@ -136,6 +136,15 @@ def test_no_error_repeats_a_password(env, config, line):
         assert done.returncode != 0 and "line 2" in said and PASSWORD not in said
 
 
+@pytest.mark.parametrize("name", ["node", "layout", "after", "lease_ms", "strict"])
+def test_a_stores_url_under_another_name_is_not_repeated(start_with, config, name):
+    url = f"redis://:{PASSWORD}@127.0.0.1/0"
+    for text, variables in [(f'{name} = "{url}"', {}), ("", {name: url})]:
+        with pytest.raises(Refusal, match=f"config: .*{name} cannot be a URL") as refusal:
+            start_with(text, **variables).next_id()
+        assert PASSWORD not in refusal.value.message
+
+
 def test_a_running_process_sees_each_change(start_with, config):
     process = start_with("")
     for node in range(821, 826):
@@ -162,14 +171,15 @@ def test_php_fpm_follows_the_file_from_request_to_request():
     with php_site() as site:
         config = site.root / "uniflake.toml"
         site.page("node.php", "echo Uniflake::decode(Uniflake::nextId())->node;")
-        with site.served("preload", {"UNIFLAKE_NODE": "", "UNIFLAKE_CONFIG": config}):
+        with site.served("preload", {"UNIFLAKE_NODE": ""}, f"fastcgi_param UNIFLAKE_CONFIG {config};"):
             for node in (826, 827):
                 config.write_text(f"node = {node}")
                 assert site.get("/node.php", 3) == [str(node)] * 3
 
 
 def test_strict_refuses_a_random_node_that_nobody_asked_for(start_with, language):
-    for process in (start_with("strict = true", language), start_with("", language, strict=1)):
+    for text, variables in [("strict = true", {}), ("", {"strict": 1})]:
+        process = start_with(text, language, **variables)
         with refused("config", "strict", "UNIFLAKE_NODE"):
             process.next_id()
         assert process.IdGenerator(node="random").next_id() and process.IdGenerator(node=828).next_id()
@@ -234,18 +244,43 @@ def test_a_random_node_among_replicas_is_refused(start, language):
     assert start(language, node="", AWS_EXECUTION_ENV="CloudShell").next_id()
 
 
+# Runs the command with no variables in a root of its own, so this machine's own signs do not show.
+IN_A_NEW_ROOT = """
+mount -t tmpfs none "$1" && cd "$1" && mkdir root lower upper work
+{mount} root && cd root
+mkdir -p proc run/systemd var/run/secrets var/tmp && mount --rbind /proc proc
+for name in usr lib lib64 dev; do
+    if [ -d /$name ]; then mkdir $name && mount --rbind /$name $name; fi
+done
+cp "$2" uniflake && echo '{cgroup}' > cgroup && mount --bind cgroup proc/$$/cgroup
+{step}
+exec env -i "$(command -v chroot)" . /uniflake next
+"""
+PLAIN_MACHINE = {"mount": "mount -t tmpfs none", "cgroup": "0::/system.slice/cron.service", "step": ""}
+CONTAINER = "warning: in a container"
+
+
 @pytest.mark.root
 @pytest.mark.parametrize(
-    ("cgroup", "code", "words"),
+    ("sign", "code", "words"),
     [
-        ("7:cpu,cpuacct:/ecs/55091c13/432624d2", 3, "on ECS"),
-        ("0::/ecstasks.slice/ecstasks-409b.slice/docker-c40d.scope", 3, "on ECS"),
-        ("0::/system.slice/docker-c40d.scope", 0, "warning: in a container"),
+        ({"cgroup": "7:cpu,cpuacct:/ecs/55091c13/432624d2"}, 3, "on ECS"),
+        ({"cgroup": "0::/ecstasks.slice/ecstasks-409b.slice/docker-c40d.scope"}, 3, "on ECS"),
+        ({"step": "mkdir var/run/secrets/kubernetes.io"}, 3, "on Kubernetes"),
+        ({"cgroup": "0::/system.slice/docker-c40d.scope"}, 0, CONTAINER),
+        ({"step": "touch .dockerenv"}, 0, CONTAINER),
+        ({"step": "touch run/.containerenv"}, 0, CONTAINER),
+        ({"step": "echo systemd-nspawn > run/systemd/container"}, 0, CONTAINER),
+        ({"mount": "mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work"}, 0, CONTAINER),
+        ({"step": "echo wsl > run/systemd/container"}, 0, None),
+        ({}, 0, None),
     ],
+    ids=["ecs-v1", "ecs-v2", "kubernetes", "cgroup", "docker", "podman", "nspawn", "overlay", "wsl", "plain"],
 )
-def test_a_platform_is_noticed_with_a_cleared_environment(tmp_path, state_dir, cgroup, code, words):
-    (tmp_path / "cgroup").write_text(cgroup + "\n")
-    line = 'mount --bind "$1" /proc/$$/cgroup && exec env -i "$2" next --config "" --state-dir "$3"'
-    command = ["unshare", "-m", "sh", "-c", line, "sh", tmp_path / "cgroup", COMMAND, state_dir]
+def test_a_platform_is_noticed_with_a_cleared_environment(tmp_path, sign, code, words):
+    script = IN_A_NEW_ROOT.format_map(PLAIN_MACHINE | sign)
+    command = ["unshare", "-m", "sh", "-ec", script, "sh", tmp_path, COMMAND]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == code and words in done.stderr
+    assert done.returncode == code, done.stderr
+    assert words in done.stderr if words else done.stderr == ""
+    assert done.stdout.strip().isdigit() == (code == 0)

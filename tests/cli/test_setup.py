@@ -79,12 +79,16 @@ def test_it_keeps_comments_and_other_keys(cli, config, redis):
     cli("setup", "--node", 951, "--max-lead-ms", "")
     assert config.read_text() == text.replace("max_lead_ms = 5_00\n", "")
 
-    for parts in ("[node]\ndatacenter = 1\nworker = 2\n", "node.datacenter = 1\nnode.worker = 2\n"):
+    # A new key must go above a table, or it would become one of the node's parts.
+    for parts, final in [
+        ("[node]\ndatacenter = 1\nworker = 2\n", "max_lead_ms = 5\n# Ours\nnode = 953\n"),
+        ("node.datacenter = 1\nnode.worker = 2\n", "# Ours\nnode = 953\nmax_lead_ms = 5\n"),
+    ]:
         config.write_text("# Ours\n" + parts)
         cli("setup", "--max-lead-ms", 5)
         assert cli("next", "--state-dir", config.parent / "state").ids[0] >> 12 & 1023 == 34
         cli("setup", "--node", 953)
-        assert config.read_text() == "# Ours\nnode = 953\nmax_lead_ms = 5\n"
+        assert config.read_text() == final
 
 
 def test_a_password_is_kept_from_other_users(cli, config, shared):
@@ -101,6 +105,9 @@ def test_a_password_is_kept_from_other_users(cli, config, shared):
     cli("setup", "--node", 954)
     assert access(config)[0] == "0o644" and PASSWORD not in config.read_text()
     config.write_text(config.read_text() + f"# Formerly {url}\n")
+    cli("setup", "--node", 954)
+    assert access(config)[0] == "0o640"
+    config.write_text(f"# Formerly postgres://127.0.0.1/app?user=app&password={PASSWORD}\n")
     cli("setup", "--node", 954)
     assert access(config)[0] == "0o640"
 
@@ -178,3 +185,29 @@ def test_a_user_without_permission_is_told_so(env, config, machine):
     command = [shutil.copy(COMMAND, machine), "setup", "--node", "959"]
     done = subprocess.run(command, env=env, user=NOBODY, group=NOBODY, cwd=machine, capture_output=True, text=True)
     assert done.returncode == 3 and f"no permission to write {config}; run this as root" in done.stderr
+
+
+@pytest.mark.root
+def test_the_default_file_reaches_a_job_with_no_variables(machine):
+    # In a mount namespace with an /etc and a /var of its own, which end with the script.
+    script = """
+        mkdir etc && echo www-data:x:61510: > etc/group
+        mount --bind etc /etc && mount -t tmpfs none /var
+        job() { setpriv --reuid 61511 --regid 61511 --groups 61510 env -i ./uniflake "$@"; }
+        umask 077
+        for run in first second; do ./uniflake setup --node 975 --group www-data > $run; done
+        stat -c '%a %g' /etc/uniflake.toml /var/lib/uniflake > modes
+        { ./uniflake next; job next; ./uniflake next; } > ids
+        echo 'max_node = 8' >> /etc/uniflake.toml
+        job next
+    """
+    shutil.copy(COMMAND, machine)
+    command = ["unshare", "-m", "sh", "-ec", script]
+    done = subprocess.run(command, env={"PATH": os.environ["PATH"]}, cwd=machine, capture_output=True, text=True)
+    assert done.returncode == 3 and '/etc/uniflake.toml, line 4: "max_node" is not a setting' in done.stderr
+    first, second, modes, ids = ((machine / name).read_text() for name in ("first", "second", "modes", "ids"))
+    assert "Set up the state directory /var/lib/uniflake" in first and "Wrote /etc/uniflake.toml" in first
+    assert "Kept the state directory /var/lib/uniflake" in second and "Kept /etc/uniflake.toml" in second
+    assert modes.splitlines() == ["644 0", "2770 61510"]
+    ids = [int(id) for id in ids.split()]
+    assert is_increasing(ids) and [id >> 12 & 1023 for id in ids] == [975] * 3
