@@ -74,6 +74,7 @@ pub(crate) fn recover(stream: &impl StreamAccess, node: Option<u64>, has_predece
             StreamWord::RenewAt,
             StreamWord::RefillStartedMs,
             StreamWord::LeaseMs,
+            StreamWord::OrderFloor,
         ] {
             word(dropped).set(0);
         }

@@ -76,8 +76,8 @@ pub(super) fn strike(
         Fault::Stop => process.stopped_until_us.set(until_us),
         Fault::PowerLoss => {
             if computer.relies_on_notes() {
-                // The notes are lost, so the reboot must outlast the lead, as a real one does.
-                computer.boots_at_us.set(world.now_us.get() + 6 * world.tick_us() + 200_000);
+                // The notes are lost, so the reboot must outlast the lead and the skew.
+                computer.boots_at_us.set(world.now_us.get() + 16 * world.tick_us() + 200_000);
             }
             kill(&is_neighbour);
             let counter_file = computer.counter_file.borrow().clone();

@@ -146,7 +146,9 @@ impl Computer {
 
     /// Whether streams may meet on a node or a share that no file in their directory shows.
     pub fn relies_on_notes(&self) -> bool {
-        self.dirs.len() > 1 || (self.may_lose_state && !self.always_leases && !self.runs_release)
+        let may_lease_a_random_node = !self.keeps_settings || self.may_lose_state;
+        self.dirs.len() > 1
+            || (may_lease_a_random_node && !self.always_leases && !self.runs_release)
     }
 }
 
@@ -278,16 +280,23 @@ impl World {
         world
     }
 
-    pub fn pick_settings(&self, nodes: [u64; 2], always_leases: bool, is_set: bool) -> Settings {
+    pub fn pick_settings(
+        &self,
+        nodes: [u64; 2],
+        always_leases: bool,
+        runs_release: bool,
+    ) -> Settings {
         let [one, other] = nodes.map(Source::Set);
         let source = match self.layout.node_count() {
             1 => Source::Random,
             _ if always_leases => Source::Leased,
-            _ if is_set => self.dice.pick(&[one, other]),
+            _ if runs_release => self.dice.pick(&[one, other]),
             _ => self.dice.pick(&[one, other, Source::Random, Source::Leased]),
         };
-        // Not always a whole number of ticks.
-        Settings { source, lead_ms: self.layout.tick_ms() * self.dice.pick(&[0, 1, 2, 3, 8]) / 2 }
+        let half_ticks = self.dice.pick(&[0, 1, 2, 3, 8]);
+        // A lead that ends within a tick lets a side stream reserve one more than 0.1.0 skips.
+        let half_ticks = if runs_release { half_ticks / 2 * 2 } else { half_ticks };
+        Settings { source, lead_ms: self.layout.tick_ms() * half_ticks / 2 }
     }
 
     pub fn config(&self, settings: Settings) -> Config {
