@@ -63,4 +63,4 @@ def test_the_releases_rust_examples(env, tmp_path):
     (tmp_path / "examples.rs").write_text(f"fn main() -> uniflake::Result<()> {{\n{''.join(blocks)}Ok(()) }}")
     library = [f"--extern=uniflake={TARGET}/release/libuniflake.rlib", f"-L{TARGET}/release/deps"]
     run("rustc", "--edition=2024", *library, "examples.rs", cwd=tmp_path)
-    assert "came from node" in run(tmp_path / "examples", env=env)
+    assert "came from node" in run(tmp_path / "examples", env=env, cwd=tmp_path)
