@@ -84,7 +84,10 @@ fn reserve_node<S: MachineAccess>(
     let note = stream.read_note(key);
     let lead_limit = stream.clock_tick() + config.lead_ticks;
     if note.holder != holder && note.until_ms > 0 {
-        let used = geometry.tick_at(note.until_ms - 1);
+        // A writer that is killed at the wrong moment leaves the note too low. Streams do not
+        // avoid a set node as they avoid others, so there the whole lead is skipped to be sure.
+        let least = if config.fixed_node().is_some() { lead_limit } else { 0 };
+        let used = geometry.tick_at(note.until_ms - 1).max(least);
         if used <= lead_limit + config.span_ticks {
             skip_through(stream, used);
         } else if !is_confirmed(stream, note) {
