@@ -44,7 +44,8 @@ def next_id() -> None:
                 with machine() as env:
                     output = run(*programs[name][language], BURSTS, env=env)
                 times[name].append(median(map(int, output.split())) / 1000)
-            rows.append([language, *compared(*map(median, times.values()))])
+            # Whole turns are slowed by whatever else shares the core, so the quickest ones count.
+            rows.append([language, *compared(*(quantiles(turns)[0] for turns in times.values()))])
     table("next_id() beside the release", ["Language", "Release, ns", "This build, ns", "Ratio"], *rows)
 
 

@@ -224,6 +224,11 @@ uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
 // So no other thread may free those.
 void uniflake_begin_request(void);
 
+// `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,
+// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take
+// or a claim to release, so a request that gets an ID has nothing more to do.
+int64_t uniflake_request_first_id(struct uniflake_settings *settings);
+
 // Gives up every node that this process has claimed, as at the end of a request. This is safe at
 // any time: a generator that is still in use claims its node again.
 void uniflake_release_claims(void);

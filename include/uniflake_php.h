@@ -74,6 +74,7 @@ uniflake_result uniflake_uuid7(char *out, size_t size);
 uniflake_result uniflake_object_id(char *out, size_t size);
 uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
 void uniflake_begin_request(void);
+int64_t uniflake_request_first_id(struct uniflake_settings *settings);
 void uniflake_release_claims(void);
 struct uniflake_settings *uniflake_settings_new(void);
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,

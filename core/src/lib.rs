@@ -69,12 +69,13 @@ pub mod internal {
         set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, defer, defer_unless_open, diagnose, reconfigure, release_claims, unopened,
+        Config, defer, defer_unless_open, diagnose, has_claims, reconfigure, release_claims,
+        unopened,
     };
     pub use crate::state::check_header;
     pub use crate::store::{parse_nodes, refill_in_background};
     pub use crate::time::{format_time, from_unix_ms, unix_ms};
-    pub use crate::warning::{queue_warnings, take_warning};
+    pub use crate::warning::{has_warning, queue_warnings, take_warning};
 }
 
 /// An ID from the default generator. See [`IdGenerator::next_id`].

@@ -45,6 +45,11 @@ pub fn queue_warnings() {
     ARE_QUEUED.store(true, Relaxed);
 }
 
+/// Whether [`take_warning`] has one to give.
+pub fn has_warning() -> bool {
+    HAS_QUEUED.load(Relaxed)
+}
+
 /// The oldest queued warning. With none queued, this costs one load.
 #[inline]
 pub fn take_warning() -> Option<String> {

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use uniflake_core::internal;
 
 use crate::convert::free;
-use crate::thread::uniflake_thread_close;
+use crate::settings::{uniflake_settings, uniflake_settings_free};
+use crate::thread::{uniflake_thread_close, uniflake_thread_defer, uniflake_thread_next_signed};
 
 /// Each live handle, with the function that frees its type.
 type Handles = BTreeMap<*mut (), unsafe fn(*mut ())>;
@@ -43,6 +44,17 @@ pub unsafe extern "C" fn uniflake_begin_request() {
     for (handle, free_handle) in left.into_iter().flatten().flatten() {
         free_handle(handle);
     }
+}
+
+/// `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,
+/// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take
+/// or a claim to release, so a request that gets an ID has nothing more to do.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_request_first_id(settings: *mut uniflake_settings) -> i64 {
+    uniflake_thread_defer(settings);
+    uniflake_settings_free(settings);
+    let id = uniflake_thread_next_signed();
+    if id > 0 && (internal::has_warning() || internal::has_claims()) { 0 } else { id }
 }
 
 /// Gives up every node that this process has claimed, as at the end of a request. This is safe at

@@ -141,6 +141,11 @@ fn claiming() -> Vec<Arc<Membership>> {
     live
 }
 
+/// Whether [`release_claims`] has anything to do.
+pub fn has_claims() -> bool {
+    !claiming().is_empty()
+}
+
 /// Drops every claim of this process. Generators take theirs again when they need them.
 pub fn release_claims() {
     claiming().iter().for_each(|membership| membership.release());

@@ -27,7 +27,7 @@ mod uniqid;
 mod diagnose;
 mod generator;
 
-pub use cache::release_claims;
+pub use cache::{has_claims, release_claims};
 pub use config::Config;
 pub use diagnose::diagnose;
 pub use generator::{IdGenerator, configure, defer, defer_unless_open, reconfigure, unopened};

@@ -27,8 +27,17 @@ final class Defaults
     /** Each request's first ID comes through here, so it does without Native::waiting(). */
     public static function waitForId(): int
     {
-        $ffi = self::$ffi ?? self::handOver();
-        $id = $ffi->uniflake_thread_next_signed();
+        $ffi = self::$ffi;
+        $id = 0;
+        if ($ffi === null) {
+            $ffi = Native::ffi();
+            $id = $ffi->uniflake_request_first_id(Settings::make($ffi, self::$deferred));
+            self::$ffi = $ffi;
+            if ($id > 0) {
+                return $id;
+            }
+        }
+        $id = $id ?: $ffi->uniflake_thread_next_signed();
         $error = $id > 0 ? null : Native::error(-$id);
         Request::afterCall($ffi);
         return $error === null ? $id : throw $error;
