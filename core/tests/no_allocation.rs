@@ -28,23 +28,29 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// Enough calls to fill many ticks and wait for the next.
-fn allocations_of<T>(call: impl Fn() -> uniflake::Result<T>) -> u64 {
-    let before = ALLOCATIONS.get();
-    for _ in 0..200_000 {
-        std::hint::black_box(call().unwrap());
-    }
-    ALLOCATIONS.get() - before
+/// How many calls allocate, of enough to fill many ticks and wait for the next.
+fn allocating<T>(call: impl Fn() -> T) -> usize {
+    let allocates = |_: &u32| {
+        let before = ALLOCATIONS.get();
+        std::hint::black_box(call());
+        ALLOCATIONS.get() > before
+    };
+    (0..200_000).filter(allocates).count()
 }
 
 #[test]
-fn next_id_allocates_nothing() {
+fn next_id_allocates_only_to_reserve_its_node() {
     let dir = tempfile::tempdir().unwrap();
     let settings = Settings::new().node(801).state_dir(dir.path());
     let generator = IdGenerator::new(&settings).unwrap();
     uniflake::configure(&settings).unwrap();
-    generator.next_id().unwrap();
-    assert_eq!(allocations_of(|| generator.next_id()), 0);
-    assert_eq!(allocations_of(uniflake::next_id), 0);
-    assert!(allocations_of(uniflake::next_string) >= 200_000, "the count works");
+    let time_of = |id| generator.decode(id).unwrap().unix_ms();
+    for generator in [&generator, IdGenerator::global()] {
+        let first = generator.next_id().unwrap();
+        assert_eq!(allocating(|| generator.try_next_id()), 0);
+        let reserving = allocating(|| generator.next_id().unwrap()) as u64;
+        let ticks = time_of(generator.next_id().unwrap()) - time_of(first);
+        assert!(reserving <= ticks, "{reserving} calls allocated in {ticks} ticks");
+    }
+    assert_eq!(allocating(uniflake::next_string), 200_000, "the count works");
 }
