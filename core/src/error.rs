@@ -49,15 +49,38 @@ impl fmt::Display for ErrorKind {
     }
 }
 
+/// The cases of a [`ErrorKind::Store`] error that a program may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorReason {
+    /// The store is already set up, or the counter already exists.
+    Exists,
+    /// The store is not set up, or the counter does not exist.
+    Missing,
+    /// The store could not be reached, or did not answer in time.
+    Unreachable,
+}
+
+impl ErrorReason {
+    /// The name that every language gives this reason, such as `exists`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Exists => "exists",
+            Self::Missing => "missing",
+            Self::Unreachable => "unreachable",
+        }
+    }
+}
+
 /// A kind, and a message that names the cause and the fix. It never holds a password or key.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String)>);
+pub struct Error(Box<(ErrorKind, String, Option<ErrorReason>)>);
 
 impl Error {
     /// An error of this kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new((kind, message.into())))
+        Self(Box::new((kind, message.into(), None)))
     }
 
     /// What went wrong.
@@ -65,9 +88,26 @@ impl Error {
         self.0.0
     }
 
+    /// Which case of its kind this is, where that is known.
+    pub fn reason(&self) -> Option<ErrorReason> {
+        self.0.2
+    }
+
+    pub(crate) fn because(mut self, reason: ErrorReason) -> Self {
+        self.0.2 = Some(reason);
+        self
+    }
+
+    /// The same kind and reason in other words.
+    pub(crate) fn reworded(mut self, message: String) -> Self {
+        self.0.1 = message;
+        self
+    }
+
     /// The same cause, seen from further up.
     pub(crate) fn context(self, context: impl fmt::Display) -> Self {
-        Self::new(self.kind(), format!("{context}: {self}"))
+        let message = format!("{context}: {self}");
+        self.reworded(message)
     }
 }
 

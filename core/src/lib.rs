@@ -44,7 +44,7 @@ mod proof;
 use std::time::SystemTime;
 
 pub use counter::{CounterSpec, IdCounter, create_counter};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, ErrorReason, Result};
 pub use format::cipher::IdCipher;
 pub use format::forms::{object_id, time_of, uuid4, uuid7};
 pub use format::layout::{Decoded, Field, Layout};

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::error::{Result, bail};
 use crate::state::{Atomic, FileIdentity, StateAccess, refill};
-use crate::store::{CounterRow, MAX_ID, Store, counter_ran_out, unknown_counter};
+use crate::store::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 
 /// The adaptive step, with the figures of Meituan's Leaf.
 const MAX_STEP: u64 = 1_000_000;
@@ -159,7 +159,7 @@ fn fetch_ahead(host: &impl StateAccess, next: u64, timeout_ms: u64) {
 /// Takes a block of at least `need` IDs from the store, and makes it the spare.
 pub(crate) fn fetch(
     host: &impl StateAccess,
-    store: &mut dyn Store,
+    store: &mut dyn CounterStore,
     name: &str,
     need: u64,
 ) -> Result<()> {
@@ -191,7 +191,7 @@ pub(crate) fn fetch(
 /// Takes `count` IDs for the caller alone. `None` if the counter is no longer strict.
 pub(crate) fn fetch_strict(
     host: &impl StateAccess,
-    store: &mut dyn Store,
+    store: &mut dyn CounterStore,
     name: &str,
     count: u64,
 ) -> Result<Option<Range<u64>>> {
@@ -199,7 +199,11 @@ pub(crate) fn fetch_strict(
     (row.step == 1).then(|| take(store, &row, count)).transpose()
 }
 
-fn read_row(host: &impl StateAccess, store: &mut dyn Store, name: &str) -> Result<CounterRow> {
+fn read_row(
+    host: &impl StateAccess,
+    store: &mut dyn CounterStore,
+    name: &str,
+) -> Result<CounterRow> {
     let row = store.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?.checked()?;
     cell(host, CounterWord::RowStep).set(row.step as u64);
     if row.step == 1 {
@@ -210,7 +214,7 @@ fn read_row(host: &impl StateAccess, store: &mut dyn Store, name: &str) -> Resul
 }
 
 /// A block of `size`, or of what is left before 2^63 - 1.
-fn take(store: &mut dyn Store, row: &CounterRow, size: u64) -> Result<Range<u64>> {
+fn take(store: &mut dyn CounterStore, row: &CounterRow, size: u64) -> Result<Range<u64>> {
     let size = size.min(MAX_ID - row.max_id as u64);
     let end = if size == 0 { None } else { store.add(&row.name, size)? };
     let end = end.ok_or_else(|| counter_ran_out(&row.name))?;

@@ -3,10 +3,8 @@
 use std::cell::RefMut;
 use std::collections::BTreeMap;
 
-use send_wrapper::SendWrapper;
-
 use crate::error::Result;
-use crate::store::{CounterRow, LeaseSnapshot, MAX_ID, Marker, Store};
+use crate::store::{CounterRow, CounterStore, LeaseSnapshot, LeaseStore, MAX_ID, Marker};
 
 pub(super) const COUNTER: &str = "orders";
 
@@ -56,12 +54,11 @@ pub(super) trait Link {
     fn reply(&self) -> Result<()>;
 }
 
-/// A [`Store`] must be `Send`, though these checks never leave their thread.
-pub(super) struct Connection<'a>(SendWrapper<&'a dyn Link>);
+pub(super) struct Connection<'a>(&'a dyn Link);
 
 impl<'a> Connection<'a> {
     pub fn over(link: &'a dyn Link) -> Self {
-        Self(SendWrapper::new(link))
+        Self(link)
     }
 
     fn read<T>(&self, read: impl FnOnce(&Tables, u64) -> T) -> Result<T> {
@@ -75,7 +72,7 @@ impl<'a> Connection<'a> {
     }
 }
 
-impl Store for Connection<'_> {
+impl LeaseStore for Connection<'_> {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
         self.read(|tables, now_ms| LeaseSnapshot {
             now_ms,
@@ -89,6 +86,12 @@ impl Store for Connection<'_> {
         Ok(self.write(Write::Mark { node, from_ms, to_ms })?.is_some())
     }
 
+    fn put_marker(&mut self, _: &Marker, _: bool) -> Result<bool> {
+        unreachable!("only an operator writes the marker")
+    }
+}
+
+impl CounterStore for Connection<'_> {
     fn counters(&mut self, _: Option<&str>) -> Result<Vec<CounterRow>> {
         self.read(|tables, _| {
             let (max_id, step) = (tables.max_id as i64, tables.step as i64);
@@ -100,15 +103,7 @@ impl Store for Connection<'_> {
         self.write(Write::Add(amount))
     }
 
-    fn put_marker(&mut self, _: &Marker, _: bool) -> Result<bool> {
-        unreachable!("only an operator writes the marker")
-    }
-
     fn create_blocks(&mut self, _: &str, _: u64, _: u64) -> Result<bool> {
         unreachable!("only an operator creates a counter")
-    }
-
-    fn durability_risks(&mut self) -> Result<Vec<String>> {
-        unreachable!("only an operator asks")
     }
 }

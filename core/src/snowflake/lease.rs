@@ -12,7 +12,7 @@ use super::{Config, StreamAccess, StreamWord, close_through, recovery, streams};
 use crate::error::{Result, bail};
 use crate::hash::mix;
 use crate::state::{Atomic, refill};
-use crate::store::{LeaseSnapshot, Marker, Store};
+use crate::store::{LeaseSnapshot, LeaseStore, Marker};
 use crate::time::format_time;
 
 /// A crash-looping pod holds each node this long, not for the whole of `lease_ms`.
@@ -53,7 +53,11 @@ pub(crate) fn wait_for(stream: &impl StreamAccess, tick: u64, waited_us: &mut u6
 }
 
 /// One trip to the store. It may outlast the caller's claims, so it takes its own.
-pub(crate) fn refill(stream: &impl MachineAccess, store: &mut dyn Store, tick: u64) -> Result<()> {
+pub(crate) fn refill(
+    stream: &impl MachineAccess,
+    store: &mut dyn LeaseStore,
+    tick: u64,
+) -> Result<()> {
     let config = stream.config();
     // This keeps version 0.1.0 from taking the file over for another store meanwhile. A worker
     // that may no longer open the file has its parent's claim instead.
@@ -80,7 +84,7 @@ pub(crate) fn refill(stream: &impl MachineAccess, store: &mut dyn Store, tick: u
 /// Extends the machine's lease past `tick`, or takes a new one. `seed` picks the node.
 pub(crate) fn obtain(
     stream: &impl StreamAccess,
-    store: &mut dyn Store,
+    store: &mut dyn LeaseStore,
     tick: u64,
     seed: u64,
     neighbours: &Neighbours,
@@ -219,7 +223,7 @@ fn free_nodes(
 /// Moves the mark of the first of these nodes that nobody else takes first.
 fn take_first(
     config: &Config,
-    store: &mut dyn Store,
+    store: &mut dyn LeaseStore,
     free: &[(u64, Option<u64>)],
     to_ms: u64,
     neighbours: &Neighbours,

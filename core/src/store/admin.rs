@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::leases::ALL_NODES;
 use super::{Endpoint, Marker, StoreClient};
-use crate::error::{Result, bail};
+use crate::error::{ErrorReason, Result, bail, error};
 use crate::format::layout::Layout;
 use crate::hash::random;
 use crate::settings::{MAX_LEASE_MS, Name, Settings, Values};
@@ -75,7 +75,9 @@ impl StoreAdmin {
             Marker { nodes: checked(nodes)?.unwrap_or(ALL_NODES), floor_ms: 0, nonce: random()? };
         self.client.once(move |store| {
             if !store.put_marker(&marker, false)? {
-                bail!(Store, "the store is already set up; init_store is run once, by hand");
+                let error =
+                    error!(Store, "the store is already set up; init_store is run once, by hand");
+                return Err(error.because(ErrorReason::Exists));
             }
             Ok(())
         })

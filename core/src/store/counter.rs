@@ -10,6 +10,25 @@ pub(crate) const MAX_ID: u64 = i64::MAX as u64;
 /// MySQL's limit for `auto_increment_increment`.
 const MAX_STRIDE: u64 = 65_535;
 
+/// Keeps counters.
+pub(crate) trait CounterStore {
+    /// The block counter `name` if it exists, or all of them.
+    fn counters(&mut self, name: Option<&str>) -> Result<Vec<CounterRow>>;
+    /// False if it exists.
+    fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool>;
+    /// Adds to a block counter and returns the sum, unless that would pass [`MAX_ID`].
+    fn add(&mut self, name: &str, amount: u64) -> Result<Option<u64>>;
+
+    /// Creates a ticket table or a Redis key. False if it exists.
+    fn create_direct(&mut self, _name: &str, _start: u64) -> Result<bool> {
+        bail!(Config, "this store has only block counters")
+    }
+    /// One to `want` IDs from a ticket table or a Redis key.
+    fn draw(&mut self, _name: &str, _want: u64) -> Result<Vec<u64>> {
+        bail!(Config, "this store has only block counters")
+    }
+}
+
 /// How a counter is kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -11,6 +11,22 @@ use crate::time::format_time;
 const VERSION: u64 = 1;
 pub(super) const ALL_NODES: RangeInclusive<u64> = 0..=super::MAX_ID;
 
+/// Keeps the marker, and a mark for each layout and node.
+pub(crate) trait LeaseStore {
+    /// The store's clock and marker, and the marks of `layout`.
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot>;
+    /// Moves a node's mark to `to_ms` if it is still `from_ms`, or still missing.
+    fn move_mark(
+        &mut self,
+        layout: &str,
+        node: u64,
+        from_ms: Option<u64>,
+        to_ms: u64,
+    ) -> Result<bool>;
+    /// Writes the marker, creating what holds it. False if there is one and `replace` is not set.
+    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool>;
+}
+
 /// One reading of a store.
 #[derive(Default)]
 pub(crate) struct LeaseSnapshot {

@@ -4,6 +4,7 @@ mod admin;
 mod client;
 mod counter;
 mod ddl;
+mod durability;
 mod endpoint;
 mod idle;
 mod leases;
@@ -20,50 +21,21 @@ pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, rec
 pub(crate) use client::StoreClient;
 pub use client::refill_in_background;
 pub use counter::CounterMode;
-pub(crate) use counter::{CounterRow, MAX_ID, counter_ran_out, unknown_counter};
+pub(crate) use counter::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 pub use ddl::store_ddl;
+pub(crate) use durability::Durability;
 pub(crate) use endpoint::Endpoint;
 pub use leases::parse_nodes;
-pub(crate) use leases::{LeaseSnapshot, Marker};
+pub(crate) use leases::{LeaseSnapshot, LeaseStore, Marker};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 
 /// One connection. Every write is one atomic statement, so a client that stops half way holds
 /// no lock, and a transaction pooler changes nothing. An error says nothing about whether the
 /// write was applied.
-pub(crate) trait Store: Send {
-    /// The store's clock and marker, and the marks of `layout`.
-    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot>;
-    /// Moves a node's mark to `to_ms` if it is still `from_ms`, or still missing.
-    fn move_mark(
-        &mut self,
-        layout: &str,
-        node: u64,
-        from_ms: Option<u64>,
-        to_ms: u64,
-    ) -> Result<bool>;
-    /// Writes the marker, creating what holds it. False if there is one and `replace` is not set.
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool>;
+pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {}
 
-    /// The block counter `name` if it exists, or all of them.
-    fn counters(&mut self, name: Option<&str>) -> Result<Vec<CounterRow>>;
-    /// False if it exists.
-    fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool>;
-    /// Adds to a block counter and returns the sum, unless that would pass [`MAX_ID`].
-    fn add(&mut self, name: &str, amount: u64) -> Result<Option<u64>>;
-
-    /// Creates a ticket table or a Redis key. False if it exists.
-    fn create_direct(&mut self, _name: &str, _start: u64) -> Result<bool> {
-        bail!(Config, "this store has only block counters")
-    }
-    /// One to `want` IDs from a ticket table or a Redis key.
-    fn draw(&mut self, _name: &str, _want: u64) -> Result<Vec<u64>> {
-        bail!(Config, "this store has only block counters")
-    }
-
-    /// The server's settings under which a crash can lose acknowledged writes, in words.
-    fn durability_risks(&mut self) -> Result<Vec<String>>;
-}
+impl<S: LeaseStore + CounterStore + Durability + Send> Store for S {}
 
 impl Endpoint {
     /// Blocks, so it is only called on a [`StoreClient`]'s thread.
@@ -71,7 +43,8 @@ impl Endpoint {
         self.open(timeout).map_err(|error| match &self.password {
             // A server that does not know the login command echoes it.
             Some(password) if password.len() >= 4 => {
-                Error::new(error.kind(), error.to_string().replace(password, "***"))
+                let message = error.to_string().replace(password, "***");
+                error.reworded(message)
             }
             _ => error,
         })

@@ -1,0 +1,51 @@
+//! Leases in PostgreSQL.
+
+use super::{Postgres, failed, int, text};
+use crate::error::Result;
+use crate::store::ddl::{MARKER_ROW, POSTGRES_LEASES};
+use crate::store::{LeaseSnapshot, LeaseStore, Marker};
+
+impl LeaseStore for Postgres {
+    fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
+        let clock =
+            self.rows("SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8", &[])?;
+        let now_ms: i64 = clock.first().map_or(Ok(0), |row| row.try_get(0)).map_err(failed)?;
+        let sql =
+            "SELECT layout, node, until_ms, marker FROM uniflake_leases WHERE layout IN ($1, $2)";
+        let rows = self.rows(sql, &[text(&MARKER_ROW), text(&layout.unwrap_or(MARKER_ROW))])?;
+        let rows = rows
+            .iter()
+            .map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
+        LeaseSnapshot::from_rows(now_ms as u64, rows.collect::<Result<_, _>>().map_err(failed)?)
+    }
+
+    fn move_mark(
+        &mut self,
+        layout: &str,
+        node: u64,
+        from_ms: Option<u64>,
+        to_ms: u64,
+    ) -> Result<bool> {
+        let (node, to_ms) = (node as i64, to_ms as i64);
+        let rows = match from_ms {
+            Some(from_ms) => self.rows(
+                "UPDATE uniflake_leases SET until_ms = $3 WHERE layout = $1 AND node = $2 AND until_ms = $4 RETURNING 1",
+                &[text(&layout), int(&node), int(&to_ms), int(&(from_ms as i64))],
+            ),
+            None => self.rows(
+                "INSERT INTO uniflake_leases (layout, node, until_ms) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1",
+                &[text(&layout), int(&node), int(&to_ms)],
+            ),
+        };
+        Ok(!rows?.is_empty())
+    }
+
+    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
+        let sql = format!(
+            "INSERT INTO uniflake_leases (layout, node, until_ms, marker) VALUES ($1, 0, 0, $2) \
+             ON CONFLICT (layout, node) DO {} RETURNING 1",
+            if replace { "UPDATE SET marker = $2" } else { "NOTHING" }
+        );
+        self.insert(POSTGRES_LEASES, &sql, &[text(&MARKER_ROW), text(&marker.to_string().as_str())])
+    }
+}

@@ -1,0 +1,134 @@
+//! Counters in Redis.
+
+use super::{Redis, SET_FIELDS, failed};
+use crate::error::{Result, bail, quoted};
+use crate::store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
+
+/// Holds `max_id:NAME` and `step:NAME` for each block counter.
+const COUNTERS: &str = "uniflake:v1:counters";
+/// Holds the stride and offset of each plain key that was created here.
+const LANES: &str = "uniflake:v1:lanes";
+
+const ADD_TO_FIELD: &str = "
+    if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then return false end
+    redis.call('HINCRBY', KEYS[1], ARGV[1], ARGV[2])
+    return redis.call('HGET', KEYS[1], ARGV[1])";
+const ADD_TO_KEY: &str = "
+    if redis.call('EXISTS', KEYS[1]) == 0 then return false end
+    redis.call('INCRBY', KEYS[1], ARGV[1])
+    return redis.call('GET', KEYS[1])";
+const CREATE_KEY: &str = "
+    if not redis.call('SET', KEYS[1], ARGV[1], 'NX') then return 0 end
+    redis.call('HSET', KEYS[2], KEYS[1], ARGV[2])
+    return 1";
+
+impl Redis {
+    /// Runs a script that adds to the counter `name`. `None` if the sum would overflow.
+    fn increase(
+        &mut self,
+        name: &str,
+        script: &str,
+        key: &str,
+        args: &[&str],
+    ) -> Result<Option<i64>> {
+        match self.eval::<Option<i64>>(script, &[key], args) {
+            Ok(sum) => sum.map(Some).ok_or_else(|| unknown_counter(name)),
+            Err(cause) if cause.to_string().contains("overflow") => Ok(None),
+            Err(cause) => Err(failed(cause)),
+        }
+    }
+
+    /// A snapshot alone would bring a counter back at an earlier value.
+    fn require_durable(&self) -> Result<()> {
+        if !self.is_durable {
+            bail!(
+                Store,
+                "this Redis does not persist every write, so a restart would repeat a counter's IDs; set \
+                 appendonly yes and appendfsync always, or add ?durable=true if it persists by other means"
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks a plain key before anything is added to it.
+    fn check_key(&mut self, name: &str) -> Result<()> {
+        self.require_durable()?;
+        let record: Option<String> = self.query("HGET", &[LANES, name])?;
+        self.lane.check_record(name, &record.unwrap_or_default())?;
+        let value: Option<String> = self.query("GET", &[name])?;
+        let Ok(value) = value.ok_or_else(|| unknown_counter(name))?.parse::<i64>() else {
+            bail!(Store, "the key {} does not hold an integer", quoted(name));
+        };
+        self.lane.check_id(name, i128::from(value) + i128::from(self.lane.stride))?;
+        if self.query::<i64>("TTL", &[name])? >= 0 {
+            bail!(Store, "the key {} is set to expire; remove that with PERSIST", quoted(name));
+        }
+        self.checked = Some(name.into());
+        Ok(())
+    }
+}
+
+impl CounterStore for Redis {
+    fn counters(&mut self, name: Option<&str>) -> Result<Vec<CounterRow>> {
+        let names: Vec<String> = match name {
+            Some(name) => self.require_durable().map(|()| vec![name.into()])?,
+            None => {
+                let fields: Vec<String> = self.query("HKEYS", &[COUNTERS])?;
+                fields
+                    .iter()
+                    .filter_map(|field| field.strip_prefix("max_id:"))
+                    .map(Into::into)
+                    .collect()
+            }
+        };
+        let mut rows = Vec::new();
+        for name in names {
+            if let (Some(max_id), Some(step)) = self
+                .query("HMGET", &[COUNTERS, &format!("max_id:{name}"), &format!("step:{name}")])?
+            {
+                rows.push(CounterRow { name, max_id, step });
+            }
+        }
+        Ok(rows)
+    }
+
+    fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
+        self.require_durable()?;
+        let args = [
+            "0",
+            &format!("max_id:{name}"),
+            &start.to_string(),
+            &format!("step:{name}"),
+            &step.to_string(),
+        ];
+        self.eval(SET_FIELDS, &[COUNTERS], &args).map_err(failed)
+    }
+
+    fn add(&mut self, name: &str, amount: u64) -> Result<Option<u64>> {
+        let sum = self.increase(
+            name,
+            ADD_TO_FIELD,
+            COUNTERS,
+            &[&format!("max_id:{name}"), &amount.to_string()],
+        )?;
+        Ok(sum.map(|sum| sum.max(0) as u64))
+    }
+
+    fn create_direct(&mut self, name: &str, start: u64) -> Result<bool> {
+        self.require_durable()?;
+        let first = self.lane.check_id(name, self.lane.first_from(start).into())?;
+        let before = (first as i64 - self.lane.stride as i64).to_string();
+        self.eval(CREATE_KEY, &[name, LANES], &[&before, &self.lane.record()]).map_err(failed)
+    }
+
+    fn draw(&mut self, name: &str, want: u64) -> Result<Vec<u64>> {
+        if self.checked.as_deref() != Some(name) {
+            self.check_key(name)?;
+        }
+        let stride = self.lane.stride;
+        let last = self.increase(name, ADD_TO_KEY, name, &[&(want * stride).to_string()])?;
+        let last = last.ok_or_else(|| counter_ran_out(name))?;
+        let first = self.lane.check_id(name, i128::from(last) - i128::from((want - 1) * stride))?;
+        Ok((0..want).map(|n| first + n * stride).collect())
+    }
+}
