@@ -51,6 +51,9 @@ pub fn store_ddl(store: &str) -> Result<String> {
         Some(Engine::Redis) => {
             bail!(Config, "Redis has no tables; init_store is all that it needs")
         }
+        Some(Engine::Kubernetes) => {
+            bail!(Config, "Kubernetes has no tables; init_store is all that it needs")
+        }
         None => {
             bail!(Config, "there are tables for mysql and for postgres; name one, or give its URL")
         }

@@ -22,6 +22,7 @@ pub(crate) enum Engine {
     Redis,
     Mysql,
     Postgres,
+    Kubernetes,
 }
 
 impl Engine {
@@ -30,6 +31,7 @@ impl Engine {
             "redis" | "rediss" => Some(Self::Redis),
             "mysql" | "mariadb" => Some(Self::Mysql),
             "postgres" | "postgresql" => Some(Self::Postgres),
+            "kubernetes" => Some(Self::Kubernetes),
             _ => None,
         }
     }
@@ -39,6 +41,7 @@ impl Engine {
             Self::Redis => "redis",
             Self::Mysql => "mysql",
             Self::Postgres => "postgres",
+            Self::Kubernetes => "kubernetes",
         }
     }
 
@@ -47,8 +50,19 @@ impl Engine {
             Self::Redis => 6379,
             Self::Mysql => 3306,
             Self::Postgres => 5432,
+            Self::Kubernetes => 443,
         }
     }
+}
+
+/// The options of `kubernetes://`. Each replaces what a pod finds by itself.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct KubernetesOptions {
+    pub namespace: Option<String>,
+    /// The API server's URL.
+    pub server: Option<String>,
+    /// The directory that holds the service account's `token`, `ca.crt` and `namespace`.
+    pub account_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -65,6 +79,9 @@ pub(crate) struct Endpoint {
     pub lane: Option<Stride>,
     /// The user vouches that this Redis keeps its writes by other means than an append-only file.
     pub is_durable: bool,
+    /// How many replicas must have a counter's write before it counts.
+    pub replicas: u64,
+    pub kubernetes: KubernetesOptions,
 }
 
 impl Endpoint {
@@ -99,9 +116,11 @@ impl Endpoint {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let mut endpoint = Self {
             engine,
-            host: match url.host().ok_or_else(|| malformed(&"it has no host"))? {
-                Host::Ipv6(address) => address.to_string(),
-                host => decoded(&host.to_string().to_lowercase()),
+            host: match url.host() {
+                Some(Host::Ipv6(address)) => address.to_string(),
+                Some(host) => decoded(&host.to_string().to_lowercase()),
+                None if engine == Engine::Kubernetes => String::new(),
+                None => return Err(malformed(&"it has no host")),
             },
             port: url.port().unwrap_or(engine.default_port()),
             user: decoded(url.username()),
@@ -111,8 +130,20 @@ impl Endpoint {
             ca_file: None,
             lane: None,
             is_durable: false,
+            replicas: 0,
+            kubernetes: KubernetesOptions::default(),
         };
         match engine {
+            Engine::Kubernetes => {
+                let has_login = !endpoint.user.is_empty() || endpoint.password.is_some();
+                if has_login || url.port().is_some() || !endpoint.database.is_empty() {
+                    bail!(Config, "the store's URL should be kubernetes:// or kubernetes://NAME");
+                }
+                endpoint.database = match std::mem::take(&mut endpoint.host) {
+                    name if name.is_empty() => "uniflake".into(),
+                    name => name,
+                };
+            }
             Engine::Redis if endpoint.database.is_empty() => endpoint.database = "0".into(),
             Engine::Redis if endpoint.database.parse::<u16>().is_err() => {
                 return Err(malformed(&"a Redis database is a number"));
@@ -133,6 +164,8 @@ impl Endpoint {
             let refuse = |takes| error!(Config, "the store's option {name} takes {takes}");
             let number = || digits(&value).ok_or_else(|| refuse("a whole number"));
             match (&*name, &*value.to_ascii_lowercase()) {
+                _ if self.engine == Engine::Kubernetes => self.kubernetes.read(&name, &value)?,
+                ("replicas", _) => self.replicas = number()?,
                 ("sslmode" | "ssl-mode", "disable" | "disabled") => {}
                 (
                     "sslmode" | "ssl-mode",
@@ -190,12 +223,43 @@ impl Endpoint {
 
     fn with_scheme(&self, scheme: &str) -> String {
         let Self { host, port, database, .. } = self;
+        if self.engine == Engine::Kubernetes {
+            return format!("{scheme}://{}{}", database.escape_debug(), self.kubernetes);
+        }
         let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
         format!(
             "{scheme}://{open}{}{close}:{port}/{}",
             host.escape_debug(),
             database.escape_debug()
         )
+    }
+}
+
+impl KubernetesOptions {
+    fn read(&mut self, name: &str, value: &str) -> Result<()> {
+        match name {
+            "namespace" => self.namespace = Some(value.into()),
+            "server" => self.server = Some(value.into()),
+            "account_dir" => self.account_dir = Some(value.into()),
+            _ => bail!(
+                Config,
+                "the store's URL has the unknown option {}; there are namespace, server and account_dir",
+                quoted(name)
+            ),
+        }
+        Ok(())
+    }
+}
+
+/// The options that say which data this is, as the query of a URL.
+impl fmt::Display for KubernetesOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let options = [("namespace", &self.namespace), ("server", &self.server)];
+        let given = options.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        for (separator, (name, value)) in ['?', '&'].into_iter().zip(given) {
+            write!(f, "{separator}{name}={}", value.escape_debug())?;
+        }
+        Ok(())
     }
 }
 
