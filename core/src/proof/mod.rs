@@ -15,7 +15,7 @@ use crate::state::StateDir;
 use crate::store::Endpoint;
 
 /// Enough for a generator's file, which has more than a counter's.
-const WORDS: usize = StreamWord::ShareReservedMs as usize + 1;
+const WORDS: usize = StreamWord::StoreId as usize + 1;
 /// The clock at the start of a check: 2026-01-01.
 const START_MS: u64 = 1_767_225_600_000;
 

@@ -10,13 +10,13 @@ use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::Want;
-use crate::snowflake::lease::{self, Neighbours};
+use crate::snowflake::lease;
+use crate::snowflake::offer::Neighbours;
 use crate::snowflake::reservation::{Request, SHARES};
 use crate::snowflake::step::Run;
 use crate::snowflake::{Config, NodeChoice, Reservation, StreamAccess, StreamWord, recovery, wait};
 use crate::state::refill::Refill;
 use crate::state::{Atomic, FileIdentity, StateAccess};
-use crate::store::Marker;
 
 /// The tick of [`START_MS`] in [`layout`].
 pub(super) const START_TICK: u64 = 1000;
@@ -101,7 +101,7 @@ impl<A: Atomic + Default> Caller<A> {
     /// The first user of a new file and of a new store.
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
         let caller = Self::new(leased_config(layout, lead_ms, terms), None);
-        caller.tables().marker = Some(Marker { nodes, floor_ms: 0, nonce: 0 });
+        caller.tables().init(nodes, terms);
         caller.recover();
         caller
     }
@@ -147,8 +147,12 @@ impl<A: Atomic + Default> Caller<A> {
 
     /// One trip to the store, by a machine that has no other stream.
     pub fn obtain(&self, tick: u64) -> Result<()> {
-        let neighbours = Neighbours { siblings: Vec::new(), is_claimed: &|_| Ok(false) };
-        lease::obtain(self, &mut Connection::over(self), tick, self.clock_us.get(), &neighbours)
+        let neighbours = Neighbours {
+            siblings: Vec::new(),
+            is_claimed: &|_| Ok(false),
+            seed: self.clock_us.get(),
+        };
+        lease::obtain(self, &mut Connection::over(self), tick, &neighbours)
     }
 
     pub fn tables(&self) -> RefMut<'_, Tables> {

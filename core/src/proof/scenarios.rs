@@ -250,11 +250,103 @@ fn a_store_that_lost_its_data_is_closed_until_its_leases_have_ended() {
     let caller = leasing();
     let lost = caller.tables().marker.take().unwrap();
     assert_refused(caller.next_id(), ErrorKind::Store, "not set up");
-    caller.tables().recover(&lost, START_MS, 630_000, 1);
-    caller.step_clock_ms(629_999);
+    caller.tables().recover(&lost, START_MS, DEFAULT_TERMS, false);
+    caller.step_clock_ms(620_000);
     assert_refused(caller.next_id(), ErrorKind::Store, "every lease that it may have forgotten");
-    caller.step_clock_ms(1);
+    caller.step_clock_ms(9000);
+    assert!(lead_ms(&caller, caller.next_id().unwrap()) <= 0 && caller.slept_us.get() >= 1_000_000);
+}
+
+/// A newcomer to a store of 16 nodes that has just failed over and lost every mark.
+fn after_a_failover(terms: Terms) -> Caller {
+    let caller = Caller::leasing(Layout::default(), 1000, terms, 0..=15);
+    caller.tables().server += 1;
+    caller
+}
+
+fn next_node(caller: &Caller) -> Result<u64> {
+    Ok(caller.config.geometry().node_of(caller.next_id()?))
+}
+
+#[test]
+fn after_a_failover_a_newcomer_waits_for_a_standby_node_and_later_leaves_it() {
+    for skew_ms in [-2000, 0, 1000] {
+        let caller = after_a_failover(DEFAULT_TERMS);
+        caller.skew_ms.set(skew_ms);
+        assert!(next_node(&caller).unwrap() >= 14);
+        assert!((4_500_000..4_600_000).contains(&caller.slept_us.get()));
+        assert!(lease_left_ms(&caller) <= 3500 + skew_ms);
+        let nodes = (0..630).map(|_| {
+            caller.step_clock_ms(1000);
+            next_node(&caller).unwrap()
+        });
+        let first_ordinary = nodes.take_while(|&node| node >= 14).count();
+        assert!((625..630).contains(&first_ordinary), "{first_ordinary}");
+    }
+}
+
+#[test]
+fn a_newcomer_does_not_wait_past_its_timeout() {
+    let caller = after_a_failover(Terms { timeout_ms: 1000, ..DEFAULT_TERMS });
+    assert_refused(caller.next_id(), ErrorKind::Store, "failover");
+    assert_eq!(caller.slept_us.get(), 0);
+}
+
+#[test]
+fn a_running_lease_is_written_back_after_a_failover_and_after_a_restore() {
+    for new_servers in [0, 1] {
+        let caller = leasing();
+        let node = next_node(&caller).unwrap();
+        caller.tables().marks.clear();
+        caller.tables().server += new_servers;
+        for _ in 0..60 {
+            caller.step_clock_ms(1000);
+            assert_eq!(next_node(&caller).unwrap(), node);
+        }
+        assert_eq!(caller.slept_us.get(), 0);
+        let closed_ms = caller.tables().marker.as_ref().unwrap().closed_ms();
+        assert_eq!(closed_ms, START_MS + 3000 + 631_000);
+    }
+}
+
+#[test]
+fn a_marker_that_goes_back_closes_the_store() {
+    let caller = leasing();
     caller.next_id().unwrap();
+    caller.tables().marker.as_mut().unwrap().failover.as_mut().unwrap().written_ms -= 1;
+    caller.step_clock_ms(3000);
+    caller.next_id().unwrap();
+    assert!(caller.tables().marker.as_ref().unwrap().closed_ms() > START_MS + 600_000);
+}
+
+#[test]
+fn a_long_lease_on_a_standby_node_keeps_them_all_closed() {
+    let caller = after_a_failover(DEFAULT_TERMS);
+    caller.tables().marks.insert(15, START_MS + 10_000);
+    assert_refused(caller.next_id(), ErrorKind::Store, "failover");
+    caller.step_clock_ms(600_000);
+    assert_refused(caller.next_id(), ErrorKind::Store, "failover");
+}
+
+#[test]
+fn a_released_store_opens_its_standby_nodes_early_only_after_an_hour() {
+    for (kept_ms, opens_early) in [(HOUR_MS - 1, false), (HOUR_MS + 31_000, true)] {
+        let caller = leasing();
+        caller.tables().marker.as_mut().unwrap().failover = None;
+        caller.next_id().unwrap();
+        assert_eq!(caller.slept_us.get(), 0);
+        caller.step_clock_ms(kept_ms);
+        caller.tables().server += 1;
+        assert_eq!(caller.next_id().is_ok(), opens_early);
+    }
+}
+
+#[test]
+fn no_lease_is_longer_than_the_store_grants() {
+    let caller = leasing();
+    caller.tables().init(0..=3, Terms { lease_ms: 2000, ..DEFAULT_TERMS });
+    caller.next_id().unwrap();
+    assert_eq!(lease_left_ms(&caller), 2000);
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 use std::cell::RefMut;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
+use super::{START_MS, Terms};
 use crate::error::Result;
-use crate::store::{CounterRow, CounterStore, LeaseSnapshot, LeaseStore, MAX_ID, Marker};
+use crate::store::{CounterRow, CounterStore, Failover, LeaseSnapshot, LeaseStore, MAX_ID, Marker};
 
 pub(super) const COUNTER: &str = "orders";
 
@@ -13,6 +15,9 @@ pub(super) const COUNTER: &str = "orders";
 pub(super) struct Tables {
     pub marker: Option<Marker>,
     pub marks: BTreeMap<u64, u64>,
+    /// The run of the server that holds them.
+    pub server: u64,
+    pub recoveries: u64,
     pub max_id: u64,
     pub step: u64,
 }
@@ -39,11 +44,25 @@ impl Tables {
         }
     }
 
+    pub fn snapshot(&self, now_ms: u64) -> LeaseSnapshot {
+        let marker_text = self.marker.as_ref().map(Marker::to_string).unwrap_or_default();
+        let (marker, server) = (self.marker.clone(), self.server);
+        LeaseSnapshot { now_ms, marker, marker_text, server, ..LeaseSnapshot::default() }
+    }
+
+    /// What `init_store` does.
+    pub fn init(&mut self, nodes: RangeInclusive<u64>, terms: Terms) {
+        let failover = Failover::new(&self.snapshot(START_MS), terms.lease_ms, terms.skew_ms);
+        self.marker = Some(Marker { nodes, floor_ms: 0, nonce: 0, failover: Some(failover) });
+    }
+
     /// What `recover_store` does.
-    pub fn recover(&mut self, lost: &Marker, now_ms: u64, wait_ms: u64, nonce: u64) {
-        let snapshot =
-            LeaseSnapshot { now_ms, marker: self.marker.clone(), ..LeaseSnapshot::default() };
-        self.marker = Some(Marker::recovered(&snapshot, Some(lost.nodes.clone()), wait_ms, nonce));
+    pub fn recover(&mut self, lost: &Marker, now_ms: u64, terms: Terms, is_all_upgraded: bool) {
+        let (snapshot, nodes) = (self.snapshot(now_ms), Some(lost.nodes.clone()));
+        let longest = (terms.lease_ms, terms.skew_ms);
+        self.recoveries += 1;
+        self.marker =
+            Some(Marker::recovered(&snapshot, nodes, longest, is_all_upgraded, self.recoveries));
     }
 }
 
@@ -75,11 +94,18 @@ impl<'a> Connection<'a> {
 impl LeaseStore for Connection<'_> {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
         self.read(|tables, now_ms| LeaseSnapshot {
-            now_ms,
-            marker: tables.marker.clone(),
             marks: layout.map(|_| tables.marks.clone()).unwrap_or_default(),
-            ..LeaseSnapshot::default()
+            ..tables.snapshot(now_ms)
         })
+    }
+
+    fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
+        let (mut tables, _) = self.0.request(None)?;
+        if tables.marker.as_ref().is_some_and(|marker| marker.to_string() == from_text) {
+            tables.marker = Some(to.clone());
+        }
+        drop(tables);
+        self.0.reply()
     }
 
     fn move_mark(&mut self, _: &str, node: u64, from_ms: Option<u64>, to_ms: u64) -> Result<bool> {

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use file::{DEFAULT_FILE, parse_file};
 pub use layers::{Values, resolve};
 pub(crate) use platform::{Platform, Replicas};
-pub(crate) use table::MAX_LEASE_MS;
+pub(crate) use table::{MAX_LEASE_MS, MAX_SKEW_MS};
 pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
 pub use value::{Value, set_value};
 

@@ -5,7 +5,7 @@ use crate::error::{Result, error, quoted};
 
 /// The limits that let `recover_store` know when every forgotten lease has ended.
 pub(crate) const MAX_LEASE_MS: u64 = 3_600_000;
-const MAX_SKEW_MS: u64 = 30_000;
+pub(crate) const MAX_SKEW_MS: u64 = 30_000;
 
 /// A setting's row in [`SETTINGS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

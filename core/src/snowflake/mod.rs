@@ -7,6 +7,7 @@ pub(crate) mod step;
 mod words;
 
 pub(crate) mod machine;
+pub(crate) mod offer;
 pub(crate) mod recovery;
 pub(crate) mod reservation;
 pub(crate) mod streams;

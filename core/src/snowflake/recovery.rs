@@ -75,6 +75,8 @@ pub(crate) fn recover(stream: &impl StreamAccess, node: Option<u64>, has_predece
             StreamWord::RefillStartedMs,
             StreamWord::LeaseMs,
             StreamWord::OrderFloor,
+            StreamWord::MarkerWrittenMs,
+            StreamWord::StoreId,
         ] {
             word(dropped).set(0);
         }

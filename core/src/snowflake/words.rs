@@ -48,6 +48,12 @@ pub(crate) enum StreamWord {
     NodeReservedMs = 17,
     /// The same for the directory's share of microseconds. Only the main file uses it.
     ShareReservedMs = 18,
+    /// The `written_ms` of the store's marker when the last lease was granted.
+    MarkerWrittenMs = 19,
+    /// When a store that is closed to newcomers will open, by this machine's clock.
+    StoreOpensMs = 20,
+    /// A number that names the store, whatever its address, or 0 until the first lease.
+    StoreId = 21,
 }
 
 /// How far one process may go before it checks its claims again. See `reservation.rs`.

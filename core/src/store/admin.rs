@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
-use super::leases::ALL_NODES;
-use super::{Endpoint, Marker, StoreClient};
+use super::failover::{Pool, Remembered, closed_until};
+use super::marker::ALL_NODES;
+use super::{Endpoint, Failover, Marker, StoreClient};
 use crate::error::{ErrorReason, Result, bail, error};
 use crate::format::layout::Layout;
 use crate::hash::random;
@@ -37,6 +38,9 @@ pub struct StoreReport {
     pub nodes: RangeInclusive<u64>,
     /// Every node of the layout that has been leased, in order.
     pub leases: Vec<NodeLease>,
+    /// After a failover or a recovery: until when new machines get only standby nodes, in
+    /// milliseconds since 1970.
+    pub standby_only_until_ms: Option<u64>,
     /// Why this machine could not lease now: its clock is too far off, or a recovery is under way.
     pub refusal: Option<crate::Error>,
 }
@@ -66,20 +70,29 @@ impl StoreAdmin {
         })
     }
 
-    /// Sets a new store up to lease `nodes`, by default all.
+    /// Sets a new store up to lease `nodes`, by default all. The settings `lease_ms` and
+    /// `max_skew_ms` become the longest lease that it grants to any machine.
     ///
     /// It fails on a store that is already set up, which keeps it out of deploy scripts: there it
     /// would reopen a store that had lost its data while old leases still ran.
     pub fn init(&self, nodes: Option<RangeInclusive<u64>>) -> Result<()> {
-        let marker =
-            Marker { nodes: checked(nodes)?.unwrap_or(ALL_NODES), floor_ms: 0, nonce: random()? };
+        if !self.init_if_missing(nodes)? {
+            let error =
+                error!(Store, "the store is already set up; init_store is run once, by hand");
+            return Err(error.because(ErrorReason::Exists));
+        }
+        Ok(())
+    }
+
+    /// [`Self::init`], except that it returns false for a store that is already set up. This is for
+    /// development and CI: in production it would reopen a store that had lost its data.
+    pub fn init_if_missing(&self, nodes: Option<RangeInclusive<u64>>) -> Result<bool> {
+        let (nodes, nonce) = (checked(nodes)?.unwrap_or(ALL_NODES), random()?);
+        let (lease_ms, skew_ms) =
+            (self.values.number(Name::LeaseMs)?, self.values.number(Name::MaxSkewMs)?);
         self.client.once(move |store| {
-            if !store.put_marker(&marker, false)? {
-                let error =
-                    error!(Store, "the store is already set up; init_store is run once, by hand");
-                return Err(error.because(ErrorReason::Exists));
-            }
-            Ok(())
+            let failover = Some(Failover::new(&store.leases(None)?, lease_ms, skew_ms));
+            store.put_marker(&Marker { nodes, floor_ms: 0, nonce, failover }, false)
         })
     }
 
@@ -90,26 +103,45 @@ impl StoreAdmin {
     /// set; set it only to the largest value that any machine has. `nodes` defaults to the range
     /// that the store remembers, else to all.
     pub fn recover(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
+        self.reopen(nodes, false)
+    }
+
+    /// [`Self::recover`] for a fleet in which no machine has run version 0.1.0 in the last hour.
+    /// New machines then get standby nodes from the time returned, which is a few seconds away.
+    pub fn recover_all_upgraded(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
+        self.reopen(nodes, true)
+    }
+
+    fn reopen(
+        &self,
+        nodes: Option<RangeInclusive<u64>>,
+        is_all_upgraded: bool,
+    ) -> Result<SystemTime> {
         let nodes = checked(nodes)?;
-        let wait_ms = self.values.optional_number(Name::LeaseMs)?.unwrap_or(MAX_LEASE_MS)
-            + self.values.number(Name::MaxSkewMs)?;
+        let lease_ms = self.values.optional_number(Name::LeaseMs)?.unwrap_or(MAX_LEASE_MS);
+        let longest = (lease_ms, self.values.number(Name::MaxSkewMs)?);
         self.client.once(move |store| {
             let snapshot = store.leases(None)?;
-            let marker = Marker::recovered(&snapshot, nodes, wait_ms, random()?);
+            let marker = Marker::recovered(&snapshot, nodes, longest, is_all_upgraded, random()?);
             store.put_marker(&marker, true)?;
-            Ok(from_unix_ms(marker.floor_ms))
+            let standby = marker.failover.filter(|_| marker.nodes.start() < marker.nodes.end());
+            Ok(from_unix_ms(standby.map_or(u64::MAX, |it| it.standby_ms).min(marker.floor_ms)))
         })
     }
 
     /// The leases of `layout`. Fails if the store is not set up for them.
     pub fn report(&self, layout: &Layout) -> Result<StoreReport> {
-        let (key, last_node) = (layout.geometry.key(), layout.node_count() - 1);
+        let (geometry, last_node) = (layout.geometry, layout.node_count() - 1);
         let skew_ms = self.values.number(Name::MaxSkewMs)?;
         self.client.once(move |store| {
             let asked_ms = now_ms();
-            let snapshot = store.leases(Some(&key))?;
+            let snapshot = store.leases(Some(&geometry.key()))?;
             let marker = snapshot.marker()?;
-            let usable = snapshot.check_skew(asked_ms, now_ms(), skew_ms);
+            // This also shows a failover that no machine has noticed yet.
+            let successor = marker.successor(&snapshot, &geometry, Remembered::default());
+            let closed_ms = successor.as_ref().unwrap_or(marker).closed_ms();
+            let opens_ms = Pool::new(marker, &geometry).standby_closed_ms(&snapshot, marker);
+            let closed = (opens_ms > snapshot.now_ms).then(|| closed_until(opens_ms));
             Ok(StoreReport {
                 now_ms: snapshot.now_ms,
                 nodes: *marker.nodes.start()..=last_node.min(*marker.nodes.end()),
@@ -118,7 +150,8 @@ impl StoreAdmin {
                     .iter()
                     .map(|(&node, &until_ms)| NodeLease { node, until_ms })
                     .collect(),
-                refusal: usable.and_then(|()| marker.check_open(snapshot.now_ms)).err(),
+                standby_only_until_ms: Some(closed_ms).filter(|&ms| ms > snapshot.now_ms),
+                refusal: snapshot.check_skew(asked_ms, now_ms(), skew_ms).err().or(closed),
             })
         })
     }

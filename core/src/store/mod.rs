@@ -6,8 +6,10 @@ mod counter;
 mod ddl;
 mod durability;
 mod endpoint;
+pub(crate) mod failover;
 mod idle;
 mod leases;
+mod marker;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(feature = "postgres")]
@@ -25,8 +27,9 @@ pub(crate) use counter::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unkn
 pub use ddl::store_ddl;
 pub(crate) use durability::Durability;
 pub(crate) use endpoint::Endpoint;
-pub use leases::parse_nodes;
-pub(crate) use leases::{LeaseSnapshot, LeaseStore, Marker};
+pub(crate) use leases::{LeaseSnapshot, LeaseStore};
+pub use marker::parse_nodes;
+pub(crate) use marker::{Failover, Marker};
 
 use crate::error::{Result, bail};
 

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use super::schedule::Process;
 use super::world::{Computer, Directory, File, Kind, Settings, Source, World};
 use crate::proof::WORDS;
+use crate::proof::store::Tables;
 use crate::snowflake::StreamWord;
 use crate::snowflake::recovery::MANY_NODES;
 use crate::snowflake::streams::FileName;
+use crate::store::failover::{Remembered, SERVER_SKEW_MS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -28,12 +30,14 @@ pub(super) enum Fault {
     FlushedStore,
     /// The marks go back to a backup's, and the operator recovers the store before it serves.
     RestoredStore,
+    /// A replica that may be behind is promoted, and nobody is told.
+    Failover,
     StoreClockAhead,
     NewCounterStep,
 }
 
 impl Fault {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Kill,
         Self::Stop,
         Self::PowerLoss,
@@ -46,6 +50,7 @@ impl Fault {
         Self::FlakyStore,
         Self::FlushedStore,
         Self::RestoredStore,
+        Self::Failover,
         Self::StoreClockAhead,
         Self::NewCounterStep,
     ];
@@ -150,6 +155,15 @@ pub(super) fn strike(
             server.tables.borrow_mut().marker = backup.marker;
             world.recover_store();
         }
+        // A store from version 0.1.0 is watched only once a newer one has written to its marker.
+        Fault::Failover if dice.one_in(2) && is_watched(&server.replica.borrow()) => {
+            let mut tables = server.tables.borrow_mut();
+            let replica = server.replica.replace(tables.clone());
+            (tables.marker, tables.marks, tables.server) =
+                (replica.marker, replica.marks, world.serial());
+            let lags_us = [0, 0, world.terms.skew_ms * 1000, SERVER_SKEW_MS * 1000];
+            server.lag_us.set(dice.pick(&lags_us).min(SERVER_SKEW_MS * 1000));
+        }
         Fault::StoreClockAhead => {
             server.clock_offset_us.update(|us| us + while_us % world.tick_us())
         }
@@ -161,6 +175,10 @@ pub(super) fn strike(
     }
     trace!(world, "m{} p{} {fault:?} ({while_us} us, {kind:?})", process.computer, process.id);
     world.oracle.count_fault(fault);
+}
+
+fn is_watched(tables: &Tables) -> bool {
+    tables.marker.as_ref().is_none_or(|marker| marker.failover.is_some())
 }
 
 fn lose_power(world: &World, file: &Rc<File>) {
@@ -223,8 +241,16 @@ pub(super) fn heal(world: &World) {
     if server.tables.borrow().marker.is_none() {
         world.recover_store();
     }
-    let tables = server.tables.borrow();
-    let floor_ms = tables.marker.as_ref().map_or(0, |marker| marker.floor_ms);
+    server.lag_us.set(0);
+    let mut tables = server.tables.borrow_mut();
+    // This stands for the first machine to notice whatever the store has lost.
+    let files = world.computers.iter().flat_map(Computer::stream_files);
+    let seen = files.map(|file| file.words[StreamWord::MarkerWrittenMs as usize].get());
+    let remembered = Remembered { written_ms: seen.max().unwrap_or(0), lease: None };
+    tables.server = world.serial();
+    let (snapshot, marker) = (tables.snapshot(world.store_ms()), tables.marker.as_mut().unwrap());
+    *marker = marker.successor(&snapshot, geometry, remembered).unwrap();
+    let floor_ms = marker.closed_ms();
     let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
     for computer in &world.computers {
         past_ms = past_ms.max(world.clock_us(computer) / 1000);

@@ -245,6 +245,9 @@ impl Link for Thread<'_> {
             world.recover_store();
         }
         let mut tables = server.tables.borrow_mut();
+        if world.dice.one_in(8) {
+            server.replica.replace(tables.clone());
+        }
         if let Some(late) = server.in_flight.borrow_mut().pop_if(|_| world.dice.one_in(4)) {
             tables.apply(late);
         }

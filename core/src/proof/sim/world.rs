@@ -156,6 +156,10 @@ impl Computer {
 pub(super) struct Server {
     pub tables: RefCell<Tables>,
     pub backup: RefCell<Tables>,
+    /// It has the primary's tables as they were at some time, or an earlier primary's.
+    pub replica: RefCell<Tables>,
+    /// How far this server's clock is behind that of the one furthest ahead.
+    pub lag_us: Cell<u64>,
     /// Writes whose senders have given up, and which may yet arrive.
     pub in_flight: RefCell<Vec<Write>>,
     pub clock_offset_us: Cell<u64>,
@@ -204,11 +208,16 @@ impl World {
         };
         // Node 0 is sometimes leased and sometimes set.
         let (own, pool) = dice.pick(&[(0, 8), (8, 0)]);
-        let first_marker = Marker { nodes: pool..=pool + dice.roll(0..=3), floor_ms: 0, nonce: 0 };
+        let nodes = pool..=pool + dice.roll(0..=3);
         let step = dice.pick(&[1, 2, 3, 10, 10]);
         let max_id = dice.pick(&[0, 1, 1, 1000, MAX_ID - 200]);
-        let tables =
-            Tables { marker: Some(first_marker.clone()), max_id, step, ..Tables::default() };
+        let mut tables = Tables { max_id, step, ..Tables::default() };
+        tables.init(nodes, terms);
+        let first_marker = tables.marker.clone().unwrap();
+        if dice.one_in(8) {
+            // As version 0.1.0 sets a store up.
+            tables.marker = Some(Marker { failover: None, ..first_marker.clone() });
+        }
         let mut world = Self {
             is_traced,
             now_us: Cell::new(START_MS * 1000 + dice.roll(0..=tick_ms * 1000)),
@@ -221,6 +230,7 @@ impl World {
             computers: Vec::new(),
             server: Server {
                 backup: tables.clone().into(),
+                replica: tables.clone().into(),
                 tables: tables.into(),
                 ..Server::default()
             },
@@ -327,7 +337,7 @@ impl World {
     }
 
     pub fn store_ms(&self) -> u64 {
-        (self.now_us.get() + self.server.clock_offset_us.get()) / 1000
+        (self.now_us.get() + self.server.clock_offset_us.get() - self.server.lag_us.get()) / 1000
     }
 
     pub fn tick_us(&self) -> u64 {
@@ -343,9 +353,10 @@ impl World {
 
     /// Reopens the store as an operator would.
     pub fn recover_store(&self) {
-        let wait_ms = self.terms.lease_ms + self.terms.skew_ms;
+        // By the clock of the server that is furthest ahead.
+        let now_ms = self.store_ms() + self.server.lag_us.get().div_ceil(1000);
         let mut tables = self.server.tables.borrow_mut();
-        tables.recover(&self.first_marker, self.store_ms(), wait_ms, self.serial());
+        tables.recover(&self.first_marker, now_ms, self.terms, self.dice.one_in(2));
     }
 }
 

@@ -7,16 +7,20 @@ use crate::store::{LeaseSnapshot, LeaseStore, Marker};
 
 impl LeaseStore for Postgres {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
-        let clock =
-            self.rows("SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8", &[])?;
-        let now_ms: i64 = clock.first().map_or(Ok(0), |row| row.try_get(0)).map_err(failed)?;
         let sql =
             "SELECT layout, node, until_ms, marker FROM uniflake_leases WHERE layout IN ($1, $2)";
         let rows = self.rows(sql, &[text(&MARKER_ROW), text(&layout.unwrap_or(MARKER_ROW))])?;
         let rows = rows
             .iter()
             .map(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)));
-        LeaseSnapshot::from_rows(now_ms as u64, rows.collect::<Result<_, _>>().map_err(failed)?)
+        let rows = rows.collect::<Result<_, _>>().map_err(failed)?;
+        // A promoted replica has its own start, and a primary becomes a replica only by a restart.
+        let sql = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8, \
+                   floor(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8";
+        let times = self.rows(sql, &[])?;
+        let time =
+            |at| times.first().map_or(Ok(0), |row| row.try_get::<_, i64>(at)).map_err(failed);
+        LeaseSnapshot::from_rows(time(0)? as u64, time(1)? as u64, rows)
     }
 
     fn move_mark(
@@ -38,6 +42,12 @@ impl LeaseStore for Postgres {
             ),
         };
         Ok(!rows?.is_empty())
+    }
+
+    fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
+        let sql = "UPDATE uniflake_leases SET marker = $3 WHERE layout = $1 AND marker = $2";
+        let to = to.to_string();
+        self.rows(sql, &[text(&MARKER_ROW), text(&from_text), text(&to.as_str())]).map(drop)
     }
 
     fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {

@@ -5,19 +5,19 @@ use std::collections::HashMap;
 use super::{Redis, SET_FIELDS, failed};
 use crate::error::Result;
 use crate::format::text::digits;
+use crate::hash::fingerprint;
 use crate::store::{LeaseSnapshot, LeaseStore, Marker};
 
 /// All leases and the marker share one hash, so that eviction takes all of them or none.
 const LEASES: &str = "uniflake:leases";
 
-const MOVE_MARK: &str = "
+const SWAP_FIELD: &str = "
     if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
     redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
     return 1";
 
 impl LeaseStore for Redis {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
-        let (seconds, micros): (u64, u64) = self.query("TIME", &[])?;
         let fields: HashMap<String, String> = match layout {
             Some(_) => self.query("HGETALL", &[LEASES])?,
             None => {
@@ -32,10 +32,26 @@ impl LeaseStore for Redis {
             // A mark that cannot be read keeps its node out of use.
             Some((digits(field.strip_prefix(&prefix)?)?, digits(until).unwrap_or(u64::MAX)))
         });
+        let info: String = self.query("INFO", &[])?;
+        let info: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
+        let fact = |name| info.get(name).copied().unwrap_or_default();
+        let (seconds, micros): (u64, u64) = self.query("TIME", &[])?;
+        let now_ms = seconds * 1000 + micros / 1000;
+        // Turning the append-only file on rewrites it, so it may have been off at the start.
+        let is_rewritten = fact("aof_enabled") == "1" && fact("aof_last_rewrite_time_sec") != "-1";
+        let uptime_ms = digits(fact("uptime_in_seconds")).unwrap_or(0).saturating_sub(1) * 1000;
+        let lost_by_ms = match self.is_durable {
+            _ if fields.get("run_id") == Some(&self.run_id) => None,
+            true => is_rewritten.then(|| now_ms.saturating_sub(uptime_ms)),
+            false => Some(now_ms),
+        };
         Ok(LeaseSnapshot {
-            now_ms: seconds * 1000 + micros / 1000,
+            now_ms,
+            // A restart changes the first, and a promotion the second.
+            server: fingerprint(&format!("{} {}", fact("run_id"), fact("master_replid"))),
+            marker_text: fields.get("marker").cloned().unwrap_or_default(),
             marker: fields.get("marker").map(|text| Marker::parse(text)).transpose()?,
-            may_have_forgotten: !self.is_durable && fields.get("run_id") != Some(&self.run_id),
+            lost_by_ms,
             marks: marks.collect(),
         })
     }
@@ -48,8 +64,15 @@ impl LeaseStore for Redis {
         to_ms: u64,
     ) -> Result<bool> {
         let from = from_ms.map(|ms| ms.to_string()).unwrap_or_default();
-        self.eval(MOVE_MARK, &[LEASES], &[&format!("{layout}:{node}"), &from, &to_ms.to_string()])
+        self.eval(SWAP_FIELD, &[LEASES], &[&format!("{layout}:{node}"), &from, &to_ms.to_string()])
             .map_err(failed)
+    }
+
+    /// This leaves the field `run_id` alone. Version 0.1.0 takes no notice of a closing, so after a
+    /// restart without an append-only file it must go on refusing.
+    fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
+        let args = ["marker", from_text, &to.to_string()];
+        self.eval::<bool>(SWAP_FIELD, &[LEASES], &args).map(drop).map_err(failed)
     }
 
     fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
