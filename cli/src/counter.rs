@@ -21,6 +21,9 @@ pub enum Command {
         /// The smallest block; 1 gives strict order across machines [default: 1000]
         #[arg(long, value_name = "SIZE")]
         block: Option<u64>,
+        /// Do nothing if it exists. For development: this would restart a counter that was lost
+        #[arg(long)]
+        if_missing: bool,
     },
     /// Print a counter's next numbers
     Next {
@@ -47,8 +50,8 @@ pub struct Counter {
 pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?;
     match command {
-        Command::Create { counter: Counter { name, mode }, start, block } => {
-            let mut spec = CounterSpec::new(&name).mode(mode);
+        Command::Create { counter: Counter { name, mode }, start, block, if_missing } => {
+            let mut spec = CounterSpec::new(&name).mode(mode).if_missing(if_missing);
             if let Some(start) = start {
                 spec = spec.start(start);
             }
@@ -56,7 +59,11 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
                 spec = spec.block(block);
             }
             spec.create(&settings)?;
-            out.either(&json!({ "name": name }), format_args!("Created the counter {name}."))
+            let done = match if_missing {
+                true => format!("The counter {name} exists."),
+                false => format!("Created the counter {name}."),
+            };
+            out.either(&json!({ "name": name }), format_args!("{done}"))
         }
         Command::Next { counter: Counter { name, mode }, amount } => {
             let counter = IdCounter::with_settings(&name, mode, &settings)?;

@@ -76,6 +76,7 @@ def test_block_counters(with_store, store):
     cli("counter", "create", name, "--start", 500, "--block", 1)
     cli("counter", "create", "plain")
     assert "already exists" in cli("counter", "create", "plain", "--start", 7, code=7).err
+    cli("counter", "create", "plain", "--start", 7, "--if-missing")
     assert cli("counter", "next", name, "-n", 3).ids == [500, 501, 502]
     assert cli("counter", "list", "--json").json == [
         {"name": name, "next": "503", "block": 1},

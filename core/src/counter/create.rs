@@ -1,6 +1,6 @@
 //! Setting a counter up.
 
-use crate::error::{Result, bail, quoted};
+use crate::error::{ErrorReason, Result, bail, error, quoted};
 use crate::settings::{Name, Settings};
 use crate::store::{CounterMode, Endpoint, MAX_ID, StoreClient};
 
@@ -18,12 +18,19 @@ pub struct CounterSpec {
     mode: CounterMode,
     start: u64,
     block: u64,
+    if_missing: bool,
 }
 
 impl CounterSpec {
     /// A block counter that starts at 1, with blocks of 1000.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), mode: CounterMode::Block, start: 1, block: 1000 }
+        Self {
+            name: name.into(),
+            mode: CounterMode::Block,
+            start: 1,
+            block: 1000,
+            if_missing: false,
+        }
     }
 
     /// How the counter is kept.
@@ -41,8 +48,17 @@ impl CounterSpec {
         Self { block, ..self }
     }
 
-    /// Creates it on each server in the setting `store` that lacks it, and fails if none does.
-    /// An existing counter is never changed.
+    /// Makes [`Self::create`] do nothing, rather than fail, when the counter exists.
+    ///
+    /// This is for development and CI. In a production deploy script it would start a counter
+    /// that the store had lost from `start` again, and so repeat its IDs.
+    pub fn if_missing(self, if_missing: bool) -> Self {
+        Self { if_missing, ..self }
+    }
+
+    /// Creates it on each server in the setting `store` that lacks it. If none does, it fails with
+    /// [`ErrorReason::Exists`], unless [`Self::if_missing`] is set. An existing counter is never
+    /// changed.
     pub fn create(&self, settings: &Settings) -> Result<()> {
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
@@ -64,12 +80,10 @@ impl CounterSpec {
                 },
             )?;
         }
-        if !is_new {
-            bail!(
-                Store,
-                "the counter {} already exists, and was left as it is",
-                quoted(&self.name)
-            );
+        if !is_new && !self.if_missing {
+            let name = quoted(&self.name);
+            let error = error!(Store, "the counter {name} already exists, and was left as it is");
+            return Err(error.because(ErrorReason::Exists));
         }
         Ok(())
     }

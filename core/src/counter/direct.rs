@@ -64,9 +64,14 @@ impl Direct {
         }
         let all_ran_out = failures.iter().all(|error| error.kind() == ErrorKind::Exhausted);
         let causes: Vec<String> = failures.iter().map(Error::to_string).collect();
-        Err(Error::new(
-            if all_ran_out { ErrorKind::Exhausted } else { ErrorKind::Store },
-            causes.join("; and "),
-        ))
+        let kind = if all_ran_out { ErrorKind::Exhausted } else { ErrorKind::Store };
+        let error = Error::new(kind, causes.join("; and "));
+        // A reason holds for the counter only if it holds for every server.
+        Err(match failures[0].reason() {
+            Some(reason) if failures.iter().all(|it| it.reason() == Some(reason)) => {
+                error.because(reason)
+            }
+            _ => error,
+        })
     }
 }

@@ -112,6 +112,15 @@ impl IdCounter {
         }
     }
 
+    /// The same for all handles on one open counter.
+    #[allow(dead_code)]
+    pub(crate) fn address(&self) -> usize {
+        match &self.0 {
+            Kind::Blocks(blocks) => Arc::as_ptr(blocks).addr(),
+            Kind::Direct(direct) => Arc::as_ptr(direct).addr(),
+        }
+    }
+
     #[cold]
     fn wait_for_id(&self) -> Result<u64> {
         match self.next_ids(1)?[..] {

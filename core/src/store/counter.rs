@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::endpoint::{Endpoint, Engine};
-use crate::error::{Error, Result, bail, error, quoted};
+use crate::error::{Error, ErrorReason, Result, bail, error, quoted};
 
 pub(crate) const MAX_ID: u64 = i64::MAX as u64;
 /// MySQL's limit for `auto_increment_increment`.
@@ -208,6 +208,7 @@ pub(crate) fn unknown_counter(name: &str) -> Error {
          create`); if the store has lost it, give that a start past every ID in use",
         quoted(name)
     )
+    .because(ErrorReason::Missing)
 }
 
 pub(crate) fn counter_ran_out(name: &str) -> Error {
