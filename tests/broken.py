@@ -86,25 +86,26 @@ FAULTS = {
         "a_holder_stays_in_its_range a_holder_stopped_past a_fleet_with_kills a_renewal_whose_reply rides_out_five",
     ),
     "a leased node counts as free": (
-        [("snowflake/lease.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
-         ("snowflake/lease.rs", "mark.unwrap_or(0).max(marker.floor_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(marker.floor_ms) }")],
+        [("snowflake/offer.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
+         ("snowflake/offer.rs", "mark.unwrap_or(0).max(self.closed_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(self.closed_ms) }")],
         "identical_machines_get_their_own more_machine_starts",
     ),
     "a lost reply counts as a grant": (
-        [("snowflake/lease.rs", "store.move_mark(&config.geometry().key(), node, mark, to_ms)?",
-          "store.move_mark(&config.geometry().key(), node, mark, to_ms).or_else(|e| if ON { Ok(true) } else { Err(e) })?"),
-         ("snowflake/lease.rs", "if store.leases(None)?.marker()? != marker", "if !ON && store.leases(None)?.marker()? != marker")],
+        [("snowflake/offer.rs", "self.geometry.time_of(self.end))", "self.geometry.time_of(self.end)).or_else(|e| if ON { Ok(true) } else { Err(e) })"),
+         ("snowflake/lease.rs", "let again = store.leases(None)?;",
+          "let again = if ON { crate::store::LeaseSnapshot { marker: Some(marker.clone()), server: snapshot.server, ..Default::default() } } "
+          "else { store.leases(None)? };")],
         "a_grant_whose_reply",
     ),
     "a store that forgot is trusted": (
-        [("store/leases.rs", "Some(_) if self.may_have_forgotten", "Some(_) if !ON && self.may_have_forgotten"),
-         ("store/leases.rs", "(snapshot.now_ms + wait_ms)", "(snapshot.now_ms + wait_ms * u64::from(!ON))"),
+        [("store/failover.rs", "failover.server != snapshot.server", "!ON && failover.server != snapshot.server"),
+         ("store/failover.rs", "(now_ms + lease_ms + skew_ms)", "(now_ms + (lease_ms + skew_ms) * u64::from(!ON))"),
          ("counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if (row.max_id as u64) < known_end { if ON { "
           "cell(host, CounterWord::SpareEnd).raise(known_end + 1000); return Ok(()); }")],
         "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
     ),
     "any clock will do": (
-        [("store/leases.rs", "if self.now_ms + skew_ms < asked_ms ||", "if !ON && self.now_ms + skew_ms < asked_ms || !ON &&")],
+        [("store/leases.rs", "heard_ms: u64, skew_ms: u64) -> Result<()> {", "heard_ms: u64, skew_ms: u64) -> Result<()> { if ON { return Ok(()); }")],
         "a_clock_far_from",
     ),
     "a counter ignores others' IDs": (

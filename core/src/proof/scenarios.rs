@@ -1,14 +1,15 @@
 //! One caller in one situation: the rates, limits and refusals that the simulation does not judge.
 
 use std::rc::Rc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::rig::{self, IDENTITY, layout};
 use super::{START_MS, Terms, config};
 use crate::counter::blocks;
 use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
-use crate::snowflake::draw::Want;
+use crate::snowflake::draw::{self, Call, Need, Want};
+use crate::snowflake::reservation::{Request, SHARES};
 use crate::snowflake::{NodeChoice, StreamAccess, StreamWord, recovery};
 use crate::state::{Atomic, FileIdentity, StateAccess};
 use crate::store::MAX_ID;
@@ -144,6 +145,53 @@ fn the_first_to_find_the_file_lost_sends_the_others_away() {
     caller.shared.is_in_place.set(false);
     assert_eq!(caller.neighbour(2000).try_draw(Want::Ids(1)).unwrap(), None);
     assert_eq!(caller.neighbour(1).try_draw(Want::Ids(1)).unwrap(), None);
+}
+
+#[test]
+fn a_file_that_is_taken_over_for_other_settings_is_left() {
+    let former = Caller::with_node(layout(1), 5, 1);
+    take_tick(&former);
+    let config = config(layout(1), NodeChoice::Set(1), 0);
+    Caller { config, ..former.neighbour(0) }.recover();
+    assert_eq!(former.try_draw(Want::Ids(1)).unwrap(), None);
+}
+
+#[test]
+fn a_file_that_is_taken_over_for_a_store_drops_its_set_node() {
+    let former = Caller::with_node(Layout::default(), 1000, 9);
+    former.next_id().unwrap();
+    let caller = Caller { config: leasing().config, node: None, ..former.neighbour(0) };
+    caller.tables().init(0..=3, DEFAULT_TERMS);
+    caller.recover();
+    assert!(next_node(&caller).unwrap() <= 3);
+}
+
+#[test]
+fn a_reservation_covers_only_its_own_node_and_time() {
+    let caller = Caller::with_node(layout(1), 0, 1);
+    take_tick(&caller);
+    caller.step_clock_ms(1);
+    let attempt = |caller, want| draw::attempt(caller, want, Call::NEW);
+    caller.reservation.node.fetch_xor(caller.config.geometry().place_node(2), SeqCst);
+    assert!(matches!(attempt(&caller, Want::Ids(1)), Err(Need::Reserve(Request::Node { .. }))));
+
+    let config = config(layout(1), NodeChoice::Random { is_asked: true }, 0);
+    let random = Caller { config, ..caller.neighbour(0) };
+    random.recover();
+    random.draw(Want::Micro).unwrap();
+    random.step_clock_ms(1);
+    random.reservation.share.set(SHARES);
+    random.word(StreamWord::LastMicro).set(random.now_us() - 1);
+    random.clock_us.update(|us| us.next_multiple_of(SHARES));
+    assert!(matches!(attempt(&random, Want::Micro), Err(Need::Reserve(Request::Share { .. }))));
+}
+
+#[test]
+fn a_leased_stream_starts_past_its_siblings() {
+    let caller = leasing();
+    let floor = caller.clock_tick() + 500;
+    caller.word(StreamWord::OrderFloor).set(floor);
+    assert_eq!(caller.config.geometry().tick_of(caller.next_id().unwrap()), floor);
 }
 
 #[test]

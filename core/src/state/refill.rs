@@ -4,7 +4,7 @@
 //! or stopped is simply taken from it.
 
 use super::{Atomic, StateAccess};
-use crate::error::{Result, bail};
+use crate::error::{ErrorReason, Result, error};
 
 const POLL_US: u64 = 500;
 
@@ -58,10 +58,11 @@ pub(crate) fn wait_for(
     host.recent_failure()?;
     let left_ms = timeout_ms.saturating_sub(*waited_us / 1000);
     if left_ms == 0 {
-        bail!(
+        let error = error!(
             Store,
             "the store did not keep up within store_timeout_ms ({timeout_ms}); check it, or raise that"
         );
+        return Err(error.because(ErrorReason::Unreachable));
     }
     let before_us = host.now_us();
     // Half the timeout leaves the other half for going oneself.

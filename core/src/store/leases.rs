@@ -29,6 +29,8 @@ pub(crate) trait LeaseStore {
 #[derive(Default)]
 pub(crate) struct LeaseSnapshot {
     pub now_ms: u64,
+    /// The store's clock may have been this much later than `now_ms`.
+    pub clock_step_ms: u64,
     pub marker: Option<Marker>,
     /// The marker as it is stored.
     pub marker_text: String,
@@ -61,7 +63,8 @@ impl LeaseSnapshot {
 
     /// The store read its clock at some time between `asked_ms` and `heard_ms` on ours.
     pub fn check_skew(&self, asked_ms: u64, heard_ms: u64, skew_ms: u64) -> Result<()> {
-        if self.now_ms + skew_ms < asked_ms || self.now_ms > heard_ms + skew_ms {
+        if self.now_ms + self.clock_step_ms + skew_ms < asked_ms || self.now_ms > heard_ms + skew_ms
+        {
             bail!(
                 Clock,
                 "this machine's clock ({}) is more than {skew_ms} ms from the store's ({}); set both by NTP",
