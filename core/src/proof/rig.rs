@@ -62,7 +62,7 @@ pub(super) struct Caller<A> {
 }
 
 impl<A: Atomic + Default> Caller<A> {
-    fn new(config: Config, node: Option<u64>) -> Self {
+    pub fn new(config: Config, node: Option<u64>) -> Self {
         let shared = Shared {
             words: Default::default(),
             disk_ceiling: 0.into(),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use super::rig::{self, IDENTITY, layout};
+use super::rig::{self, IDENTITY, START_TICK, layout};
 use super::{START_MS, Terms, config};
 use crate::counter::blocks;
 use crate::error::{ErrorKind, Result};
@@ -184,6 +184,20 @@ fn a_reservation_covers_only_its_own_node_and_time() {
     random.word(StreamWord::LastMicro).set(random.now_us() - 1);
     random.clock_us.update(|us| us.next_multiple_of(SHARES));
     assert!(matches!(attempt(&random, Want::Micro), Err(Need::Reserve(Request::Share { .. }))));
+}
+
+#[test]
+fn a_new_file_skips_the_lead_that_a_lost_one_may_have_had() {
+    // Two and a half ticks, so the microseconds lead further than the IDs.
+    let set = Caller::new(config(layout(1000), NodeChoice::Set(1), 2500), Some(1));
+    set.step_clock_ms(900);
+    set.recover();
+    assert_eq!(set.word(StreamWord::LastMicro).get() / 1000, START_MS + 3400);
+
+    let config = config(layout(1000), NodeChoice::Random { is_asked: true }, 2000);
+    let random = Caller::new(config, Some(1));
+    random.recover();
+    assert_eq!(random.config.geometry().tick_of(take_tick(&random)), START_TICK + 3);
 }
 
 #[test]

@@ -108,16 +108,18 @@ fn attempt_ids(stream: &impl StreamAccess, count: u64, call: Call) -> Result<(Ru
 /// file's, which keeps the directory's streams off each other's microseconds.
 fn attempt_micro(stream: &impl StreamAccess, call: Call) -> Result<(Run, u64), Need> {
     let (config, own_word) = (stream.config(), stream.word(StreamWord::LastMicro));
+    let main_word = stream.main_word(StreamWord::LastMicro);
     loop {
         let own = own_word.get();
-        let main = stream.main_word(StreamWord::LastMicro).map(|word| (word, word.get()));
+        let main = main_word.map_or(0, Atomic::get);
         let (now_us, grant) = clock_and_grant(stream)?;
         // No lease could follow a stream whose clock once ran far ahead.
         let reach_us = now_us.max(own) + (config.lease_ms + config.lead_ms) * 1000;
-        let main = main.filter(|&(_, last)| !config.is_leased() || last <= reach_us);
-        let last = main.map_or(own, |(_, last)| last.max(own));
+        let follows_main = !config.is_leased() || main <= reach_us;
+        let last = if follows_main { main.max(own) } else { own };
         let micro = propose_micro(stream, last, now_us, grant, call)?;
-        if own_word.replace(own, micro) && main.is_none_or(|(word, last)| word.replace(last, micro))
+        if own_word.replace(own, micro)
+            && main_word.filter(|_| follows_main).is_none_or(|word| word.replace(main, micro))
         {
             return Ok((Run { first: micro, count: 1 }, now_us));
         }
