@@ -32,6 +32,14 @@ pub enum Command {
         #[command(flatten)]
         amount: Amount,
     },
+    /// Move a counter on after its store has lost writes. It is never lowered
+    Recover {
+        #[command(flatten)]
+        counter: Counter,
+        /// At least every ID that a machine has used, or holds in a block
+        #[arg(long, value_name = "ID")]
+        past: u64,
+    },
     /// List the block counters
     List,
 }
@@ -70,6 +78,13 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             amount.in_chunks(out, |count, out| {
                 counter.next_ids(count)?.into_iter().try_for_each(|id| out.id(id))
             })
+        }
+        Command::Recover { counter: Counter { name, mode }, past } => {
+            CounterSpec::new(&name).mode(mode).recover(past, &settings)?;
+            out.either(
+                &json!({ "name": name, "past": past.to_string() }),
+                format_args!("The counter {name} is past {past}."),
+            )
         }
         Command::List => {
             let counters = StoreAdmin::new(&settings)?.counters()?;

@@ -8,6 +8,7 @@ import pytest
 import uniflake
 from support import ids, state, wait_until
 from support.process import LANGUAGES, attempt, refused
+from support.servers import Redis
 
 LARGEST = 2**63 - 1
 SQL = pytest.mark.parametrize("store", ["mysql", "postgres"], indirect=True)
@@ -154,6 +155,20 @@ def test_a_counter_that_went_back_is_refused(store, start):
     uniflake.create_counter(store.url, "orders", block=10)
     with refused("store", "lost writes"):
         counter.next_ids(100)
+
+
+def test_order_holds_under_two_host_names(store, start):
+    uniflake.create_counter(store.url, "orders")
+    old, new = (start().IdCounter(url, "orders") for url in (store.url, store.url.replace("127.0.0.1", "localhost")))
+    assert [counter.next_id() for counter in (old, new, old, old, new, new)] == [1, 1001, 2001, 2002, 3001, 3002]
+
+
+def test_two_databases_with_the_same_counter_keep_their_blocks(redis, start):
+    with Redis() as other:
+        for server in (redis, other):
+            uniflake.create_counter(server.url, "orders")
+        counters = [start().IdCounter(server.url, "orders") for server in (redis, other)]
+        assert [counter.next_id() for counter in counters * 2] == [1, 1, 2, 2]
 
 
 def test_names_stay_data(store, start):

@@ -1,6 +1,6 @@
 //! The doctor's checks of the store.
 
-use uniflake::{Result, Settings, StoreAdmin};
+use uniflake::{ErrorReason, Result, Settings, StoreAdmin};
 
 use super::{Finding, Level};
 use crate::output::grouped;
@@ -10,6 +10,15 @@ use crate::zone::{now_ms, span};
 /// `own_end_ms`: when this machine's lease ends, if it has had one.
 pub(super) fn examine(settings: &Settings, own_end_ms: Option<u64>) -> Result<Vec<Finding>> {
     let admin = StoreAdmin::new(settings)?;
+    let is_read_only = match admin.is_read_only() {
+        Ok(true) => {
+            let message = "it is read-only, as a replica is, so it can give no lease and no counter's \
+                           ID; use the primary's address";
+            return Ok(vec![Finding::new("store", Level::Problem, message)]);
+        }
+        Err(error) if error.reason() == Some(ErrorReason::Unreachable) => return Err(error),
+        other => other,
+    };
     let report = admin.report(&settings.resolve_layout()?)?;
     let skew = span(report.now_ms.abs_diff(now_ms()));
     let mut findings = vec![match &report.refusal {
@@ -40,13 +49,15 @@ pub(super) fn examine(settings: &Settings, own_end_ms: Option<u64>) -> Result<Ve
         Ok(risks) if risks.is_empty() => {
             findings.push(durability(Level::Ok, "the store is set to keep what it acknowledges"));
         }
-        Ok(risks) => findings.extend(risks.iter().map(|risk| {
-            durability(Level::Warning, &format!("a crash of the store can lose leases: {risk}"))
-        })),
+        Ok(risks) => findings.extend(risks.iter().map(|risk| durability(Level::Warning, risk))),
         Err(error) => findings.push(durability(
             Level::Warning,
-            &format!("cannot read the store's settings: {error}"),
+            &format!("the store's settings could not be read: {error}"),
         )),
     }
+    let replication = is_read_only.and_then(|_| admin.replication_risk()).unwrap_or_else(|error| {
+        Some(format!("the state of replication could not be read: {error}"))
+    });
+    findings.extend(replication.map(|risk| Finding::new("replicas", Level::Warning, risk)));
     Ok(findings)
 }

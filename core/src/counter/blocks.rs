@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use crate::error::{Result, bail};
+use super::loss::History;
+use crate::error::{Error, Result, bail};
 use crate::state::{Atomic, FileIdentity, StateAccess, refill};
 use crate::store::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 
@@ -38,10 +39,20 @@ pub(crate) enum CounterWord {
     Size = 10,
     /// The file's birth time, as a `Detail` of `FileIdentity`. Version 0.1.0 does not know it.
     FileBirth = 11,
+    /// The two words of the [`History`]. Version 0.1.0 does not know them.
+    Seen = 12,
+    Lost = 13,
+    /// A hash of the run of the server that the last block came from.
+    Server = 14,
 }
 
 pub(crate) fn cell<H: StateAccess>(host: &H, cell: CounterWord) -> &H::Atomic {
     host.word_at(cell as usize)
+}
+
+#[inline]
+pub(crate) fn history<H: StateAccess>(host: &H) -> History<'_, H::Atomic> {
+    History { seen: cell(host, CounterWord::Seen), lost: cell(host, CounterWord::Lost) }
 }
 
 /// Whether [`recover`] has nothing to do.
@@ -71,6 +82,7 @@ pub(crate) fn is_plausible(host: &impl StateAccess) -> bool {
     next <= spare_end
         && end <= spare_end
         && spare_end <= MAX_ID
+        && history(host).seen.get().max(history(host).lost.get()) <= MAX_ID
         && (end == 0 || cell(host, CounterWord::Next).get() != 0)
 }
 
@@ -102,13 +114,19 @@ pub(crate) fn draw(
     timeout_ms: u64,
 ) -> Result<Option<Range<u64>>> {
     let mut waited_us = 0;
-    let is_dry = || cell(host, CounterWord::Next).get() >= cell(host, CounterWord::SpareEnd).get();
+    let has_loss = || history(host).has_loss();
+    let is_dry = || {
+        cell(host, CounterWord::Next).get() >= cell(host, CounterWord::SpareEnd).get() || has_loss()
+    };
     while !is_strict(host) {
         if let Some(taken) = attempt(host, want, false) {
             fetch_ahead(host, taken.end, timeout_ms);
-            return Ok(Some(taken));
+            // A store that has lost this block is giving its IDs to others.
+            if !has_loss() {
+                return Ok(Some(taken));
+            }
         }
-        if !use_spare(host) {
+        if has_loss() || !use_spare(host) {
             refill::wait_for(
                 host,
                 CounterWord::RefillStartedMs as usize,
@@ -163,24 +181,14 @@ pub(crate) fn fetch(
     name: &str,
     need: u64,
 ) -> Result<()> {
-    let known_end = cell(host, CounterWord::SpareEnd).get();
-    let row = read_row(host, store, name)?;
+    let (row, known_end) = read_row(host, store, name)?;
     if row.step == 1 {
         return Ok(());
     }
     let now_ms = host.now_us() / 1000;
     let lasted_ms = now_ms.saturating_sub(cell(host, CounterWord::FetchedMs).get());
     let step = next_step(cell(host, CounterWord::Step).get(), row.step, lasted_ms);
-    if (row.max_id as u64) < known_end {
-        bail!(
-            Store,
-            "the counter is at {}, yet this machine was given IDs up to {known_end}; the store \
-             has lost writes, so move its max_id past every ID in use (or, if it was made anew on \
-             purpose, delete the counter's state file)",
-            row.max_id
-        );
-    }
-    let block = take(store, &row, step.max(need))?;
+    let block = take(host, store, &row, step.max(need), known_end)?;
     cell(host, CounterWord::Step).set(step);
     cell(host, CounterWord::FetchedMs).set(now_ms);
     cell(host, CounterWord::SpareStart).raise(block.start);
@@ -195,29 +203,67 @@ pub(crate) fn fetch_strict(
     name: &str,
     count: u64,
 ) -> Result<Option<Range<u64>>> {
-    let row = read_row(host, store, name)?;
-    (row.step == 1).then(|| take(store, &row, count)).transpose()
+    let (row, known_end) = read_row(host, store, name)?;
+    (row.step == 1).then(|| take(host, store, &row, count, known_end)).transpose()
 }
 
+/// The counter's row, and the end of what the store had given this machine before it was read.
+/// Fails if the store is behind that, or was and has not been recovered.
 fn read_row(
     host: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
-) -> Result<CounterRow> {
-    let row = store.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?.checked()?;
+) -> Result<(CounterRow, u64)> {
+    let history = history(host);
+    // Version 0.1.0 records its blocks only in `SpareEnd`.
+    let known_end = history.seen.get().max(cell(host, CounterWord::SpareEnd).get());
+    let row = store.counters(Some(name))?.pop();
+    let row = row.ok_or_else(|| history.failed(known_end, unknown_counter(name)))?.checked()?;
+    history.require_recovered(name, || {
+        // Blocks from before the recovery may overlap what others were given.
+        drop_blocks(host);
+        store.recovered_past(&row.name)
+    })?;
+    if (row.max_id as u64) < known_end {
+        // A replica that merely lags has lost nothing, and refuses this write.
+        store.add(&row.name, 0)?;
+        return Err(found_behind(host, name, known_end));
+    }
     cell(host, CounterWord::RowStep).set(row.step as u64);
     if row.step == 1 {
         // What is left of earlier blocks would break the order.
-        cell(host, CounterWord::Next).raise(cell(host, CounterWord::SpareEnd).get());
+        drop_blocks(host);
     }
-    Ok(row)
+    Ok((row, known_end))
+}
+
+fn drop_blocks(host: &impl StateAccess) {
+    cell(host, CounterWord::Next).raise(cell(host, CounterWord::SpareEnd).get());
+}
+
+fn found_behind(host: &impl StateAccess, name: &str, known_end: u64) -> Error {
+    let refusal = history(host).found_behind(name, known_end);
+    // This also takes them from processes of version 0.1.0.
+    drop_blocks(host);
+    refusal
 }
 
 /// A block of `size`, or of what is left before 2^63 - 1.
-fn take(store: &mut dyn CounterStore, row: &CounterRow, size: u64) -> Result<Range<u64>> {
+fn take(
+    host: &impl StateAccess,
+    store: &mut dyn CounterStore,
+    row: &CounterRow,
+    size: u64,
+    known_end: u64,
+) -> Result<Range<u64>> {
     let size = size.min(MAX_ID - row.max_id as u64);
     let end = if size == 0 { None } else { store.add(&row.name, size)? };
     let end = end.ok_or_else(|| counter_ran_out(&row.name))?;
+    // Behind a pooler, the server may have changed since the row was read.
+    if end.saturating_sub(size) < known_end {
+        return Err(found_behind(host, &row.name, known_end));
+    }
+    history(host).seen.raise(end);
     match end.checked_sub(size) {
         // An existing row may start at 0, which is no ID.
         Some(start) => Ok(start.max(1)..end),

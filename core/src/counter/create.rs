@@ -1,10 +1,12 @@
-//! Setting a counter up.
+//! Setting a counter up, and recovering it.
+
+use std::time::Duration;
 
 use crate::error::{ErrorReason, Result, bail, error, quoted};
 use crate::settings::{Name, Settings};
 use crate::store::{CounterMode, Endpoint, MAX_ID, StoreClient};
 
-/// A counter to be created.
+/// A counter to be created or recovered.
 ///
 /// ```no_run
 /// use uniflake::{CounterMode, CounterSpec, Settings};
@@ -86,6 +88,34 @@ impl CounterSpec {
             return Err(error.because(ErrorReason::Exists));
         }
         Ok(())
+    }
+
+    /// Moves the counter past the ID `past` on each of its servers, after one has lost writes.
+    /// It is never lowered. Only the name and the mode are used.
+    ///
+    /// `past` must be at least every ID that a machine has used or holds in a block. A machine that
+    /// noticed the loss draws again if it was given none higher.
+    pub fn recover(&self, past: u64, settings: &Settings) -> Result<()> {
+        let values = settings.resolve()?;
+        let servers = Endpoint::parse_list(&values)?;
+        self.mode.check(&self.name, &servers)?;
+        if !(1..MAX_ID).contains(&past) {
+            bail!(InvalidInput, "past must be 1 to {}, not {past}", MAX_ID - 1);
+        }
+        let timeout_ms = values.number(Name::StoreTimeoutMs)?;
+        let recover_on = |server: Endpoint| {
+            let (spec, replicas) = (self.clone(), server.replicas);
+            StoreClient::new(server, timeout_ms).once(move |store| {
+                match spec.mode {
+                    CounterMode::Block => store.recover_blocks(&spec.name, past)?,
+                    _ => store.recover_direct(&spec.name, past)?,
+                }
+                store.confirm(replicas, Duration::from_millis(timeout_ms))
+            })
+        };
+        // A server that is down does not keep the others from being recovered.
+        let results: Vec<_> = servers.into_iter().map(recover_on).collect();
+        results.into_iter().collect()
     }
 }
 

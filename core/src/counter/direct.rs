@@ -1,37 +1,50 @@
 //! Counters that go to a server for every call: ticket tables and Redis keys.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::Config;
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::store::{CounterMode, StoreClient};
+use super::loss::History;
+use crate::error::{Error, ErrorKind, ErrorReason, Result, bail, quoted};
+use crate::hash::fingerprint;
+use crate::state::{self, Atomic, StateFile};
+use crate::store::{CounterMode, CounterStore, Endpoint, MAX_ID, StoreClient};
+use crate::warning::warn_once;
 
 /// Each ticket is a write of its own.
 const MAX_TICKETS: usize = 1000;
 
 pub(super) struct Direct {
-    name: String,
     mode: CounterMode,
-    servers: Vec<StoreClient>,
+    servers: Vec<Arc<Server>>,
     /// The server that answered last. Staying with it keeps IDs increasing, and spares each
     /// call the wait for one that is down.
     current: AtomicUsize,
 }
 
+/// The counter on one of its servers.
+struct Server {
+    name: String,
+    client: StoreClient,
+    replicas: u64,
+    timeout: Duration,
+    /// Its first two words are the [`History`]. Their order is part of the file's format.
+    file: Option<StateFile>,
+    /// The same words for a process that has no state directory.
+    unshared: [AtomicU64; 2],
+}
+
 impl Direct {
-    pub fn new(config: &Config) -> Self {
+    pub fn open(config: &Config) -> Result<Self> {
         // Trying every server still ends within the timeout.
         let timeout_ms = config.timeout_ms.div_ceil(config.servers.len() as u64);
-        Self {
-            name: config.name.clone(),
+        let open = |endpoint| Server::open(config, endpoint, timeout_ms).map(Arc::new);
+        Ok(Self {
             mode: config.mode,
-            servers: config
-                .servers
-                .iter()
-                .map(|server| StoreClient::new(server.clone(), timeout_ms))
-                .collect(),
+            servers: config.servers.iter().map(open).collect::<Result<_>>()?,
             current: AtomicUsize::new(0),
-        }
+        })
     }
 
     pub fn next_ids(&self, count: usize) -> Result<Vec<u64>> {
@@ -47,20 +60,28 @@ impl Direct {
 
     fn draw(&self, want: u64) -> Result<Vec<u64>> {
         let first = self.current.load(Relaxed);
+        let mut order: Vec<usize> = (first..self.servers.len()).chain(0..first).collect();
+        // A loss on any server stops the counter, so such a server is asked first.
+        order.sort_by_cached_key(|&at| !self.servers[at].history().has_loss());
         let mut failures: Vec<Error> = Vec::new();
-        for at in (first..self.servers.len()).chain(0..first) {
-            let name = self.name.clone();
-            match self.servers[at].call(move |store| store.draw(&name, want)) {
+        for at in order {
+            let server = Arc::clone(&self.servers[at]);
+            let error = match self.servers[at].client.call(move |store| server.draw(store, want)) {
                 Ok(ids) => {
                     self.current.store(at, Relaxed);
                     return Ok(ids);
                 }
-                // A wrong offset or stride is not an outage, and must not go unnoticed.
-                Err(error) if matches!(error.kind(), ErrorKind::Config | ErrorKind::Internal) => {
-                    return Err(error);
-                }
-                Err(error) => failures.push(error),
+                Err(error) => error,
+            };
+            let has_loss = self.servers[at].keep_loss();
+            // Lost writes and a wrong offset or stride are not outages, and must not go unnoticed.
+            // A server that has lost the whole counter repeats nothing, and counts as down.
+            if (has_loss && error.reason() != Some(ErrorReason::Missing))
+                || matches!(error.kind(), ErrorKind::Config | ErrorKind::Internal)
+            {
+                return Err(error);
             }
+            failures.push(error);
         }
         let all_ran_out = failures.iter().all(|error| error.kind() == ErrorKind::Exhausted);
         let causes: Vec<String> = failures.iter().map(Error::to_string).collect();
@@ -73,5 +94,66 @@ impl Direct {
             }
             _ => error,
         })
+    }
+}
+
+impl Server {
+    fn open(config: &Config, endpoint: &Endpoint, timeout_ms: u64) -> Result<Self> {
+        let Config { name, dir, .. } = config;
+        let subject = format!("direct counter {} {}\n{name}", endpoint.address(), endpoint.user);
+        let file_name = format!("counter-{:016x}.state", fingerprint(&subject));
+        let file = match dir.ensure().and_then(|()| dir.check_writable(&file_name)) {
+            Ok(()) => Some(StateFile::open(dir, &file_name, &subject)?),
+            // These modes can do without one, as on a read-only file system.
+            Err(cause) => {
+                warn_once!(
+                    "only this process will know if the server of the counter {} loses writes: {cause}",
+                    quoted(name)
+                );
+                None
+            }
+        };
+        if let Some(file) = &file
+            && file.words()[..2].iter().any(|word| word.get() > MAX_ID + 1)
+        {
+            return Err(state::damaged(file.path()));
+        }
+        Ok(Self {
+            name: name.clone(),
+            client: StoreClient::new(endpoint.clone(), timeout_ms),
+            replicas: endpoint.replicas,
+            timeout: Duration::from_millis(timeout_ms),
+            file,
+            unshared: Default::default(),
+        })
+    }
+
+    fn history(&self) -> History<'_, AtomicU64> {
+        let words = self.file.as_ref().map_or(&self.unshared[..], |file| file.words());
+        History { seen: &words[0], lost: &words[1] }
+    }
+
+    /// Whether there is a loss. If so it is put on disk, so that a power cut does not end the refusal.
+    fn keep_loss(&self) -> bool {
+        let has_loss = self.history().has_loss();
+        if let Some(file) = self.file.as_ref().filter(|_| has_loss) {
+            // The caller is better served by the store's error than by the disk's.
+            let _ = file.sync();
+        }
+        has_loss
+    }
+
+    fn draw(&self, store: &mut dyn CounterStore, want: u64) -> Result<Vec<u64>> {
+        let (name, history) = (&self.name, self.history());
+        let seen = history.seen.get();
+        let failed = |error| history.failed(seen, error);
+        history.require_recovered(name, || store.direct_recovered_past(name)).map_err(failed)?;
+        let ids = store.draw(name, want).map_err(failed)?;
+        if ids.first().is_some_and(|&first| first < seen) {
+            return Err(history.found_behind(name, seen));
+        }
+        store.confirm(self.replicas, self.timeout)?;
+        ids.last().inspect(|&last| history.seen.raise(last + 1));
+        Ok(ids)
     }
 }

@@ -1,8 +1,11 @@
 //! [`IdCounter`]: small increasing integers from a database.
 
+mod aliases;
 pub(crate) mod blocks;
 mod create;
 mod direct;
+mod loss;
+mod replicas;
 mod shared;
 
 use std::sync::Arc;
@@ -85,7 +88,7 @@ impl IdCounter {
         // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
         let kind = match mode {
             CounterMode::Block => Kind::Blocks(SharedBlocks::open(&config)?),
-            _ => Kind::Direct(Arc::new(Direct::new(&config))),
+            _ => Kind::Direct(Arc::new(Direct::open(&config)?)),
         };
         let mut open = OPEN.lock();
         if open.len() >= MAX_IDLE {

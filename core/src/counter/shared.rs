@@ -2,21 +2,24 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use super::Config;
+use super::aliases::{self, Aliases};
+use super::replicas::Replicated;
 use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
 use crate::state::refill::Refill;
 use crate::state::{self, StateAccess, StateFile};
-use crate::store::StoreClient;
+use crate::store::{CounterStore, StoreClient};
 use crate::time::now_us;
 
 pub(super) struct SharedBlocks {
     file: StateFile,
-    name: String,
-    timeout_ms: u64,
+    subject_hash: u64,
+    config: Config,
     client: StoreClient,
     this: Weak<Self>,
 }
@@ -27,15 +30,12 @@ impl SharedBlocks {
         // The name is users' text, so the path holds only its hash. On PostgreSQL each user may
         // have a schema, and so a counter, of its own.
         let subject = format!("counter {} {}\n{}", endpoint.address(), endpoint.user, config.name);
-        let file = StateFile::open(
-            &config.dir,
-            &format!("counter-{:016x}.state", fingerprint(&subject)),
-            &subject,
-        )?;
+        let subject_hash = fingerprint(&subject);
+        let file = StateFile::open(&config.dir, &aliases::file_name(subject_hash), &subject)?;
         let shared = Arc::new_cyclic(|this| Self {
             file,
-            name: config.name.clone(),
-            timeout_ms: config.timeout_ms,
+            subject_hash,
+            config: config.clone(),
             client: StoreClient::new(endpoint, config.timeout_ms),
             this: this.clone(),
         });
@@ -54,6 +54,9 @@ impl SharedBlocks {
 
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
+        if blocks::history(self).has_loss() {
+            return None;
+        }
         blocks::attempt(self, 1, true).map(|taken| taken.start)
     }
 
@@ -61,16 +64,45 @@ impl SharedBlocks {
         let mut ids = Vec::with_capacity(count);
         while ids.len() < count {
             let want = (count - ids.len()) as u64;
-            let mut taken = blocks::draw(&**self, want, self.timeout_ms)?;
+            let mut taken = blocks::draw(&**self, want, self.config.timeout_ms)?;
             if taken.is_none() {
                 let this = Arc::clone(self);
-                taken = self
-                    .client
-                    .call(move |store| blocks::fetch_strict(&*this, store, &this.name, want))?;
+                taken = self.client.call(move |store| {
+                    this.at_store(store, |store, name| {
+                        blocks::fetch_strict(&*this, store, name, want)
+                    })
+                })?;
             }
             ids.extend(taken.into_iter().flatten());
         }
         Ok(ids)
+    }
+
+    fn fetch(&self, store: &mut dyn CounterStore, need: u64) -> Result<()> {
+        // Uniqueness does not depend on the other host names, so a failure here stops nothing.
+        let mut aliases = store.counter_home().ok().flatten().and_then(|server| {
+            Aliases::join(&self.config, &self.file, self.subject_hash, &server).ok()
+        });
+        aliases.iter_mut().for_each(Aliases::before_fetch);
+        self.at_store(store, |store, name| blocks::fetch(self, store, name, need))?;
+        aliases.iter().for_each(Aliases::after_fetch);
+        Ok(())
+    }
+
+    /// Runs `work` so that it waits for replicas, and so that a loss which it finds reaches the disk.
+    fn at_store<T>(
+        &self,
+        store: &mut dyn CounterStore,
+        work: impl FnOnce(&mut dyn CounterStore, &str) -> Result<T>,
+    ) -> Result<T> {
+        let Config { servers, name, timeout_ms, .. } = &self.config;
+        let (replicas, timeout) = (servers[0].replicas, Duration::from_millis(*timeout_ms));
+        let result = work(&mut Replicated { store, replicas, timeout }, name);
+        if blocks::history(self).has_loss() {
+            // The caller is better served by the store's error than by the disk's.
+            let _ = self.file.sync();
+        }
+        result
     }
 }
 
@@ -97,7 +129,7 @@ impl StateAccess for SharedBlocks {
         self.client.send(refill.wait_ms, move |endpoint, timeout| {
             let result = endpoint
                 .connect(timeout)
-                .and_then(|mut store| blocks::fetch(&*this, &mut *store, &this.name, refill.need));
+                .and_then(|mut store| this.fetch(&mut *store, refill.need));
             refill.finish(&*this);
             result
         })

@@ -491,7 +491,10 @@ fn a_counter_whose_store_went_back_is_refused() {
     let caller = Caller::counting(1000);
     assert_eq!(blocks::draw(&caller, 1, 5000).unwrap(), Some(1..2));
     caller.tables().max_id = 1;
-    assert_eq!(blocks::draw(&caller, 999, 5000).unwrap(), Some(2..1001));
+    assert_refused(blocks::draw(&caller, 500, 5000), ErrorKind::Store, "lost writes");
+    assert_eq!((blocks::attempt(&caller, 1, false), caller.tables().max_id), (None, 1));
+    // Other machines push it past what this one had seen, by repeating IDs.
+    caller.tables().max_id = 9001;
     assert_refused(blocks::draw(&caller, 1, 5000), ErrorKind::Store, "lost writes");
 }
 

@@ -14,8 +14,8 @@ use crate::time::{from_unix_ms, now_ms};
 
 /// The operator's side of a store.
 pub struct StoreAdmin {
-    client: StoreClient,
-    values: Values,
+    pub(super) client: StoreClient,
+    pub(super) values: Values,
 }
 
 /// A node that has been leased.

@@ -1,11 +1,31 @@
 //! Counters in PostgreSQL.
 
-use tokio_postgres::Row;
+use std::time::{Duration, Instant};
 
-use super::{Postgres, failed, int, text};
-use crate::error::Result;
+use tokio_postgres::Row;
+use tokio_postgres::types::FromSqlOwned;
+
+use super::{Param, Postgres, failed, int, text};
+use crate::error::{Result, bail};
+use crate::store::counter::{listed, too_few_replicas};
 use crate::store::ddl::POSTGRES_BLOCKS;
 use crate::store::{CounterRow, CounterStore, MAX_ID};
+
+/// The rows of `pg_stat_replication` that are not for logical decoding, which nobody promotes.
+pub(super) const STANDBYS: &str = "pg_stat_replication AS standby WHERE NOT EXISTS \
+    (SELECT FROM pg_replication_slots WHERE active_pid = standby.pid AND slot_type = 'logical')";
+
+impl Postgres {
+    /// The first column of the first row, or the type's default without a row.
+    pub(super) fn scalar<T: FromSqlOwned + Default>(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+    ) -> Result<T> {
+        let rows = self.rows(sql, params)?;
+        rows.first().map_or(Ok(T::default()), |row| row.try_get(0).map_err(failed))
+    }
+}
 
 impl CounterStore for Postgres {
     fn counters(&mut self, name: Option<&str>) -> Result<Vec<CounterRow>> {
@@ -17,7 +37,7 @@ impl CounterStore for Postgres {
         let read = |row: &Row| {
             Ok(CounterRow { name: row.try_get(0)?, max_id: row.try_get(1)?, step: row.try_get(2)? })
         };
-        rows.iter().map(read).collect::<Result<_, _>>().map_err(failed)
+        Ok(listed(name, rows.iter().map(read).collect::<Result<_, _>>().map_err(failed)?))
     }
 
     fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
@@ -34,5 +54,50 @@ impl CounterStore for Postgres {
             .map(|row| row.try_get(0).map(|sum: i64| sum as u64))
             .transpose()
             .map_err(failed)
+    }
+
+    fn raise(&mut self, name: &str, max_id: u64) -> Result<()> {
+        let sql = "UPDATE leaf_alloc SET max_id = GREATEST(max_id, $2), update_time = CURRENT_TIMESTAMP \
+                   WHERE biz_tag = $1";
+        self.rows(sql, &[text(&name), int(&(max_id as i64))]).map(drop)
+    }
+
+    fn counter_home(&mut self) -> Result<Option<String>> {
+        let sql = "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), \
+                   current_database(), 'leaf_alloc'::regclass::oid)";
+        self.scalar(sql, &[])
+    }
+
+    fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {
+        let deadline = Instant::now() + limit;
+        // A commit has been flushed when it returns, unless synchronous_commit is off.
+        let sql = "SELECT CASE WHEN NOT pg_has_role('pg_read_all_stats', 'USAGE') THEN NULL \
+                   WHEN current_setting('synchronous_commit') = 'off' THEN pg_current_wal_insert_lsn() \
+                   ELSE pg_current_wal_flush_lsn() END::text";
+        let position: Option<String> =
+            self.scalar(sql, &[]).map_err(|error| error.context("cannot wait for replicas"))?;
+        let Some(position) = position else {
+            bail!(
+                Config,
+                "the option replicas needs to read pg_stat_replication; GRANT pg_read_all_stats to \
+                 this user, or remove the option and set synchronous_standby_names"
+            );
+        };
+        // An archiver such as pg_receivewal flushes too, but replays nothing.
+        let sql = format!(
+            "SELECT count(*) FROM {STANDBYS} AND replay_lsn IS NOT NULL AND flush_lsn >= $1::pg_lsn"
+        );
+        let mut pause = Duration::from_micros(250);
+        loop {
+            let have = self.scalar::<i64>(&sql, &[text(&position.as_str())])? as u64;
+            if have >= count {
+                return Ok(());
+            }
+            if Instant::now() >= deadline {
+                return Err(too_few_replicas(have, count));
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(20));
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Counters in Redis.
 
+use std::time::Duration;
+
 use super::{Redis, SET_FIELDS, failed};
 use crate::error::{Result, bail, quoted};
+use crate::store::counter::{listed, too_few_replicas};
 use crate::store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 
 /// Holds `max_id:NAME` and `step:NAME` for each block counter.
@@ -17,12 +20,37 @@ const ADD_TO_KEY: &str = "
     if redis.call('EXISTS', KEYS[1]) == 0 then return false end
     redis.call('INCRBY', KEYS[1], ARGV[1])
     return redis.call('GET', KEYS[1])";
+/// Sets a key, or with a second argument that field of it, to at least a positive number.
+const RAISE: &str = "
+    local old
+    if ARGV[2] then old = redis.call('HGET', KEYS[1], ARGV[2]) else old = redis.call('GET', KEYS[1]) end
+    if not old then return 0 end
+    local new = ARGV[1]
+    if old:sub(1, 1) ~= '-' and (#old > #new or (#old == #new and old > new)) then new = old end
+    if ARGV[2] then redis.call('HSET', KEYS[1], ARGV[2], new) else redis.call('SET', KEYS[1], new) end
+    return 1";
 const CREATE_KEY: &str = "
     if not redis.call('SET', KEYS[1], ARGV[1], 'NX') then return 0 end
     redis.call('HSET', KEYS[2], KEYS[1], ARGV[2])
     return 1";
 
+/// Keeps the recovery of a plain key apart from that of a block counter with the same name.
+fn recovery_name(key: &str) -> String {
+    format!("incr\n{key}")
+}
+
 impl Redis {
+    fn raise_at(&mut self, name: &str, key: &str, args: &[&str]) -> Result<()> {
+        let exists: bool = self.eval(RAISE, &[key], args).map_err(failed)?;
+        if exists { Ok(()) } else { Err(unknown_counter(name)) }
+    }
+
+    /// One value from a section of `INFO`.
+    pub(super) fn info_value(&mut self, section: &str, name: &str) -> Result<Option<String>> {
+        let info: String = self.query("INFO", &[section])?;
+        Ok(info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(Into::into))
+    }
+
     /// Runs a script that adds to the counter `name`. `None` if the sum would overflow.
     fn increase(
         &mut self,
@@ -89,7 +117,7 @@ impl CounterStore for Redis {
                 rows.push(CounterRow { name, max_id, step });
             }
         }
-        Ok(rows)
+        Ok(listed(name, rows))
     }
 
     fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
@@ -118,7 +146,18 @@ impl CounterStore for Redis {
         self.require_durable()?;
         let first = self.lane.check_id(name, self.lane.first_from(start).into())?;
         let before = (first as i64 - self.lane.stride as i64).to_string();
-        self.eval(CREATE_KEY, &[name, LANES], &[&before, &self.lane.record()]).map_err(failed)
+        let record = self.lane.record();
+        match self.eval(CREATE_KEY, &[name, LANES], &[&before, &record]) {
+            // On a Redis Cluster, one script cannot touch both keys.
+            Err(cause) if cause.code() == Some("CROSSSLOT") => {
+                let is_new = self.query::<Option<String>>("SET", &[name, &before, "NX"])?.is_some();
+                if is_new {
+                    self.query::<i64>("HSET", &[LANES, name, &record])?;
+                }
+                Ok(is_new)
+            }
+            other => other.map_err(failed),
+        }
     }
 
     fn draw(&mut self, name: &str, want: u64) -> Result<Vec<u64>> {
@@ -130,5 +169,35 @@ impl CounterStore for Redis {
         let last = last.ok_or_else(|| counter_ran_out(name))?;
         let first = self.lane.check_id(name, i128::from(last) - i128::from((want - 1) * stride))?;
         Ok((0..want).map(|n| first + n * stride).collect())
+    }
+
+    fn raise(&mut self, name: &str, max_id: u64) -> Result<()> {
+        self.raise_at(name, COUNTERS, &[&max_id.to_string(), &format!("max_id:{name}")])
+    }
+
+    fn recover_direct(&mut self, name: &str, past: u64) -> Result<()> {
+        self.check_key(name)?;
+        // The key holds the last ID given, which must be one of this server's own.
+        let last = self.lane.first_from(past + 1).saturating_sub(self.lane.stride);
+        if last > 0 {
+            self.raise_at(name, name, &[&last.to_string()])?;
+        }
+        self.record_recovery(&recovery_name(name), past)
+    }
+
+    fn direct_recovered_past(&mut self, name: &str) -> Result<u64> {
+        self.check_key(name)?;
+        self.recovered_past(&recovery_name(name))
+    }
+
+    fn counter_home(&mut self) -> Result<Option<String>> {
+        self.info_value("server", "run_id")
+    }
+
+    fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {
+        let have: u64 = self
+            .query("WAIT", &[&count.to_string(), &limit.as_millis().to_string()])
+            .map_err(|error| error.context("cannot wait for replicas with WAIT"))?;
+        if have >= count { Ok(()) } else { Err(too_few_replicas(have, count)) }
     }
 }

@@ -17,20 +17,35 @@ impl Durability for Redis {
     fn durability_risks(&mut self) -> Result<Vec<String>> {
         let mut risks = Vec::new();
         if !self.is_durable {
-            risks.push("Redis has no append-only file, so each restart needs recover_store; set appendonly yes".into());
+            risks.push("Redis has no append-only file, so counters are refused; to use them, set appendonly yes".into());
         }
-        if let Some(mode) = self.setting("appendfsync").filter(|mode| mode != "always") {
+        let (fsync, policy) = (self.setting("appendfsync"), self.setting("maxmemory-policy"));
+        if fsync.is_none() || policy.is_none() {
+            risks.push(
+                "appendfsync and maxmemory-policy could not be read, since CONFIG is not available; \
+                 check with the provider that keys are never evicted, and for counters that every write is synced"
+                    .into(),
+            );
+        }
+        if let Some(mode) = fsync.filter(|mode| mode != "always") {
             risks.push(format!(
-                "appendfsync is {mode}, so a power cut can lose writes; set it to always"
+                "appendfsync is {mode}, so a power cut can make counters repeat IDs; set it to always"
             ));
         }
-        if let Some(policy) =
-            self.setting("maxmemory-policy").filter(|policy| policy.starts_with("allkeys"))
-        {
+        if let Some(policy) = policy.filter(|policy| policy.starts_with("allkeys")) {
             risks.push(format!(
-                "maxmemory-policy is {policy}, so Redis may evict the leases; set it to noeviction"
+                "maxmemory-policy is {policy}, so Redis may evict leases and counters; set it to noeviction"
             ));
         }
         Ok(risks)
+    }
+
+    fn is_read_only(&mut self) -> Result<bool> {
+        Ok(self.info_value("replication", "role")?.is_some_and(|role| role != "master"))
+    }
+
+    fn asynchronous_replicas(&mut self) -> Result<u64> {
+        let count = self.info_value("replication", "connected_slaves")?;
+        Ok(count.and_then(|count| count.parse().ok()).unwrap_or(0))
     }
 }
