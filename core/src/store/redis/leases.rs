@@ -52,6 +52,7 @@ impl LeaseStore for Redis {
             marker_text: fields.get("marker").cloned().unwrap_or_default(),
             marker: fields.get("marker").map(|text| Marker::parse(text)).transpose()?,
             lost_by_ms,
+            clock_step_ms: 0,
             marks: marks.collect(),
         })
     }
