@@ -38,6 +38,8 @@ mod state;
 mod counter;
 mod snowflake;
 
+mod waiters;
+
 #[cfg(test)]
 mod proof;
 
@@ -73,8 +75,11 @@ pub mod internal {
         unopened,
     };
     pub use crate::state::check_header;
-    pub use crate::store::{parse_nodes, refill_in_background};
+    pub use crate::store::{
+        omit_warnings_of_errors, parse_nodes, refill_in_background, without_patience,
+    };
     pub use crate::time::{format_time, from_unix_ms, unix_ms};
+    pub use crate::waiters::{IdSource, Waiters};
     pub use crate::warning::{has_warning, queue_warnings, take_warning};
 }
 

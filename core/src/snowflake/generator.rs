@@ -78,6 +78,15 @@ impl IdGenerator {
         self.0.as_deref().unwrap_or(&DEFAULT)
     }
 
+    /// What generators with equal settings have in common. `None` for the default generator.
+    pub(crate) fn shared_part(&self) -> Option<Arc<dyn Send + Sync>> {
+        let handle = self.0.as_ref()?;
+        Some(match handle.phase().as_deref() {
+            Some(Phase::Open(membership)) => membership.state.clone(),
+            _ => handle.clone(),
+        })
+    }
+
     /// An ID that is larger than every one issued before from this stream.
     #[inline]
     pub fn next_id(&self) -> Result<u64> {

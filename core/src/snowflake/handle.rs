@@ -19,6 +19,7 @@ use crate::state::Atomic;
 /// How often one call follows a state file that is replaced under it.
 const MAX_REOPENINGS: u32 = 8;
 
+#[allow(clippy::large_enum_variant, reason = "a phase only ever lives in an Arc")]
 pub(super) enum Phase {
     /// The settings are checked when the first ID is asked for.
     Unopened(Settings),

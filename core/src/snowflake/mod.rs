@@ -18,6 +18,8 @@ pub(crate) mod lease;
 pub(crate) mod wait;
 
 // The real files, locks and store under those rules, and the public calls.
+mod outage;
+
 mod open;
 
 mod cache;

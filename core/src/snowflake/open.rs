@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use super::draw::{self, Call, Want};
 use super::machine::{Key, Locks, MachineAccess};
 use super::node_choice::NodeChoice;
+use super::outage::Recorder;
 use super::recovery::is_plausible;
 use super::streams::FileName;
 use super::words::Reservation;
@@ -148,7 +149,8 @@ impl StateAccess for OpenState {
         let (Some(client), Some(this)) = (&self.client, self.this.upgrade()) else {
             bail!(Internal, "a lease was wanted without a store");
         };
-        client.send(refill.wait_ms, move |endpoint, timeout| {
+        let recorder = Arc::new(Recorder::new(Arc::clone(&this)));
+        client.send_observed(recorder, refill.wait_ms, move |endpoint, timeout| {
             let result = endpoint
                 .connect(timeout)
                 .and_then(|mut store| lease::refill(&*this, &mut *store, refill.need));

@@ -6,11 +6,11 @@ use super::machine::MachineAccess;
 use super::node_choice::NodeChoice;
 use super::open::{OpenState, read_file, read_siblings};
 use super::streams::{self, FileName};
-use super::{Config, StreamAccess, StreamWord};
+use super::{Config, StreamAccess, StreamWord, outage};
 use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::settings::Settings;
-use crate::state::{Atomic, Snapshot};
+use crate::state::{Atomic, Snapshot, StateAccess};
 use crate::time::{format_time, now_ms};
 
 /// Where a generator's node comes from.
@@ -71,22 +71,24 @@ pub struct Status {
     pub max_nodes: Option<u64>,
     /// The store's URL, without user, password or options.
     pub store: Option<String>,
+    /// A number that names the store, whatever its address; `None` until it is known. Leased IDs
+    /// are unique only among generators that show the same one.
+    pub store_id: Option<u64>,
     /// When the lease ends, in milliseconds since 1970.
     pub lease_end_ms: Option<u64>,
-    /// Why this process's last call to the store failed, if it did.
+    /// Why the last call to the store failed, if it did, in whichever process of the stream.
     pub store_error: Option<String>,
 }
 
 impl Status {
     pub(super) fn of_open(state: &OpenState) -> Result<Self> {
         let (config, word) = (state.config(), |word| state.word(word).get());
-        let status = if state.is_ours() && state.is_in_place() != Some(false) {
-            let last_tick = config.geometry().tick_of(word(StreamWord::Last));
-            Self::new(config, state.name(), word(StreamWord::Grant), last_tick)
-        } else {
-            Self::of_config(config)?
-        };
-        Ok(Self { store_error: state.last_store_error(), ..status })
+        if !state.is_ours() || state.is_in_place() == Some(false) {
+            return Self::of_config(config);
+        }
+        let last_tick = config.geometry().tick_of(word(StreamWord::Last));
+        let status = Self::new(config, state.name(), word(StreamWord::Grant), last_tick);
+        Ok(status.with_store(|index| state.word_at(index).get(), state.last_store_error()))
     }
 
     pub(super) fn of_settings(settings: &Settings) -> Result<Self> {
@@ -104,12 +106,26 @@ impl Status {
         let is_kept = |file: &&Snapshot| {
             file.is_current() && file.word(StreamWord::NodeChoice) == config.choice_hash
         };
-        let grant = file.filter(is_kept).map_or(0, |file| file.word(StreamWord::Grant));
+        let kept = file.filter(is_kept);
+        let grant = kept.map_or(0, |file| file.word(StreamWord::Grant));
         let siblings = if config.is_leased() { Vec::new() } else { read_siblings(config, name) };
         let ticks = siblings.iter().chain(file).map(|file| file.last_tick(geometry));
         let ticks = ticks.chain(config.after.map(|after| geometry.tick_of(after)));
         let last_tick = ticks.filter(|&tick| tick < geometry.end_tick()).max();
-        Self::new(config, name, grant, last_tick.unwrap_or(0))
+        let status = Self::new(config, name, grant, last_tick.unwrap_or(0));
+        match kept {
+            Some(file) => status.with_store(|index| file.words[index], None),
+            None => status,
+        }
+    }
+
+    /// Adds what a state file's words say about the store.
+    fn with_store(self, word: impl Fn(usize) -> u64, own_error: Option<String>) -> Self {
+        if self.store.is_none() {
+            return self;
+        }
+        let store_id = Some(word(StreamWord::StoreId as usize)).filter(|&id| id != 0);
+        Self { store_id, store_error: outage::read(word, own_error), ..self }
     }
 
     fn new(config: &Config, name: FileName, grant: u64, last_tick: u64) -> Self {
@@ -132,6 +148,7 @@ impl Status {
             lease_end_ms: (node.is_some() && store.is_some())
                 .then(|| geometry.time_of(geometry.tick_of(grant))),
             store,
+            store_id: None,
             store_error: None,
         }
     }
@@ -148,6 +165,7 @@ impl Status {
             "max_lead_ms": self.max_lead_ms,
             "max_nodes": self.max_nodes,
             "store": self.store,
+            "store_id": self.store_id.map(|id| format!("{id:016x}")),
             "lease_end_ms": self.lease_end_ms,
             "store_error": self.store_error,
             "last_date": format_time(self.layout.last_unix_ms()),

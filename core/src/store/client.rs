@@ -3,6 +3,7 @@
 //! That gives every call a firm deadline, name lookup and TLS included, and keeps the clients off
 //! the host's threads and runtimes. The thread ends with the call, so a fork has none to lose.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::RecvTimeoutError::{self, Disconnected, Timeout};
 use std::sync::{Arc, mpsc};
@@ -10,8 +11,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Endpoint, Store, idle};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, ErrorReason, Result, error};
 use crate::os::{self, CHECK_EVERY, ForkSafe};
+use crate::warning::warn;
 
 /// How long a caller who needs nothing yet stays for a refill. A short-lived process would
 /// otherwise exit before the answer, and leave a lease that nobody can use.
@@ -20,10 +22,52 @@ const PATIENCE: Duration = Duration::from_millis(250);
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 static IN_BACKGROUND: AtomicBool = AtomicBool::new(false);
+static WARNS_OF_ERRORS: AtomicBool = AtomicBool::new(true);
+
+thread_local! {
+    static IS_PATIENT: Cell<bool> = const { Cell::new(true) };
+}
 
 /// From now on, no caller in this process waits for a lease or a block that is not yet needed.
 pub fn refill_in_background() {
     IN_BACKGROUND.store(true, Relaxed);
+}
+
+/// Runs `work`, which does not wait for a lease or a block that is not yet needed.
+pub fn without_patience<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_PATIENT.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_PATIENT.replace(false));
+    work()
+}
+
+/// From now on, a failure that its caller gets as an error is not also a warning. This is for a
+/// program that prints both in the same place.
+pub fn omit_warnings_of_errors() {
+    WARNS_OF_ERRORS.store(false, Relaxed);
+}
+
+/// Keeps track of whether a store is failing, so that only a change is a warning.
+pub(crate) trait Observer: Send + Sync {
+    /// True if this failure begins an outage.
+    fn failed(&self, error: &Error) -> bool;
+    /// True if this success ends one.
+    fn succeeded(&self) -> bool;
+}
+
+/// Whether the store is failing, as far as one process knows.
+impl Observer for AtomicBool {
+    fn failed(&self, _: &Error) -> bool {
+        !self.swap(true, Relaxed)
+    }
+
+    fn succeeded(&self) -> bool {
+        self.swap(false, Relaxed)
+    }
 }
 
 #[derive(Clone)]
@@ -34,12 +78,14 @@ struct ClientState {
     timeout: Duration,
     /// The last refill's error, and until when it is repeated.
     failure: ForkSafe<Option<(Error, Instant)>>,
+    is_failing: Arc<AtomicBool>,
 }
 
 impl StoreClient {
     pub fn new(endpoint: Endpoint, timeout_ms: u64) -> Self {
         let timeout = Duration::from_millis(timeout_ms);
-        Self(Arc::new(ClientState { endpoint, timeout, failure: ForkSafe::default() }))
+        let (failure, is_failing) = Default::default();
+        Self(Arc::new(ClientState { endpoint, timeout, failure, is_failing }))
     }
 
     /// Runs a refill. These are rare, so `job` connects afresh, and no worker keeps a connection.
@@ -49,22 +95,32 @@ impl StoreClient {
         wait_ms: Option<u64>,
         job: impl FnOnce(&Endpoint, Duration) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let patience =
-            if IN_BACKGROUND.load(Relaxed) { Duration::ZERO } else { PATIENCE.min(self.0.timeout) };
-        let started = Instant::now();
+        self.send_observed(self.0.is_failing.clone(), wait_ms, job)
+    }
+
+    /// [`Self::send`], where `observer` decides which failures and recoveries are warnings.
+    pub fn send_observed(
+        &self,
+        observer: Arc<dyn Observer>,
+        wait_ms: Option<u64>,
+        job: impl FnOnce(&Endpoint, Duration) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let is_patient = IS_PATIENT.get() && !IN_BACKGROUND.load(Relaxed);
+        let patience = if is_patient { PATIENCE.min(self.0.timeout) } else { Duration::ZERO };
+        let trip = Trip { observer, started: Instant::now(), is_awaited: wait_ms.is_some() };
+        let same_trip = trip.clone();
         let result = self.run(wait_ms.map_or(patience, Duration::from_millis), move |client| {
-            let result = job(&client.endpoint, client.timeout);
-            client.record(
-                result.clone().map_err(|error| error.context(&client.endpoint)).err(),
-                started,
-            );
+            let result = job(&client.endpoint, client.timeout)
+                .map_err(|error| client.if_late(error, same_trip.started));
+            let error = result.clone().map_err(|error| error.context(&client.endpoint)).err();
+            client.record(error, &same_trip);
             result
         });
         // An interrupted wait says nothing about the store.
         if let (Some(_), Err(error)) = (wait_ms, &result)
             && error.kind() != ErrorKind::Internal
         {
-            self.0.record(Some(error.clone()), started);
+            self.0.record(Some(error.clone()), &trip);
         }
         result
     }
@@ -102,12 +158,12 @@ impl StoreClient {
         wait: Duration,
         job: impl FnOnce(&ClientState) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let client = Arc::clone(&self.0);
+        let (client, started) = (Arc::clone(&self.0), Instant::now());
         let (sender, receiver) = mpsc::sync_channel(1);
         let spawned = thread::Builder::new().name("uniflake-store".into()).spawn(move || {
             os::block_signals();
             // The caller may have stopped waiting.
-            let _ = sender.send(job(&client));
+            let _ = sender.send(job(&client).map_err(|error| client.if_late(error, started)));
         });
         let answer = if spawned.is_ok() { receive(&receiver, wait)? } else { Err(Disconnected) };
         let result = match spawned.map(|thread| (answer, thread)) {
@@ -116,11 +172,7 @@ impl StoreClient {
                 let _ = thread.join();
                 result
             }
-            Ok((Err(Timeout), _)) => Err(error!(
-                Store,
-                "no answer within store_timeout_ms ({}); check that it is up and can be reached",
-                self.0.timeout.as_millis()
-            )),
+            Ok((Err(Timeout), _)) => Err(self.0.timed_out()),
             Ok((Err(Disconnected), _)) => Err(error!(Internal, "the client panicked")),
             Err(cause) => Err(error!(Store, "cannot start a thread to call it: {cause}")),
         };
@@ -152,15 +204,60 @@ fn receive<T>(receiver: &mpsc::Receiver<T>, wait: Duration) -> Result<Result<T, 
     }
 }
 
+/// One refill.
+#[derive(Clone)]
+struct Trip {
+    observer: Arc<dyn Observer>,
+    started: Instant,
+    /// Whether the caller cannot go on without it, and so gets its error.
+    is_awaited: bool,
+}
+
 impl ClientState {
-    fn record(&self, error: Option<Error>, started: Instant) {
+    fn timed_out(&self) -> Error {
+        let error = error!(
+            Store,
+            "no answer within store_timeout_ms ({}); check that it is up and can be reached",
+            self.timeout.as_millis()
+        );
+        error.because(ErrorReason::Unreachable)
+    }
+
+    /// A database client's own timeout may come just before ours, and says less.
+    fn if_late(&self, error: Error, started: Instant) -> Error {
+        let may_be_timeout = error.kind() == ErrorKind::Store
+            && matches!(error.reason(), None | Some(ErrorReason::Unreachable));
+        if may_be_timeout && started.elapsed() >= self.timeout { self.timed_out() } else { error }
+    }
+
+    fn record(&self, error: Option<Error>, trip: &Trip) {
+        self.warn_of_change(error.as_ref(), trip);
         // A quick refusal costs the next caller nothing, and may have been put right by then.
-        let took = started.elapsed();
+        let took = trip.started.elapsed();
         let pause = if took < PATIENCE.min(self.timeout / 2) {
             Duration::ZERO
         } else {
             took.min(MAX_PAUSE)
         };
         *self.failure.lock() = error.map(|error| (error, Instant::now() + pause));
+    }
+
+    fn warn_of_change(&self, error: Option<&Error>, trip: &Trip) {
+        let Some(error) = error else {
+            if trip.observer.succeeded() {
+                warn(format!("the store works again: {}", self.endpoint));
+            }
+            return;
+        };
+        if !trip.observer.failed(error) {
+            return;
+        }
+        if !trip.is_awaited {
+            warn(format!(
+                "calls to the store are failing; IDs go on until the lease or block in hand ends: {error}"
+            ));
+        } else if WARNS_OF_ERRORS.load(Relaxed) {
+            warn(format!("calls to the store are failing, and IDs have stopped: {error}"));
+        }
     }
 }

@@ -20,8 +20,8 @@ mod redis;
 use std::time::Duration;
 
 pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, recover_store};
-pub(crate) use client::StoreClient;
-pub use client::refill_in_background;
+pub(crate) use client::{Observer, StoreClient};
+pub use client::{omit_warnings_of_errors, refill_in_background, without_patience};
 pub use counter::CounterMode;
 pub(crate) use counter::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 pub use ddl::store_ddl;
