@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use uniflake::{Error, ErrorKind};
+use uniflake::{Error, ErrorKind, ErrorReason};
 
 use crate::output::log;
 
@@ -46,24 +46,30 @@ pub fn misconfigured(message: impl Into<String>) -> Error {
 }
 
 /// The one shape of an error in JSON, for the command and the service.
-pub fn error_json(kind: &str, message: &str) -> Value {
-    json!({ "error": { "kind": kind, "message": message } })
+pub fn error_json(kind: &str, reason: Option<ErrorReason>, message: &str) -> Value {
+    let mut error = json!({ "kind": kind, "message": message });
+    if let Some(reason) = reason {
+        error["reason"] = reason.as_str().into();
+    }
+    json!({ "error": error })
 }
 
 impl Failure {
     pub fn report(self, as_json: bool) -> ExitCode {
-        let (code, kind, message) = match self {
+        let (code, kind, reason, message) = match self {
             Self::Findings => return ExitCode::FAILURE,
             Self::Output(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
-            Self::Output(cause) => (10, "output", format!("cannot write the output: {cause}")),
+            Self::Output(cause) => {
+                (10, "output", None, format!("cannot write the output: {cause}"))
+            }
             Self::Refused(error) => {
-                (code_of(error.kind()), error.kind().as_str(), error.to_string())
+                (code_of(error.kind()), error.kind().as_str(), error.reason(), error.to_string())
             }
         };
         if as_json {
-            crate::output::log_line(error_json(kind, &message));
+            crate::output::log_line(error_json(kind, reason, &message));
         } else {
             log(message);
         }

@@ -15,9 +15,21 @@ use crate::zone::span;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Set a new store up for leases. Run once, by hand: it fails on one that is set up
-    Init(Pool),
-    /// Reopen a store that has lost data or was restored, once every forgotten lease has ended
-    Recover(Pool),
+    Init {
+        #[command(flatten)]
+        pool: Pool,
+        /// Leave a store that is set up as it is. For Compose and CI: it would hide a loss of data
+        #[arg(long)]
+        if_missing: bool,
+    },
+    /// Reopen a store that has lost data or was restored
+    Recover {
+        #[command(flatten)]
+        pool: Pool,
+        /// State that no machine runs version 0.1.0, so that new ones are served within seconds
+        #[arg(long)]
+        all_upgraded: bool,
+    },
     /// List the layout's leased nodes
     Nodes {
         /// Also those whose lease has ended
@@ -48,23 +60,32 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?;
     let admin = || StoreAdmin::new(&settings);
     match command {
-        Command::Init(pool) => {
+        Command::Init { pool, if_missing } => {
             let admin = admin()?;
-            admin.init(pool.range()?)?;
+            if !if_missing {
+                admin.init(pool.range()?)?;
+            } else if !admin.init_if_missing(pool.range()?)? {
+                let text = "The store is already set up, and was left as it is.";
+                return out.either(&json!({ "created": false }), text);
+            }
             // The store is set up, so a failure to look further must not say otherwise.
             let risks = admin.durability_risks().unwrap_or_default();
             risks.iter().for_each(warn);
             let nodes = pool.nodes.as_ref().map_or("every node".into(), |it| format!("nodes {it}"));
             let text = format!("The store is set up, and leases {nodes}.");
-            out.either(&json!({ "nodes": pool.nodes, "risks": risks }), text)
+            out.either(&json!({ "created": true, "nodes": pool.nodes, "risks": risks }), text)
         }
-        Command::Recover(pool) => {
-            let opens_ms = unix_ms(admin()?.recover(pool.range()?)?) as u64;
+        Command::Recover { pool, all_upgraded } => {
+            let recover =
+                if all_upgraded { StoreAdmin::recover_all_upgraded } else { StoreAdmin::recover };
+            let opens_ms = unix_ms(recover(&admin()?, pool.range()?)?) as u64;
             let opens = format_time(opens_ms);
-            let text = format!(
-                "The store leases again from {opens}, when every lease that it may have forgotten \
-                 has ended."
-            );
+            let when = if all_upgraded {
+                ""
+            } else {
+                ", when every lease that it may have forgotten has ended"
+            };
+            let text = format!("The store leases again from {opens}{when}.");
             out.either(&json!({ "opens": opens, "opens_unix_ms": opens_ms }), text)
         }
         Command::Nodes { all } => {

@@ -36,6 +36,7 @@ impl Log for Printer {
 
 /// From now on, each warning is printed as it arises, from whichever thread.
 pub fn print_all(is_json: bool) {
+    uniflake::internal::omit_warnings_of_errors();
     if log::set_logger(Box::leak(Box::new(Printer { is_json }))).is_ok() {
         log::set_max_level(LevelFilter::Warn);
     }

@@ -9,16 +9,18 @@ use hyper::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::routes::Service;
+use super::routes::{ALIVE, Service, is_health};
 use crate::failure::error_json;
 
 /// How often a connection looks for idleness and for a stop. A timer for each request would cost
 /// more than its ID, and hyper's own misses a client that never reads its replies.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// How much of a request is read from a connection that is past the limit.
+const MAX_LINE_BYTES: u64 = 1024;
 
 pub async fn serve(
     stream: TcpStream,
@@ -65,14 +67,26 @@ pub async fn serve(
     }
 }
 
-/// Answers a connection that is past the limit, without reading its request.
+/// Answers a connection that is past the limit with 503, unless it asks for `/healthz`. An
+/// orchestrator would restart a busy service that failed that check.
 pub async fn refuse(mut stream: TcpStream) {
-    let body = error_json("busy", "too many connections; see --max-connections").to_string();
+    let mut line = Vec::new();
+    let mut reader = BufReader::new((&mut stream).take(MAX_LINE_BYTES));
+    let _ = timeout(LOOK_EVERY, reader.read_until(b'\n', &mut line)).await;
+    let line = String::from_utf8_lossy(&line);
+    let mut words = line.split(' ');
+    let (method, target) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
+    let (status, body) = if matches!(method, "GET" | "HEAD" | "POST") && is_health(target) {
+        ("200 OK", ALIVE.to_owned())
+    } else {
+        let busy = error_json("busy", None, "too many connections; see --max-connections");
+        ("503 Service Unavailable\r\nretry-after: 1", busy.to_string())
+    };
     let reply = format!(
-        "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/json\r\n\
-         cache-control: no-store\r\nretry-after: 1\r\nconnection: close\r\n\
-         content-length: {}\r\n\r\n{body}",
-        body.len()
+        "HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncache-control: no-store\r\n\
+         connection: close\r\ncontent-length: {}\r\n\r\n{}",
+        body.len(),
+        if method == "HEAD" { "" } else { &body }
     );
     let _ = timeout(LOOK_EVERY, async {
         stream.write_all(reply.as_bytes()).await?;

@@ -1,14 +1,14 @@
 //! Accepting connections, sharing them among threads, and stopping.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::connection;
@@ -16,7 +16,8 @@ use super::routes::Service;
 use crate::output::log;
 
 const BACKLOG: u32 = 4096;
-/// How many connections past the limit are being told so. Further ones are just closed.
+/// How many connections past the limit are being answered. The oldest is closed to make room, so
+/// clients that send nothing cannot keep a health check out.
 const MAX_REFUSALS: usize = 128;
 /// How long a stop waits for the requests under way.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
@@ -105,7 +106,7 @@ async fn accept(
     limits: &Limits,
     workers: &[Handle],
 ) {
-    let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
+    let mut refusals = VecDeque::<JoinHandle<()>>::new();
     let &Limits { header_bytes, idle, .. } = limits;
     for worker in workers.iter().cycle() {
         let stream = match socket.accept().await {
@@ -120,12 +121,15 @@ async fn accept(
         };
         if service.metrics.connections.load(Relaxed) >= limits.connections {
             service.metrics.refused_connections.fetch_add(1, Relaxed);
-            if let Ok(permit) = Arc::clone(&refusals).try_acquire_owned() {
-                tokio::spawn(async move {
-                    connection::refuse(stream).await;
-                    drop(permit);
-                });
+            refusals.retain(|refusal| !refusal.is_finished());
+            if refusals.len() == MAX_REFUSALS
+                && let Some(oldest) = refusals.pop_front()
+            {
+                oldest.abort();
             }
+            refusals.push_back(tokio::spawn(connection::refuse(stream)));
+            // Lets it read its request before a flood of others can push it out.
+            tokio::task::yield_now().await;
             continue;
         }
         let Ok(stream) = stream.set_nodelay(true).and_then(|()| stream.into_std()) else {

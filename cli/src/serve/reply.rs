@@ -6,7 +6,7 @@ use hyper::header::{
     ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE,
 };
 use hyper::{Response, StatusCode};
-use uniflake::{Error, ErrorKind};
+use uniflake::{Error, ErrorKind, ErrorReason};
 
 use crate::failure::error_json;
 
@@ -26,16 +26,17 @@ pub fn ok(content_type: HeaderValue, body: String) -> Reply {
 pub struct Refusal {
     pub status: StatusCode,
     pub kind: &'static str,
+    pub reason: Option<ErrorReason>,
     pub message: String,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
-        Self { status, kind, message: message.into() }
+        Self { status, kind, reason: None, message: message.into() }
     }
 
     pub fn into_reply(self) -> Reply {
-        let mut reply = ok(JSON, error_json(self.kind, &self.message).to_string());
+        let mut reply = ok(JSON, error_json(self.kind, self.reason, &self.message).to_string());
         *reply.status_mut() = self.status;
         let (name, value) = match self.status {
             StatusCode::UNAUTHORIZED => (WWW_AUTHENTICATE, "Bearer"),
@@ -55,6 +56,9 @@ impl From<Error> for Refusal {
             ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self::new(status, error.kind().as_str(), error.to_string())
+        Self {
+            reason: error.reason(),
+            ..Self::new(status, error.kind().as_str(), error.to_string())
+        }
     }
 }

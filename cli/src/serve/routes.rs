@@ -24,6 +24,8 @@ use crate::zone::{Zone, timestamp};
 
 /// The most IDs in one reply.
 const MAX_COUNT: u64 = 10_000;
+/// The body of the reply to `/healthz`.
+pub const ALIVE: &str = r#"{"alive":true}"#;
 const PROMETHEUS: HeaderValue =
     HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
 
@@ -84,6 +86,11 @@ impl<'a> Route<'a> {
     }
 }
 
+/// Whether the target of a request is `/healthz`.
+pub fn is_health(target: &str) -> bool {
+    target.parse::<Uri>().is_ok_and(|uri| matches!(Route::of(uri.path()), Route::Health))
+}
+
 pub struct Service {
     pub snowflakes: Snowflakes,
     pub metrics: Metrics,
@@ -134,7 +141,7 @@ impl Service {
             },
             Route::Decode(id) => Ok(self.decode(id, uri)?),
             Route::LeafDecode => Ok(self.decode_as_leaf(uri)),
-            Route::Health => Ok(ok(JSON, json!({ "alive": true }).to_string())),
+            Route::Health => Ok(ok(JSON, ALIVE.into())),
             // Boxed, like every rare wait, so that the future of an ordinary request stays small.
             Route::Ready => Box::pin(self.readiness(request)).await,
             Route::Metrics => Ok(Box::pin(self.render_metrics()).await),

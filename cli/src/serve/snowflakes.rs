@@ -55,22 +55,17 @@ impl Snowflakes {
     }
 
     /// Only a draw renews a lease, so an idle service would meet an outage with none in hand.
-    /// Also logs when trouble starts and ends.
+    /// Also logs when IDs stop and start again. The library warns of a renewal that fails.
     pub async fn keep_watch(&self) {
-        let (mut could_issue, mut store_failed) = (true, false);
+        let mut could_issue = true;
         loop {
             let drawn = self.draw(1).await;
-            let store_error = self.status().await.ok().and_then(|status| status.store_error);
-            match (&drawn, &store_error) {
-                (Err(error), _) if could_issue => log(format_args!("cannot issue IDs: {error}")),
-                (Ok(_), _) if !could_issue => log("issuing IDs again"),
-                (Ok(_), Some(error)) if !store_failed => {
-                    log(format_args!("cannot renew the lease, which has not ended yet: {error}"));
-                }
-                (Ok(_), None) if store_failed => log("the store answers again"),
+            match &drawn {
+                Err(error) if could_issue => log(format_args!("cannot issue IDs: {error}")),
+                Ok(_) if !could_issue => log("issuing IDs again"),
                 _ => {}
             }
-            (could_issue, store_failed) = (drawn.is_ok(), store_error.is_some());
+            could_issue = drawn.is_ok();
             let is_urgent = self.is_leased && could_issue;
             tokio::time::sleep(if is_urgent { HEARTBEAT } else { 4 * HEARTBEAT }).await;
         }
