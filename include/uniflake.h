@@ -262,6 +262,10 @@ void uniflake_settings_free(struct uniflake_settings *settings);
 // The cause and the fix of this thread's last failure. Valid until its next one; never null.
 const char *uniflake_last_error(void);
 
+// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing" or
+// "unreachable". Empty for any other failure; never null, and always valid.
+const char *uniflake_last_error_reason(void);
+
 // The name of an error code, such as "node_conflict"; empty for any other number.
 const char *uniflake_error_kind(uniflake_result result);
 
@@ -271,10 +275,21 @@ const char *uniflake_version(void);
 // Sets a new store up, once, to lease `nodes`: a range like "100-1023", or null for all.
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);
 
+// `uniflake_init_store`, except that a store that is already set up is left as it is. This is for
+// development and CI: in production it would reopen a store that had lost its data.
+uniflake_result uniflake_init_store_if_missing(const struct uniflake_settings *settings,
+                                               const char *nodes);
+
 // Reopens a store that has lost data, and gives the time from which it leases again.
 uniflake_result uniflake_recover_store(const struct uniflake_settings *settings,
                                        const char *nodes,
                                        int64_t *out_unix_ms);
+
+// `uniflake_recover_store`, where the caller states that no machine runs version 0.1.0. New
+// machines are then served within seconds.
+uniflake_result uniflake_recover_store_all_upgraded(const struct uniflake_settings *settings,
+                                                    const char *nodes,
+                                                    int64_t *out_unix_ms);
 
 // The SQL that creates the tables. `store` is "mysql", "postgres" or a URL.
 uniflake_result uniflake_store_ddl(const char *store, char **out);
@@ -286,6 +301,14 @@ uniflake_result uniflake_create_counter(const struct uniflake_settings *settings
                                         const char *mode,
                                         uint64_t start,
                                         uint64_t block);
+
+// `uniflake_create_counter`, except that a counter that exists is left as it is. This is for
+// development and CI: in production it would start a lost counter from the beginning again.
+uniflake_result uniflake_create_counter_if_missing(const struct uniflake_settings *settings,
+                                                   const char *name,
+                                                   const char *mode,
+                                                   uint64_t start,
+                                                   uint64_t block);
 
 // Opens a counter. For several servers, the setting "store" has their URLs with spaces between.
 uniflake_result uniflake_counter_new(const struct uniflake_settings *settings,

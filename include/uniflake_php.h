@@ -89,18 +89,29 @@ uniflake_result uniflake_settings_set_variable(struct uniflake_settings *setting
                                                const char *value);
 void uniflake_settings_free(struct uniflake_settings *settings);
 const char *uniflake_last_error(void);
+const char *uniflake_last_error_reason(void);
 const char *uniflake_error_kind(uniflake_result result);
 const char *uniflake_version(void);
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);
+uniflake_result uniflake_init_store_if_missing(const struct uniflake_settings *settings,
+                                               const char *nodes);
 uniflake_result uniflake_recover_store(const struct uniflake_settings *settings,
                                        const char *nodes,
                                        int64_t *out_unix_ms);
+uniflake_result uniflake_recover_store_all_upgraded(const struct uniflake_settings *settings,
+                                                    const char *nodes,
+                                                    int64_t *out_unix_ms);
 uniflake_result uniflake_store_ddl(const char *store, char **out);
 uniflake_result uniflake_create_counter(const struct uniflake_settings *settings,
                                         const char *name,
                                         const char *mode,
                                         uint64_t start,
                                         uint64_t block);
+uniflake_result uniflake_create_counter_if_missing(const struct uniflake_settings *settings,
+                                                   const char *name,
+                                                   const char *mode,
+                                                   uint64_t start,
+                                                   uint64_t block);
 uniflake_result uniflake_counter_new(const struct uniflake_settings *settings,
                                      const char *name,
                                      const char *mode,

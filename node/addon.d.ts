@@ -10,6 +10,14 @@ export interface Options {
   variables: Record<string, string>;
 }
 
+export interface NewCounter {
+  name: string;
+  mode: string;
+  start: string;
+  block: string;
+  ifMissing: boolean;
+}
+
 /** A promise if `isAsync` was set. */
 export type Outcome<A extends boolean> = A extends true ? Promise<BigUint64Array> : BigUint64Array;
 
@@ -56,9 +64,9 @@ export interface Addon {
   objectId(): string;
   unixMsOf(text: string): number;
   storeDdl(store: string): string;
-  initStore<A extends boolean>(options: Options, nodes: string | undefined, isAsync: A): Outcome<A>;
-  recoverStore<A extends boolean>(options: Options, nodes: string | undefined, isAsync: A): Outcome<A>;
-  createCounter<A extends boolean>(
-    options: Options, name: string, mode: string, start: string, block: string, isAsync: A,
+  initStore<A extends boolean>(options: Options, nodes: string | undefined, ifMissing: boolean, isAsync: A): Outcome<A>;
+  recoverStore<A extends boolean>(
+    options: Options, nodes: string | undefined, allUpgraded: boolean, isAsync: A,
   ): Outcome<A>;
+  createCounter<A extends boolean>(options: Options, counter: NewCounter, isAsync: A): Outcome<A>;
 }

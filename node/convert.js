@@ -15,6 +15,16 @@ function text(value) {
 }
 
 /**
+ * Text such as 'false' from an environment variable must not pass for true.
+ * @param {string} name
+ * @param {unknown} value
+ */
+function flag(name, value) {
+  if (typeof (value ?? false) === 'boolean') return value === true;
+  throw new UniflakeError('invalid_input', `${name} must be true or false, not of the type ${typeof value}`);
+}
+
+/**
  * @param {object} value An object, or an array of pairs.
  * @param {string} between
  */
@@ -72,4 +82,4 @@ function parsed(json) {
   return Object.fromEntries(entries);
 }
 
-module.exports = { options, pairs, parsed, text };
+module.exports = { flag, options, pairs, parsed, text };

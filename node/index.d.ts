@@ -6,11 +6,14 @@ export type LayoutLike = Layout | string;
 export type Stores = string | readonly string[] | undefined;
 export type ErrorKind =
   | 'invalid_input' | 'config' | 'clock' | 'state' | 'node_conflict' | 'store' | 'exhausted' | 'internal';
+export type ErrorReason = 'exists' | 'missing' | 'unreachable';
 
 /** Any failure. The message names the cause and the fix. */
 export class UniflakeError extends Error {
   private constructor();
   readonly kind: ErrorKind;
+  /** Which case of a `store` error this is, where that is known. */
+  readonly reason: ErrorReason | null;
 }
 
 /**
@@ -62,8 +65,10 @@ export interface Status {
   maxNodes: number | null;
   /** The store's URL, without user or password. */
   store: string | null;
+  /** Names the store, whatever its address. Leased IDs are unique only among those who show the same one. */
+  storeId: string | null;
   leaseEndMs: number | null;
-  /** Why this process's last call to the store failed, if it did. */
+  /** Why the last call to the store failed, if it did, in whichever process shares the state file. */
   storeError: string | null;
   /** When the layout runs out. */
   lastDate: string;
@@ -183,12 +188,22 @@ export interface StoreOptions extends StoreSettings {
   nodes?: [number, number] | string;
 }
 
+export interface InitStoreOptions extends StoreOptions {
+  /** Leaves a store that is already set up as it is. For development and CI: it would hide a loss of data. */
+  ifMissing?: boolean;
+}
+
+export interface RecoverStoreOptions extends StoreOptions {
+  /** States that no machine runs version 0.1.0, so that new machines are served within seconds. */
+  allUpgraded?: boolean;
+}
+
 /** Sets a new store up, once. */
-export function initStore(store: string | undefined, options?: StoreOptions): void;
-export function initStoreAsync(store: string | undefined, options?: StoreOptions): Promise<void>;
+export function initStore(store: string | undefined, options?: InitStoreOptions): void;
+export function initStoreAsync(store: string | undefined, options?: InitStoreOptions): Promise<void>;
 /** Reopens a store that has lost data, and returns the time from which it leases again. */
-export function recoverStore(store: string | undefined, options?: StoreOptions): Date;
-export function recoverStoreAsync(store: string | undefined, options?: StoreOptions): Promise<Date>;
+export function recoverStore(store: string | undefined, options?: RecoverStoreOptions): Date;
+export function recoverStoreAsync(store: string | undefined, options?: RecoverStoreOptions): Promise<Date>;
 /** The SQL that creates the tables, for `'mysql'`, `'postgres'` or a URL. */
 export function storeDdl(store: string): string;
 
@@ -202,6 +217,8 @@ export interface CreateCounterOptions extends CounterOptions {
   start?: Id;
   /** The smallest block. The default is 1000; 1 gives strict order across machines. */
   block?: number;
+  /** Leaves a counter that exists as it is. For development and CI: it would hide a loss of data. */
+  ifMissing?: boolean;
 }
 
 /** Sets a counter up, once. */

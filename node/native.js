@@ -9,11 +9,12 @@ class UniflakeError extends Error {
   /**
    * @param {import('./index').ErrorKind} kind
    * @param {string} message
-   * @param {ErrorOptions} [options]
+   * @param {ErrorOptions & { reason?: import('./index').ErrorReason }} [options]
    */
   constructor(kind, message, options) {
     super(message, options);
     this.kind = kind;
+    this.reason = options?.reason ?? null;
   }
 }
 UniflakeError.prototype.name = 'UniflakeError';
@@ -38,8 +39,11 @@ addon.queueWarnings();
  */
 function rethrow(error) {
   const { message, code } = /** @type {NodeJS.ErrnoException} */ (error);
-  const parts = /^uniflake:(\w+):(.*)$/s.exec(message);
-  if (parts) throw new UniflakeError(/** @type {import('./index').ErrorKind} */ (parts[1]), parts[2]);
+  const parts = /^uniflake:(\w+):(\w*):(.*)$/s.exec(message);
+  if (parts) {
+    const reason = /** @type {import('./index').ErrorReason | undefined} */ (parts[2] || undefined);
+    throw new UniflakeError(/** @type {import('./index').ErrorKind} */ (parts[1]), parts[3], { reason });
+  }
   // The addon's own failure is a caught panic.
   throw code === 'GenericFailure' ? new UniflakeError('internal', message) : error;
 }
@@ -77,13 +81,13 @@ function reporting(work) {
 }
 
 /**
- * As `reporting`, for a call that runs on Node's thread pool.
+ * As `reporting`, for a call that waits on another thread.
  * @template T
- * @param {Promise<T>} promise
+ * @param {() => Promise<T>} start
  * @returns {Promise<T>}
  */
-function reportingAsync(promise) {
-  return promise.catch(rethrow).finally(emitWarnings);
+function reportingAsync(start) {
+  return call(start).catch(rethrow).finally(emitWarnings);
 }
 
 module.exports = { UniflakeError, addon, call, reporting, reportingAsync };

@@ -36,7 +36,7 @@ class IdSource {
 
   /** @param {number} count */
   async nextIdsAsync(count) {
-    return toArray(await reportingAsync(this.#source.nextIds(text(count), true)));
+    return toArray(await reportingAsync(() => this.#source.nextIds(text(count), true)));
   }
 }
 

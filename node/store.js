@@ -2,11 +2,11 @@
 
 // Stores and counters.
 
-const { options, text } = require('./convert.js');
+const { flag, options, text } = require('./convert.js');
 const { addon, call, reporting, reportingAsync } = require('./native.js');
 const { IdSource } = require('./source.js');
 
-/** @import { CounterOptions, CreateCounterOptions, StoreOptions, Stores } from './index' */
+/** @import { CounterOptions, CreateCounterOptions, InitStoreOptions, RecoverStoreOptions, StoreOptions, Stores } from './index' */
 
 class IdCounter extends IdSource {
   /**
@@ -29,13 +29,32 @@ function storeArguments(store, { nodes, ...settings } = {}) {
 }
 
 /**
+ * @param {string | undefined} store
+ * @param {InitStoreOptions} [options]
+ * @returns {[import('./addon').Options, string | undefined, boolean]}
+ */
+function initArguments(store, { ifMissing, ...others } = {}) {
+  return [...storeArguments(store, others), flag('ifMissing', ifMissing)];
+}
+
+/**
+ * @param {string | undefined} store
+ * @param {RecoverStoreOptions} [options]
+ * @returns {[import('./addon').Options, string | undefined, boolean]}
+ */
+function recoverArguments(store, { allUpgraded, ...others } = {}) {
+  return [...storeArguments(store, others), flag('allUpgraded', allUpgraded)];
+}
+
+/**
  * @param {Stores} store
  * @param {string} name
  * @param {CreateCounterOptions} [options]
- * @returns {[import('./addon').Options, string, string, string, string]}
+ * @returns {[import('./addon').Options, import('./addon').NewCounter]}
  */
-function counterArguments(store, name, { mode = 'block', start = 1, block = 1000, ...settings } = {}) {
-  return [options({ ...settings, store }), name, mode, text(start), text(block)];
+function counterArguments(store, name, { mode = 'block', start = 1, block = 1000, ifMissing, ...settings } = {}) {
+  const counter = { name, mode, start: text(start), block: text(block), ifMissing: flag('ifMissing', ifMissing) };
+  return [options({ ...settings, store }), counter];
 }
 
 /** @param {BigUint64Array} numbers */
@@ -43,18 +62,18 @@ const toDate = ([unixMs]) => new Date(Number(unixMs));
 
 module.exports = {
   IdCounter,
-  /** @param {Parameters<typeof storeArguments>} args */
-  initStore: (...args) => void reporting(() => addon.initStore(...storeArguments(...args), false)),
-  /** @param {Parameters<typeof storeArguments>} args */
-  initStoreAsync: async (...args) => void await reportingAsync(addon.initStore(...storeArguments(...args), true)),
-  /** @param {Parameters<typeof storeArguments>} args */
-  recoverStore: (...args) => toDate(reporting(() => addon.recoverStore(...storeArguments(...args), false))),
-  /** @param {Parameters<typeof storeArguments>} args */
-  recoverStoreAsync: async (...args) => toDate(await reportingAsync(addon.recoverStore(...storeArguments(...args), true))),
+  /** @param {Parameters<typeof initArguments>} args */
+  initStore: (...args) => void reporting(() => addon.initStore(...initArguments(...args), false)),
+  /** @param {Parameters<typeof initArguments>} args */
+  initStoreAsync: async (...args) => void await reportingAsync(() => addon.initStore(...initArguments(...args), true)),
+  /** @param {Parameters<typeof recoverArguments>} args */
+  recoverStore: (...args) => toDate(reporting(() => addon.recoverStore(...recoverArguments(...args), false))),
+  /** @param {Parameters<typeof recoverArguments>} args */
+  recoverStoreAsync: async (...args) => toDate(await reportingAsync(() => addon.recoverStore(...recoverArguments(...args), true))),
   /** @param {Parameters<typeof counterArguments>} args */
   createCounter: (...args) => void reporting(() => addon.createCounter(...counterArguments(...args), false)),
   /** @param {Parameters<typeof counterArguments>} args */
-  createCounterAsync: async (...args) => void await reportingAsync(addon.createCounter(...counterArguments(...args), true)),
+  createCounterAsync: async (...args) => void await reportingAsync(() => addon.createCounter(...counterArguments(...args), true)),
   /** @param {string} store */
   storeDdl: (store) => call(() => addon.storeDdl(String(store))),
 };

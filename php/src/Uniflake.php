@@ -142,28 +142,38 @@ final class Uniflake
      * Sets a new store up, once.
      *
      * @param array{int, int}|string|null $nodes The first and last node that may be leased; by default all.
+     * @param array<string, mixed> $settings As for IdGenerator, and so are further named arguments.
+     * @param bool $ifMissing Leaves a store that is set up as it is. For development and CI: it would hide a loss.
      */
     public static function initStore(
         #[\SensitiveParameter] string|false|null $store,
         array|string|null $nodes = null,
-        #[\SensitiveParameter] mixed ...$settings,
+        #[\SensitiveParameter] array $settings = [],
+        bool $ifMissing = false,
+        #[\SensitiveParameter] mixed ...$named,
     ): void {
-        $init = static fn (CData $given) => Native::call('init_store', $given, Convert::nodes($nodes));
-        Settings::with([$settings, 'store' => $store], $init);
+        $function = $ifMissing ? 'init_store_if_missing' : 'init_store';
+        $init = static fn (CData $given) => Native::call($function, $given, Convert::nodes($nodes));
+        Settings::with([$settings, $named, 'store' => $store], $init);
     }
 
     /**
      * Reopens a store that has lost data, and returns the time from which it leases again.
      *
      * @param array{int, int}|string|null $nodes
+     * @param array<string, mixed> $settings As for IdGenerator, and so are further named arguments.
+     * @param bool $allUpgraded States that no machine runs version 0.1.0, so new ones are served within seconds.
      */
     public static function recoverStore(
         #[\SensitiveParameter] string|false|null $store,
         array|string|null $nodes = null,
-        #[\SensitiveParameter] mixed ...$settings,
+        #[\SensitiveParameter] array $settings = [],
+        bool $allUpgraded = false,
+        #[\SensitiveParameter] mixed ...$named,
     ): \DateTimeImmutable {
-        $recover = static fn (CData $given) => Native::out('int64_t', 'recover_store', $given, Convert::nodes($nodes));
-        return Convert::time(Settings::with([$settings, 'store' => $store], $recover)->cdata * 1000);
+        $function = $allUpgraded ? 'recover_store_all_upgraded' : 'recover_store';
+        $recover = static fn (CData $given) => Native::out('int64_t', $function, $given, Convert::nodes($nodes));
+        return Convert::time(Settings::with([$settings, $named, 'store' => $store], $recover)->cdata * 1000);
     }
 
     /** The SQL that creates the tables, for "mysql", "postgres" or a URL. */
@@ -177,6 +187,8 @@ final class Uniflake
      *
      * @param string|list<string>|false|null $store
      * @param string $mode block, ticket or incr
+     * @param array<string, mixed> $settings As for IdGenerator, and so are further named arguments.
+     * @param bool $ifMissing Leaves a counter that exists as it is. For development and CI: it would hide a loss.
      */
     public static function createCounter(
         #[\SensitiveParameter] string|array|false|null $store,
@@ -184,10 +196,12 @@ final class Uniflake
         int $start = 1,
         int $block = 1000,
         string $mode = 'block',
-        #[\SensitiveParameter] mixed ...$settings,
+        #[\SensitiveParameter] array $settings = [],
+        bool $ifMissing = false,
+        #[\SensitiveParameter] mixed ...$named,
     ): void {
-        Settings::with([$settings, 'store' => $store], static fn (CData $given) => Native::call(
-            'create_counter',
+        Settings::with([$settings, $named, 'store' => $store], static fn (CData $given) => Native::call(
+            $ifMissing ? 'create_counter_if_missing' : 'create_counter',
             $given,
             Convert::text($name),
             Convert::text($mode),

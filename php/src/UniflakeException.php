@@ -11,9 +11,14 @@ final class UniflakeException extends \RuntimeException
 {
     /**
      * @param string $kind invalid_input, config, clock, state, node_conflict, store, exhausted or internal
+     * @param ?string $reason Which case of a store error this is, where known: exists, missing or unreachable
      */
-    public function __construct(public readonly string $kind, string $message, ?\Throwable $previous = null)
-    {
+    public function __construct(
+        public readonly string $kind,
+        string $message,
+        ?\Throwable $previous = null,
+        public readonly ?string $reason = null,
+    ) {
         parent::__construct($message, 0, $previous);
     }
 }

@@ -1,5 +1,6 @@
 """Snowflake IDs that do not repeat, across threads, processes, restarts and machines."""
 
+from ._async import next_id_async, next_ids_async
 from ._native import (
     MAX_BATCH,
     Decoded,
@@ -50,7 +51,9 @@ __all__ = [
     "min_id_at",
     "next_base32",
     "next_id",
+    "next_id_async",
     "next_ids",
+    "next_ids_async",
     "next_string",
     "object_id",
     "parse_id",

@@ -111,6 +111,13 @@ static void requests(void) {
     // Valgrind would see `left` leaked, or `freed` freed twice.
     uniflake_begin_request();
     assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_INVALID_INPUT);
+
+    // It frees the settings, whether it succeeds or not.
+    settings = uniflake_settings_new();
+    OK(uniflake_settings_set(settings, "layout", "nonsense"));
+    assert(uniflake_request_first_id(settings) == -UNIFLAKE_ERROR_CONFIG);
+    assert(uniflake_request_first_id(uniflake_settings_new()) >= 0);
+    uniflake_begin_request();
 }
 
 static void count_warning(const char *message, void *count) {
@@ -191,14 +198,20 @@ static void stores(const char *url) {
     OK(uniflake_settings_set_variable(settings, "UNIFLAKE_NODE", ""));
     OK(uniflake_init_store(settings, "40-40"));
     FAILS(uniflake_init_store(settings, NULL), STORE);
+    assert(!strcmp(uniflake_last_error_reason(), "exists"));
+    OK(uniflake_init_store_if_missing(settings, "41-41"));
     OK(uniflake_generator_new(settings, &generator));
     OK(uniflake_generator_next_id(generator, &id));
     OK(uniflake_decode(id, "tsid", &parts));
     OK(uniflake_recover_store(settings, NULL, &unix_ms));
     assert(parts.node == 40 && (uint64_t)unix_ms > parts.unix_ms);
+    BAD(uniflake_recover_store_all_upgraded(settings, NULL, NULL));
+    assert(!*uniflake_last_error_reason());
+    OK(uniflake_recover_store_all_upgraded(settings, NULL, &unix_ms));
     OK(uniflake_store_ddl("mysql", &string));
     holds("uniflake_leases");
     OK(uniflake_create_counter(settings, "orders", NULL, 500, 1000));
+    OK(uniflake_create_counter_if_missing(settings, "orders", NULL, 1, 1000));
     OK(uniflake_counter_new(settings, "orders", NULL, &counter));
     OK(uniflake_counter_next_id(counter, &id));
     OK(uniflake_counter_next_ids(counter, ids, 4));

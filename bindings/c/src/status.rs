@@ -1,9 +1,9 @@
 //! Status codes, the last error's message, and the guard around every export.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char};
 
-use uniflake_core::{Error, ErrorKind, Result, internal};
+use uniflake_core::{Error, ErrorKind, ErrorReason, Result, internal};
 
 use crate::convert::message;
 
@@ -42,6 +42,7 @@ const KINDS: [(uniflake_result, ErrorKind, &CStr); 8] = [
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
+    static LAST_REASON: Cell<Option<ErrorReason>> = const { Cell::new(None) };
 }
 
 #[inline]
@@ -54,6 +55,7 @@ fn record(error: Error) -> uniflake_result {
     let message = message(&error.to_string());
     // A thread that is ending has no place for the message any more.
     let _ = LAST_ERROR.try_with(|last| last.replace(message));
+    LAST_REASON.set(error.reason());
     KINDS
         .iter()
         .find(|(_, kind, _)| *kind == error.kind())
@@ -64,6 +66,19 @@ fn record(error: Error) -> uniflake_result {
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_last_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+/// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing" or
+/// "unreachable". Empty for any other failure; never null, and always valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_last_error_reason() -> *const c_char {
+    let name = match LAST_REASON.get() {
+        Some(ErrorReason::Exists) => c"exists",
+        Some(ErrorReason::Missing) => c"missing",
+        Some(ErrorReason::Unreachable) => c"unreachable",
+        _ => c"",
+    };
+    name.as_ptr()
 }
 
 /// The name of an error code, such as "node_conflict"; empty for any other number.

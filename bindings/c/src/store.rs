@@ -31,6 +31,18 @@ pub unsafe extern "C" fn uniflake_init_store(
     guarded(|| reporting(|| StoreAdmin::new(&or_none(settings))?.init(range(nodes)?)))
 }
 
+/// `uniflake_init_store`, except that a store that is already set up is left as it is. This is for
+/// development and CI: in production it would reopen a store that had lost its data.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_init_store_if_missing(
+    settings: *const uniflake_settings,
+    nodes: *const c_char,
+) -> uniflake_result {
+    guarded(|| {
+        reporting(|| StoreAdmin::new(&or_none(settings))?.init_if_missing(range(nodes)?)).map(drop)
+    })
+}
+
 /// Reopens a store that has lost data, and gives the time from which it leases again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_recover_store(
@@ -40,6 +52,20 @@ pub unsafe extern "C" fn uniflake_recover_store(
 ) -> uniflake_result {
     give(out_unix_ms, || {
         reporting(|| StoreAdmin::new(&or_none(settings))?.recover(range(nodes)?))
+            .map(internal::unix_ms)
+    })
+}
+
+/// `uniflake_recover_store`, where the caller states that no machine runs version 0.1.0. New
+/// machines are then served within seconds.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_recover_store_all_upgraded(
+    settings: *const uniflake_settings,
+    nodes: *const c_char,
+    out_unix_ms: *mut i64,
+) -> uniflake_result {
+    give(out_unix_ms, || {
+        reporting(|| StoreAdmin::new(&or_none(settings))?.recover_all_upgraded(range(nodes)?))
             .map(internal::unix_ms)
     })
 }
@@ -65,6 +91,22 @@ pub unsafe extern "C" fn uniflake_create_counter(
 ) -> uniflake_result {
     guarded(|| {
         let spec = CounterSpec::new(text(name)?).mode(mode_or_block(mode)?);
+        reporting(|| spec.start(start).block(block).create(&or_none(settings)))
+    })
+}
+
+/// `uniflake_create_counter`, except that a counter that exists is left as it is. This is for
+/// development and CI: in production it would start a lost counter from the beginning again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_create_counter_if_missing(
+    settings: *const uniflake_settings,
+    name: *const c_char,
+    mode: *const c_char,
+    start: u64,
+    block: u64,
+) -> uniflake_result {
+    guarded(|| {
+        let spec = CounterSpec::new(text(name)?).mode(mode_or_block(mode)?).if_missing(true);
         reporting(|| spec.start(start).block(block).create(&or_none(settings)))
     })
 }

@@ -3,12 +3,17 @@
 use std::collections::HashMap;
 
 use napi_derive::napi;
-use uniflake::{Settings, internal};
+use uniflake::{Error, ErrorReason, Settings, internal};
 
-/// Runs `work` under the panic guard. `node/native.js` takes the kind off the message's front.
+/// Runs `work` under the panic guard.
 pub fn guarded<T>(work: impl FnOnce() -> uniflake::Result<T>) -> napi::Result<T> {
-    internal::guard(work)
-        .map_err(|error| napi::Error::from_reason(format!("uniflake:{}:{error}", error.kind())))
+    internal::guard(work).map_err(thrown)
+}
+
+/// `node/native.js` takes the kind and the reason off the message's front.
+pub fn thrown(error: Error) -> napi::Error {
+    let reason = error.reason().map_or("", ErrorReason::as_str);
+    napi::Error::from_reason(format!("uniflake:{}:{reason}:{error}", error.kind()))
 }
 
 /// A setting's value as text, with the name of its type.

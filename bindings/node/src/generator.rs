@@ -43,9 +43,12 @@ impl Generator {
     }
 
     #[napi(catch_unwind)]
-    pub fn next_ids(&self, count: String, is_async: bool) -> napi::Result<Outcome> {
-        let generator = self.open();
-        job::run(is_async, move || generator?.next_ids(convert::count(&count)?))
+    pub fn next_ids(&self, env: Env, count: String, is_async: bool) -> napi::Result<Outcome> {
+        let generator = guarded(|| self.open())?;
+        if is_async {
+            return job::draw_later(&env, generator.into(), &count);
+        }
+        job::run(&env, false, move || generator.next_ids(convert::count(&count)?))
     }
 
     #[napi(catch_unwind)]

@@ -1,36 +1,68 @@
-//! Calls that may wait, run either at once or on Node's thread pool.
+//! Calls that may wait, run either at once or on a thread of ours.
+//!
+//! They stay off libuv's pool, whose four threads the application needs for files and name lookups.
 
-use napi::bindgen_prelude::{AsyncTask, BigUint64Array, Either};
-use napi::{Env, Task};
+use std::sync::{Arc, Mutex};
 
-use crate::convert::guarded;
+use napi::bindgen_prelude::{BigUint64Array, Either, Object};
+use napi::{Env, JsDeferred, JsValue};
+use uniflake::internal::{IdSource, Waiters, guard};
 
-type Work = Box<dyn FnOnce() -> uniflake::Result<Vec<u64>> + Send>;
+use crate::convert::{self, guarded, thrown};
 
-pub struct Job(Option<Work>);
+type Resolver = Box<dyn FnOnce(Env) -> napi::Result<BigUint64Array> + Send>;
+type Deferred = JsDeferred<BigUint64Array, Resolver>;
 
 /// The numbers, or a promise of them.
-pub type Outcome = Either<BigUint64Array, AsyncTask<Job>>;
+pub type Outcome = Either<BigUint64Array, Object<'static>>;
 
-pub fn run(
-    is_async: bool,
-    work: impl FnOnce() -> uniflake::Result<Vec<u64>> + Send + 'static,
-) -> napi::Result<Outcome> {
-    match is_async {
-        true => Ok(Either::B(AsyncTask::new(Job(Some(Box::new(work)))))),
-        false => guarded(work).map(|numbers| Either::A(numbers.into())),
+static WAITERS: Waiters<Deferred> = Waiters::new();
+
+fn promise(env: &Env) -> napi::Result<(Deferred, Outcome)> {
+    let (deferred, promise) = env.create_deferred()?;
+    Ok((deferred, Either::B(Object::from_raw(env.raw(), promise.raw()))))
+}
+
+fn settle(deferred: Deferred, result: uniflake::Result<Vec<u64>>) {
+    deferred.resolve(Box::new(move |_| result.map(Into::into).map_err(thrown)));
+}
+
+/// Where no thread can be started, holding the event loop up is better than never answering.
+fn on_a_thread(work: impl FnOnce() + Send + 'static) {
+    let work = Arc::new(Mutex::new(Some(work)));
+    let run = move || {
+        if let Some(work) = work.lock().ok().and_then(|mut work| work.take()) {
+            work();
+        }
+    };
+    if std::thread::Builder::new().name("uniflake-wait".into()).spawn(run.clone()).is_err() {
+        run();
     }
 }
 
-impl Task for Job {
-    type Output = Vec<u64>;
-    type JsValue = BigUint64Array;
-
-    fn compute(&mut self) -> napi::Result<Vec<u64>> {
-        self.0.take().map_or(Ok(Vec::new()), guarded)
+pub fn run(
+    env: &Env,
+    is_async: bool,
+    work: impl FnOnce() -> uniflake::Result<Vec<u64>> + Send + 'static,
+) -> napi::Result<Outcome> {
+    if !is_async {
+        return guarded(work).map(|numbers| Either::A(numbers.into()));
     }
+    let (deferred, promise) = promise(env)?;
+    on_a_thread(move || settle(deferred, guard(work)));
+    Ok(promise)
+}
 
-    fn resolve(&mut self, _: Env, numbers: Vec<u64>) -> napi::Result<BigUint64Array> {
-        Ok(numbers.into())
+/// A promise of `count` IDs. All who wait for one source share a thread.
+pub fn draw_later(env: &Env, source: IdSource, count: &str) -> napi::Result<Outcome> {
+    let count = guarded(|| convert::count(count))?;
+    let (deferred, promise) = promise(env)?;
+    if WAITERS.join(&source, count, deferred) {
+        on_a_thread(move || {
+            while let Some(answers) = WAITERS.serve(&source) {
+                answers.into_iter().for_each(|(deferred, ids)| settle(deferred, ids));
+            }
+        });
     }
+    Ok(promise)
 }

@@ -28,21 +28,27 @@ impl Counter {
     }
 
     #[napi(catch_unwind)]
-    pub fn next_ids(&self, count: String, is_async: bool) -> napi::Result<Outcome> {
+    pub fn next_ids(&self, env: Env, count: String, is_async: bool) -> napi::Result<Outcome> {
         let counter = self.0.clone();
-        job::run(is_async, move || counter.next_ids(convert::count(&count)?))
+        if is_async {
+            return job::draw_later(&env, counter.into(), &count);
+        }
+        job::run(&env, false, move || counter.next_ids(convert::count(&count)?))
     }
 }
 
 #[napi(catch_unwind)]
 pub fn init_store(
+    env: Env,
     options: Options,
     nodes: Option<String>,
+    if_missing: bool,
     is_async: bool,
 ) -> napi::Result<Outcome> {
-    job::run(is_async, move || {
-        StoreAdmin::new(&options.settings()?)?
-            .init(nodes.as_deref().map(parse_nodes).transpose()?)?;
+    job::run(&env, is_async, move || {
+        let admin = StoreAdmin::new(&options.settings()?)?;
+        let nodes = nodes.as_deref().map(parse_nodes).transpose()?;
+        if if_missing { admin.init_if_missing(nodes).map(drop) } else { admin.init(nodes) }?;
         Ok(Vec::new())
     })
 }
@@ -50,28 +56,41 @@ pub fn init_store(
 /// Gives one number: when the store opens, in milliseconds since 1970.
 #[napi(catch_unwind)]
 pub fn recover_store(
+    env: Env,
     options: Options,
     nodes: Option<String>,
+    all_upgraded: bool,
     is_async: bool,
 ) -> napi::Result<Outcome> {
-    job::run(is_async, move || {
-        let opens = StoreAdmin::new(&options.settings()?)?
-            .recover(nodes.as_deref().map(parse_nodes).transpose()?)?;
+    job::run(&env, is_async, move || {
+        let admin = StoreAdmin::new(&options.settings()?)?;
+        let nodes = nodes.as_deref().map(parse_nodes).transpose()?;
+        let opens =
+            if all_upgraded { admin.recover_all_upgraded(nodes) } else { admin.recover(nodes) }?;
         Ok(vec![internal::unix_ms(opens) as u64])
     })
 }
 
+/// A counter to be created, with its numbers as text.
+#[napi(object)]
+pub struct NewCounter {
+    pub name: String,
+    pub mode: String,
+    pub start: String,
+    pub block: String,
+    pub if_missing: bool,
+}
+
 #[napi(catch_unwind)]
 pub fn create_counter(
+    env: Env,
     options: Options,
-    name: String,
-    mode: String,
-    start: String,
-    block: String,
+    counter: NewCounter,
     is_async: bool,
 ) -> napi::Result<Outcome> {
-    job::run(is_async, move || {
-        let spec = CounterSpec::new(&name).mode(mode.parse()?);
+    job::run(&env, is_async, move || {
+        let NewCounter { name, mode, start, block, if_missing } = counter;
+        let spec = CounterSpec::new(&name).mode(mode.parse()?).if_missing(if_missing);
         spec.start(parse_number("start", &start)?)
             .block(parse_number("block", &block)?)
             .create(&options.settings()?)?;

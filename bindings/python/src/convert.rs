@@ -4,7 +4,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple};
 use uniflake::internal::Value;
-use uniflake::{Error, ErrorKind, Settings, internal};
+use uniflake::{Error, ErrorKind, ErrorReason, Settings, internal};
 
 use crate::interpreter::{self, call};
 
@@ -25,10 +25,15 @@ impl<T> OrRaise<T> for uniflake::Result<T> {
 
 #[cold]
 fn raise(error: Error) -> PyErr {
-    Python::attach(|py| {
-        let raised = UniflakeError::new_err(error.to_string());
-        raised.value(py).setattr("kind", error.kind().as_str()).err().unwrap_or(raised)
-    })
+    Python::attach(|py| exception(py, &error))
+}
+
+pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
+    let raised = UniflakeError::new_err(error.to_string());
+    let (value, reason) = (raised.value(py), error.reason().map(ErrorReason::as_str));
+    let described =
+        value.setattr("kind", error.kind().as_str()).and_then(|()| value.setattr("reason", reason));
+    described.err().unwrap_or(raised)
 }
 
 pub fn invalid<T>(message: impl Into<String>) -> PyResult<T> {

@@ -10,7 +10,7 @@ use crate::interpreter::{call, import, waiting};
 
 /// A source of snowflake IDs with its own settings. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
-struct IdGenerator(Core);
+pub struct IdGenerator(pub Core);
 
 #[inline]
 fn draw(py: Python<'_>, generator: &Core) -> PyResult<u64> {

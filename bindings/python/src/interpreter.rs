@@ -6,7 +6,7 @@ use std::io::Write;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use pyo3::{BoundObject, ffi};
+use pyo3::{BoundObject, ffi, intern};
 use uniflake::internal;
 
 use crate::convert::{Any, OrRaise};
@@ -14,6 +14,7 @@ use crate::convert::{Any, OrRaise};
 // PyO3 declares these as functions that never unwind.
 unsafe extern "C-unwind" {
     fn PyImport_ImportModule(name: *const c_char) -> *mut ffi::PyObject;
+    fn PyImport_GetModule(name: *mut ffi::PyObject) -> *mut ffi::PyObject;
     fn PyObject_CallObject(
         function: *mut ffi::PyObject,
         arguments: *mut ffi::PyObject,
@@ -104,6 +105,8 @@ pub fn waiting<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> uniflake::Result<T> + Send,
 ) -> PyResult<T> {
+    let is_on_a_loop = is_on_an_event_loop(py);
+    let work = move || if is_on_a_loop { internal::without_patience(work) } else { work() };
     // SAFETY: the thread is attached.
     let state = ThreadState(unsafe { ffi::PyThreadState_Get() });
     let result = py.detach(move || {
@@ -116,6 +119,24 @@ pub fn waiting<T: Send>(
         log(py, &warning)?;
     }
     interruption.map_or_else(|| result.or_raise(), Err)
+}
+
+/// Whether this thread is running an asyncio loop, which a routine renewal must not hold up.
+/// Elsewhere the caller stays a moment for one, since its process may be about to exit or fork.
+fn is_on_an_event_loop(py: Python<'_>) -> bool {
+    // SAFETY: the thread is attached. The function imports nothing, and returns a new reference,
+    // or null if the module is not loaded.
+    let module = unsafe {
+        let name = intern!(py, "_asyncio").as_ptr();
+        Bound::from_owned_ptr_or_opt(py, park_if_ended(|| PyImport_GetModule(name)))
+    };
+    let Some(module) = module else {
+        // The lookup itself fails while the interpreter exits.
+        drop(PyErr::take(py));
+        return false;
+    };
+    // This function is written in C, so it keeps the GIL.
+    module.call_method0(intern!(py, "_get_running_loop")).is_ok_and(|running| !running.is_none())
 }
 
 fn log(py: Python<'_>, warning: &str) -> PyResult<()> {

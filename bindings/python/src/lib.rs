@@ -1,5 +1,6 @@
 //! The private native module under the `uniflake` package. It converts values and errors.
 
+mod asynchronous;
 mod convert;
 mod fast;
 mod generator;
@@ -16,6 +17,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_BATCH", uniflake::MAX_BATCH)?;
     module.add("UniflakeError", module.py().get_type::<convert::UniflakeError>())?;
+    asynchronous::register(module)?;
     fast::register(module)?;
     generator::register(module)?;
     ids::register(module)?;

@@ -15,7 +15,7 @@ fn with_store(store: &Any<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult
 
 /// Small increasing integers from a database. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
-struct IdCounter(uniflake::IdCounter);
+pub struct IdCounter(pub uniflake::IdCounter);
 
 #[pymethods]
 impl IdCounter {
@@ -45,28 +45,39 @@ impl IdCounter {
 }
 
 /// Sets a new store up, once, to lease `nodes`, by default all.
-#[pyfunction(signature = (store, nodes = None, **settings))]
+///
+/// With `if_missing`, a store that is already set up is left as it is. That is for development and
+/// CI: in production it would reopen a store that had lost its data while old leases still ran.
+#[pyfunction(signature = (store, nodes = None, *, if_missing = false, **settings))]
 fn init_store(
     store: &Any<'_>,
     nodes: Option<&Any<'_>>,
+    if_missing: bool,
     settings: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<()> {
     let (settings, nodes) = (with_store(store, settings)?, convert::nodes(nodes)?);
-    waiting(store.py(), || StoreAdmin::new(&settings)?.init(nodes))
+    waiting(store.py(), || {
+        let admin = StoreAdmin::new(&settings)?;
+        if if_missing { admin.init_if_missing(nodes).map(drop) } else { admin.init(nodes) }
+    })
 }
 
 /// Reopens a store that has lost data, and returns the time from which it leases again.
-#[pyfunction(signature = (store, nodes = None, **settings))]
+///
+/// `all_upgraded` states that no machine runs version 0.1.0, and brings that time within seconds.
+#[pyfunction(signature = (store, nodes = None, *, all_upgraded = false, **settings))]
 fn recover_store<'py>(
     store: &Any<'py>,
     nodes: Option<&Any<'_>>,
+    all_upgraded: bool,
     settings: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Any<'py>> {
     let (settings, nodes) = (with_store(store, settings)?, convert::nodes(nodes)?);
-    convert::datetime(
-        store.py(),
-        waiting(store.py(), || StoreAdmin::new(&settings)?.recover(nodes))?,
-    )
+    let opens = waiting(store.py(), || {
+        let admin = StoreAdmin::new(&settings)?;
+        if all_upgraded { admin.recover_all_upgraded(nodes) } else { admin.recover(nodes) }
+    })?;
+    convert::datetime(store.py(), opens)
 }
 
 /// The SQL that creates the tables, for `"mysql"`, `"postgres"` or a URL.
@@ -76,20 +87,27 @@ fn store_ddl(store: &str) -> PyResult<String> {
 }
 
 /// Sets a counter up, once.
-#[pyfunction(signature = (store, name, start = 1, block = 1000, *, mode = "block", **settings))]
+///
+/// With `if_missing`, a counter that exists is left as it is. That is for development and CI: in
+/// production it would start a counter that had been lost from the beginning again.
+#[pyfunction(signature = (
+    store, name, start = 1, block = 1000, *, mode = "block", if_missing = false, **settings
+))]
 fn create_counter(
     store: &Any<'_>,
     name: &str,
     start: i128,
     block: i128,
     mode: &str,
+    if_missing: bool,
     settings: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<()> {
     let settings = with_store(store, settings)?;
     waiting(store.py(), || {
         let start = internal::parse_number("start", &start.to_string())?;
         let block = internal::parse_number("block", &block.to_string())?;
-        CounterSpec::new(name).mode(mode.parse()?).start(start).block(block).create(&settings)
+        let spec = CounterSpec::new(name).mode(mode.parse()?).start(start).block(block);
+        spec.if_missing(if_missing).create(&settings)
     })
 }
 

@@ -37,7 +37,9 @@ final class Native
 
     public static function error(int $code): UniflakeException
     {
-        return new UniflakeException(self::ffi()->uniflake_error_kind($code), self::ffi()->uniflake_last_error());
+        $ffi = self::ffi();
+        $reason = $ffi->uniflake_last_error_reason() ?: null;
+        return new UniflakeException($ffi->uniflake_error_kind($code), $ffi->uniflake_last_error(), reason: $reason);
     }
 
     public static function call(string $function, #[\SensitiveParameter] mixed ...$arguments): void

@@ -1,0 +1,68 @@
+//! What the coroutines in `python/uniflake/_async.py` are built on.
+
+use pyo3::prelude::*;
+use uniflake::internal::{IdSource, Waiters};
+
+use crate::convert::{self, Any};
+use crate::generator::IdGenerator;
+use crate::interpreter::waiting;
+use crate::store::IdCounter;
+
+/// Each waiter is an `asyncio.Future`.
+static WAITERS: Waiters<Py<PyAny>> = Waiters::new();
+
+/// A future, with its IDs or else its exception.
+type Answer = (Py<PyAny>, Vec<u64>, Option<Py<PyAny>>);
+
+/// The queue of those who wait for a generator, a counter, or with `None` the default generator.
+#[pyclass(frozen, name = "_Queue", module = "uniflake._native")]
+struct Queue(IdSource);
+
+#[pymethods]
+impl Queue {
+    #[new]
+    fn new(source: &Any<'_>) -> PyResult<Self> {
+        Ok(Self(match source.cast::<IdCounter>() {
+            Ok(counter) => counter.get().0.clone().into(),
+            Err(_) => generator_of(source)?.clone().into(),
+        }))
+    }
+
+    /// True if the caller must have a thread call `serve` until it gives `None`.
+    fn join(&self, n: &Any<'_>, future: Py<PyAny>) -> PyResult<bool> {
+        Ok(WAITERS.join(&self.0, convert::count(n)?, future))
+    }
+
+    /// Draws for the oldest requests. `None` once nobody waits.
+    fn serve(&self, py: Python<'_>) -> PyResult<Option<Vec<Answer>>> {
+        let answer = |(future, drawn)| match drawn {
+            Ok(ids) => (future, ids, None),
+            Err(error) => {
+                (future, Vec::new(), Some(convert::exception(py, &error).into_value(py).into_any()))
+            }
+        };
+        let answers = waiting(py, || Ok(WAITERS.serve(&self.0)))?;
+        Ok(answers.map(|answers| answers.into_iter().map(answer).collect()))
+    }
+}
+
+fn generator_of<'a>(source: &'a Any<'_>) -> PyResult<&'a uniflake::IdGenerator> {
+    if source.is_none() {
+        return Ok(uniflake::IdGenerator::global());
+    }
+    Ok(&source.cast::<IdGenerator>()?.get().0)
+}
+
+/// An ID, if that needs no waiting.
+#[pyfunction(name = "_try_next_id")]
+fn try_next_id(source: &Any<'_>) -> PyResult<Option<u64>> {
+    Ok(match source.cast::<IdCounter>() {
+        Ok(counter) => counter.get().0.try_next_id(),
+        Err(_) => generator_of(source)?.try_next_id(),
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::add_functions!(module: try_next_id);
+    module.add_class::<Queue>()
+}
