@@ -7,6 +7,8 @@ mod cycles;
 mod fork;
 mod lock_file;
 mod map;
+#[cfg(all(unix, feature = "mysql"))]
+mod poll;
 mod slot;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -17,6 +19,8 @@ pub(crate) use cycles::Freshness;
 pub(crate) use fork::{ForkSafe, fork_count, forks_made};
 pub(crate) use lock_file::LockFile;
 pub(crate) use map::{FILE_BYTES, HEADER_BYTES, Mapping, WORDS};
+#[cfg(all(unix, feature = "mysql"))]
+pub(crate) use poll::first_readable;
 pub(crate) use slot::Slot;
 pub(crate) use system::*;
 pub use wait::interruptible;

@@ -1,6 +1,7 @@
 //! The SQL tables. Their shape is part of the stored format.
 
-use super::endpoint::Engine;
+use super::endpoint::{Endpoint, Engine};
+use super::url::Scheme;
 use crate::error::{Result, bail};
 
 /// The `layout` of the marker's row.
@@ -42,10 +43,29 @@ CREATE TABLE IF NOT EXISTS leaf_alloc (
   update_time TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
 )";
 
+fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// The URL's schemas, as a value for PostgreSQL's `search_path`.
+pub(super) fn search_path(endpoint: &Endpoint) -> Option<String> {
+    let names: Vec<_> = endpoint.postgres.search_path.iter().map(|name| identifier(name)).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// The statement that creates the first of the URL's schemas.
+pub(super) fn create_schema(endpoint: &Endpoint) -> Option<String> {
+    let name = endpoint.postgres.search_path.first()?;
+    let name = if name == "$user" { &endpoint.user } else { name };
+    Some(format!("CREATE SCHEMA IF NOT EXISTS {}", identifier(name)))
+}
+
 /// The statements that create the tables, for a DBA to run where the application may not.
 /// `store` is `mysql`, `postgres` or a URL. [`init_store`](crate::init_store) is still needed.
 pub fn store_ddl(store: &str) -> Result<String> {
-    let (leases, blocks) = match store.trim().split(':').next().and_then(Engine::from_scheme) {
+    let store = store.trim();
+    let scheme = store.split_once("://").or(store.split_once(':')).map_or(store, |parts| parts.0);
+    let (leases, blocks) = match Scheme::parse(scheme).map(|scheme| scheme.engine) {
         Some(Engine::Mysql) => (MYSQL_LEASES, MYSQL_BLOCKS),
         Some(Engine::Postgres) => (POSTGRES_LEASES, POSTGRES_BLOCKS),
         Some(Engine::Redis) => {
@@ -58,8 +78,13 @@ pub fn store_ddl(store: &str) -> Result<String> {
             bail!(Config, "there are tables for mysql and for postgres; name one, or give its URL")
         }
     };
+    let schema = Endpoint::parse(store).ok().and_then(|endpoint| {
+        let (create, path) = (create_schema(&endpoint)?, search_path(&endpoint)?);
+        Some(format!("-- The application needs USAGE.\n{create};\nSET search_path = {path};\n\n"))
+    });
+    let schema = schema.unwrap_or_default();
     Ok(format!(
-        "-- For leased nodes. The application needs SELECT, INSERT and UPDATE. Run init_store next.\n\
+        "{schema}-- For leased nodes. The application needs SELECT, INSERT and UPDATE. Run init_store next.\n\
          {leases};\n\n\
          -- For block counters, in the shape of Meituan's Leaf. The same rights.\n\
          {blocks};\n"

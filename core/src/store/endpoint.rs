@@ -1,21 +1,14 @@
-//! A store's URL. No error or description here repeats its password.
+//! Which store is meant, and how to reach it. No description here repeats a password.
 
 use std::fmt;
 use std::path::PathBuf;
 
-use percent_encoding::percent_decode_str;
-use url::{Host, Url};
-
 use super::counter::Stride;
-use crate::error::{Result, bail, error, quoted};
-use crate::format::text::digits;
+use crate::error::{Result, bail, quoted};
 use crate::hash::fingerprint;
 use crate::settings::{Name, Values};
 
-const MAX_URL_BYTES: usize = 2048;
 const MAX_SERVERS: usize = 64;
-const SHAPE: &str = "it should look like redis://, rediss://, mysql:// or postgres://user:password@host:port/database, \
-                     with any space, @, /, ?, # or % in the password percent-encoded";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Engine {
@@ -26,16 +19,6 @@ pub(crate) enum Engine {
 }
 
 impl Engine {
-    pub fn from_scheme(scheme: &str) -> Option<Self> {
-        match scheme {
-            "redis" | "rediss" => Some(Self::Redis),
-            "mysql" | "mariadb" => Some(Self::Mysql),
-            "postgres" | "postgresql" => Some(Self::Postgres),
-            "kubernetes" => Some(Self::Kubernetes),
-            _ => None,
-        }
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Redis => "redis",
@@ -45,7 +28,7 @@ impl Engine {
         }
     }
 
-    fn default_port(self) -> u16 {
+    pub(super) fn default_port(self) -> u16 {
         match self {
             Self::Redis => 6379,
             Self::Mysql => 3306,
@@ -53,6 +36,79 @@ impl Engine {
             Self::Kubernetes => 443,
         }
     }
+}
+
+/// Where one server listens.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    /// A name, an IP address, or the path of a Unix socket (for PostgreSQL, of its directory).
+    pub host: String,
+    pub port: u16,
+}
+
+impl Address {
+    pub fn is_socket(&self) -> bool {
+        self.host.starts_with('/')
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
+        write!(f, "{open}{}{close}:{}", self.host.escape_debug(), self.port)
+    }
+}
+
+/// When a connection over TCP uses TLS.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum TlsMode {
+    #[default]
+    Off,
+    /// If the server refuses a connection without it.
+    Allow,
+    /// If the server offers it.
+    Prefer,
+    Require,
+}
+
+/// What is checked in the server's certificate, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TlsCheck {
+    Nothing,
+    /// That a trusted authority signed it.
+    Authority,
+    /// Also that it names the host, unless it names no host at all.
+    NameIfAny,
+    /// Also that it names the host.
+    #[default]
+    Full,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct TlsOptions {
+    pub mode: TlsMode,
+    pub check: TlsCheck,
+    /// The authorities to trust instead of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// The files of the client's certificate and of its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+/// What to ask Redis Sentinel for, and the login of the Sentinels themselves.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Sentinel {
+    pub master: String,
+    pub user: String,
+    pub password: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct PostgresOptions {
+    /// The schemas that hold the tables. If there are none, the user's own search path applies.
+    pub search_path: Vec<String>,
+    /// The rest of libpq's `options`, by which some providers choose the database.
+    pub server_options: String,
+    pub needs_channel_binding: bool,
 }
 
 /// The options of `kubernetes://`. Each replaces what a pod finds by itself.
@@ -68,23 +124,40 @@ pub(crate) struct KubernetesOptions {
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Endpoint {
     pub engine: Engine,
-    pub host: String,
-    pub port: u16,
+    /// The servers to try, in order. Under Sentinel these are the Sentinels.
+    pub servers: Vec<Address>,
     pub user: String,
     pub password: Option<String>,
     pub database: String,
-    /// Always with the certificate and the host name checked.
-    pub tls: bool,
-    pub ca_file: Option<PathBuf>,
+    pub tls: TlsOptions,
     pub lane: Option<Stride>,
     /// The user vouches that this Redis keeps its writes by other means than an append-only file.
     pub is_durable: bool,
     /// How many replicas must have a counter's write before it counts.
     pub replicas: u64,
+    pub sentinel: Option<Sentinel>,
+    pub postgres: PostgresOptions,
     pub kubernetes: KubernetesOptions,
 }
 
 impl Endpoint {
+    pub(super) fn new(engine: Engine) -> Self {
+        Self {
+            engine,
+            servers: Vec::new(),
+            user: String::new(),
+            password: None,
+            database: String::new(),
+            tls: TlsOptions::default(),
+            lane: None,
+            is_durable: false,
+            replicas: 0,
+            sentinel: None,
+            postgres: PostgresOptions::default(),
+            kubernetes: KubernetesOptions::default(),
+        }
+    }
+
     /// The setting `store`, which may hold several URLs with spaces between.
     pub fn parse_list(values: &Values) -> Result<Vec<Self>> {
         let Some(text) = values.text(Name::Store) else {
@@ -94,120 +167,6 @@ impl Endpoint {
             bail!(Config, "a counter has at most {MAX_SERVERS} servers");
         }
         text.split_whitespace().map(Self::parse).collect()
-    }
-
-    pub fn parse(text: &str) -> Result<Self> {
-        let malformed = |why: &dyn fmt::Display| {
-            error!(Config, "the store's URL is malformed ({why}); {SHAPE}")
-        };
-        if text.len() > MAX_URL_BYTES {
-            return Err(malformed(&format_args!("it is longer than {MAX_URL_BYTES} bytes")));
-        }
-        if text.contains(char::is_whitespace) {
-            return Err(malformed(&"it has a space, and only a counter takes several URLs"));
-        }
-        let url = Url::parse(text).map_err(|cause| malformed(&cause))?;
-        // Then part of a password has been taken for the host or the path.
-        if url[url::Position::BeforePath..].contains('@') || url.fragment().is_some() {
-            return Err(malformed(&"it has a stray @ or #"));
-        }
-        let engine =
-            Engine::from_scheme(url.scheme()).ok_or_else(|| malformed(&"its scheme is unknown"))?;
-        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let mut endpoint = Self {
-            engine,
-            host: match url.host() {
-                Some(Host::Ipv6(address)) => address.to_string(),
-                Some(host) => decoded(&host.to_string().to_lowercase()),
-                None if engine == Engine::Kubernetes => String::new(),
-                None => return Err(malformed(&"it has no host")),
-            },
-            port: url.port().unwrap_or(engine.default_port()),
-            user: decoded(url.username()),
-            password: url.password().map(decoded),
-            database: decoded(url.path().trim_matches('/')),
-            tls: url.scheme() == "rediss",
-            ca_file: None,
-            lane: None,
-            is_durable: false,
-            replicas: 0,
-            kubernetes: KubernetesOptions::default(),
-        };
-        match engine {
-            Engine::Kubernetes => {
-                let has_login = !endpoint.user.is_empty() || endpoint.password.is_some();
-                if has_login || url.port().is_some() || !endpoint.database.is_empty() {
-                    bail!(Config, "the store's URL should be kubernetes:// or kubernetes://NAME");
-                }
-                endpoint.database = match std::mem::take(&mut endpoint.host) {
-                    name if name.is_empty() => "uniflake".into(),
-                    name => name,
-                };
-            }
-            Engine::Redis if endpoint.database.is_empty() => endpoint.database = "0".into(),
-            Engine::Redis if endpoint.database.parse::<u16>().is_err() => {
-                return Err(malformed(&"a Redis database is a number"));
-            }
-            _ if endpoint.database.is_empty() => return Err(malformed(&"it names no database")),
-            Engine::Mysql | Engine::Postgres if endpoint.user.is_empty() => {
-                return Err(malformed(&"it names no user"));
-            }
-            _ => {}
-        }
-        endpoint.read_options(&url)?;
-        Ok(endpoint)
-    }
-
-    fn read_options(&mut self, url: &Url) -> Result<()> {
-        let (mut offset, mut stride) = (None, None);
-        for (name, value) in url.query_pairs() {
-            let refuse = |takes| error!(Config, "the store's option {name} takes {takes}");
-            let number = || digits(&value).ok_or_else(|| refuse("a whole number"));
-            match (&*name, &*value.to_ascii_lowercase()) {
-                _ if self.engine == Engine::Kubernetes => self.kubernetes.read(&name, &value)?,
-                ("replicas", _) => self.replicas = number()?,
-                ("sslmode" | "ssl-mode", "disable" | "disabled") => {}
-                (
-                    "sslmode" | "ssl-mode",
-                    "require" | "required" | "verify-ca" | "verify_ca" | "verify-full"
-                    | "verify_identity",
-                ) => {
-                    self.tls = true;
-                }
-                ("sslmode" | "ssl-mode", _) => return Err(refuse("verify-full or disable")),
-                ("sslrootcert", "system") => self.tls = true,
-                ("sslrootcert" | "ssl-ca", _) => {
-                    (self.tls, self.ca_file) = (true, Some((&*value).into()))
-                }
-                ("offset", _) => offset = Some(number()?),
-                ("stride", _) => stride = Some(number()?),
-                ("durable", "true" | "false") => {
-                    self.is_durable = value.eq_ignore_ascii_case("true")
-                }
-                ("durable", _) => return Err(refuse("true or false")),
-                // Frameworks put these in their database URLs, and they mean nothing to us.
-                (
-                    "charset" | "serverVersion" | "application_name" | "pgbouncer"
-                    | "connect_timeout",
-                    _,
-                ) => {}
-                _ => bail!(
-                    Config,
-                    "the store's URL has the unknown option {}; there are sslmode, sslrootcert, durable, offset and stride",
-                    quoted(&name)
-                ),
-            }
-        }
-        self.lane = Stride::from_options(offset, stride)?;
-        Ok(())
-    }
-
-    /// The certificates in `ca_file`.
-    pub fn read_ca(&self) -> Result<Option<Vec<u8>>> {
-        let Some(path) = &self.ca_file else { return Ok(None) };
-        let pem = std::fs::read(path);
-        pem.map(Some)
-            .map_err(|cause| error!(Config, "cannot read sslrootcert {}: {cause}", path.display()))
     }
 
     /// Which data this is, however it is reached. State files hold it, or its hash.
@@ -222,21 +181,39 @@ impl Endpoint {
     }
 
     fn with_scheme(&self, scheme: &str) -> String {
-        let Self { host, port, database, .. } = self;
+        let database = self.database.escape_debug();
         if self.engine == Engine::Kubernetes {
-            return format!("{scheme}://{}{}", database.escape_debug(), self.kubernetes);
+            return format!("{scheme}://{database}{}", self.kubernetes);
         }
-        let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
-        format!(
-            "{scheme}://{open}{}{close}:{port}/{}",
-            host.escape_debug(),
-            database.escape_debug()
-        )
+        // State files have a socket's path in lower case too. The order of hosts changes no data.
+        let mut servers: Vec<_> =
+            self.servers.iter().map(|server| server.to_string().to_lowercase()).collect();
+        servers.sort();
+        let servers = servers.join(",");
+        match &self.sentinel {
+            Some(Sentinel { master, .. }) => {
+                format!("{scheme}+sentinel://{servers}/{}/{database}", master.escape_debug())
+            }
+            None => format!("{scheme}://{servers}/{database}{}", self.postgres),
+        }
+    }
+}
+
+/// The options that say which data this is, as the query of a URL.
+impl fmt::Display for PostgresOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let schemas = self.search_path.iter().map(|name| ("schema", name));
+        let given = schemas.chain([("options", &self.server_options)]);
+        for (at, (name, value)) in given.filter(|(_, value)| !value.is_empty()).enumerate() {
+            let value: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+            write!(f, "{}{name}={value}", if at == 0 { '?' } else { '&' })?;
+        }
+        Ok(())
     }
 }
 
 impl KubernetesOptions {
-    fn read(&mut self, name: &str, value: &str) -> Result<()> {
+    pub(super) fn read(&mut self, name: &str, value: &str) -> Result<()> {
         match name {
             "namespace" => self.namespace = Some(value.into()),
             "server" => self.server = Some(value.into()),
@@ -265,7 +242,7 @@ impl fmt::Display for KubernetesOptions {
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_rediss = self.tls && self.engine == Engine::Redis;
+        let is_rediss = self.tls.mode == TlsMode::Require && self.engine == Engine::Redis;
         f.write_str(&self.with_scheme(if is_rediss { "rediss" } else { self.engine.name() }))
     }
 }

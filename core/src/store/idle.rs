@@ -42,12 +42,15 @@ pub(super) fn take(endpoint: &Endpoint, timeout: Duration) -> Option<Box<dyn Sto
         let mut connection = idle.remove(at);
         drop(idle);
         if connection.is_ours() {
-            return connection.store.take();
+            let mut store = connection.store.take()?;
+            store.resume();
+            return Some(store);
         }
     }
 }
 
-pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, store: Box<dyn Store>) {
+pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, mut store: Box<dyn Store>) {
+    store.pause();
     let (store, witness) = (Some(store), os::open_claims().and_then(LockFile::new).ok());
     let connection =
         Connection { endpoint: endpoint.clone(), timeout, store, fork: fork_count(), witness };

@@ -1,9 +1,17 @@
 //! The databases that lease nodes and keep counters.
 
+// The clients share helpers, of which a build with fewer clients needs only some.
+#![cfg_attr(
+    not(all(unix, feature = "redis", feature = "mysql", feature = "postgres")),
+    allow(dead_code)
+)]
+
 mod admin;
 mod client;
 mod counter;
 mod ddl;
+#[cfg(any(feature = "redis", feature = "mysql", feature = "postgres"))]
+mod dial;
 mod durability;
 mod endpoint;
 pub(crate) mod failover;
@@ -16,6 +24,10 @@ mod mysql;
 mod postgres;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(any(feature = "redis", feature = "mysql", feature = "postgres"))]
+mod tls;
+mod url;
+mod url_options;
 
 use std::time::Duration;
 
@@ -36,20 +48,23 @@ use crate::error::{Result, bail};
 /// One connection. Every write is one atomic statement, so a client that stops half way holds
 /// no lock, and a transaction pooler changes nothing. An error says nothing about whether the
 /// write was applied.
-pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {}
+pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {
+    /// Ends any thread of the connection's, before it is put aside for later.
+    fn pause(&mut self) {}
 
-impl<S: LeaseStore + CounterStore + Durability + Send> Store for S {}
+    /// Makes a paused connection usable again.
+    fn resume(&mut self) {}
+}
 
 impl Endpoint {
     /// Blocks, so it is only called on a [`StoreClient`]'s thread.
     pub fn connect(&self, timeout: Duration) -> Result<Box<dyn Store>> {
-        self.open(timeout).map_err(|error| match &self.password {
+        self.open(timeout).map_err(|error| {
             // A server that does not know the login command echoes it.
-            Some(password) if password.len() >= 4 => {
-                let message = error.to_string().replace(password, "***");
-                error.reworded(message)
-            }
-            _ => error,
+            let sentinel = self.sentinel.as_ref().and_then(|sentinel| sentinel.password.as_ref());
+            let passwords = self.password.iter().chain(sentinel).filter(|it| it.len() >= 4);
+            let message = passwords.fold(error.to_string(), |text, it| text.replace(it, "***"));
+            error.reworded(message)
         })
     }
 
@@ -58,16 +73,6 @@ impl Endpoint {
         allow(unused_variables)
     )]
     fn open(&self, timeout: Duration) -> Result<Box<dyn Store>> {
-        #[cfg(any(feature = "redis", feature = "mysql", feature = "postgres"))]
-        if self.tls {
-            #[allow(
-                deprecated,
-                reason = "ring lacks post-quantum key exchange, but builds with cc alone"
-            )]
-            let provider = rustls::crypto::ring::default_provider();
-            // The clients use the process's provider. This fails if the host has chosen its own.
-            let _ = provider.install_default();
-        }
         match self.engine {
             #[cfg(feature = "redis")]
             endpoint::Engine::Redis => Ok(Box::new(redis::Redis::connect(self, timeout)?)),

@@ -1,23 +1,31 @@
 //! MySQL 8 and MariaDB.
 
+mod connect;
 mod counters;
 mod durability;
 mod leases;
+#[cfg(unix)]
+mod tunnel;
 
 use std::time::Duration;
 
 use mysql::prelude::Queryable;
-use mysql::{Conn, OptsBuilder, Params, SslOpts};
+use mysql::{Conn, DriverError, Params};
 
-use super::Endpoint;
+use self::connect::Transport;
 use super::counter::Stride;
+use super::dial::{io_failure, timed_out, unreachable};
+use super::{Endpoint, Store};
 use crate::error::{Error, Result, error};
 
 const DUPLICATE_KEY: u16 = 1062;
 const NO_SUCH_TABLE: u16 = 1146;
+/// The server is stopping, a lock was not granted in time, or the connection was killed.
+const NO_ANSWER: [u16; 3] = [1053, 1205, 1927];
 
 pub(super) struct Mysql {
     connection: Conn,
+    transport: Transport,
     lane: Option<Stride>,
     /// The ticket table that has been checked on this connection, and its lane.
     checked: Option<(String, Stride)>,
@@ -31,12 +39,38 @@ fn code(cause: &mysql::Error) -> u16 {
 }
 
 fn failed(cause: mysql::Error) -> Error {
+    use mysql::Error::{CodecError, IoError, MySqlError};
+
     match cause {
-        mysql::Error::MySqlError(cause) => error!(Store, "{cause}"),
-        mysql::Error::IoError(cause) => error!(Store, "{cause}"),
-        mysql::Error::DriverError(cause) => error!(Store, "{cause}"),
-        mysql::Error::CodecError(cause) => error!(Store, "{cause}"),
+        MySqlError(cause) if NO_ANSWER.contains(&cause.code) => unreachable(cause),
+        MySqlError(cause) => error!(Store, "{cause}"),
+        IoError(cause) => io_failure(&cause),
+        // The crate does not export this error's type, but it has the I/O error as its source.
+        CodecError(cause) => {
+            match std::error::Error::source(&cause).and_then(|it| it.downcast_ref()) {
+                Some(cause) => io_failure(cause),
+                None => unreachable(cause),
+            }
+        }
+        mysql::Error::DriverError(cause) => match cause {
+            DriverError::ConnectTimeout | DriverError::Timeout => timed_out(),
+            DriverError::CouldNotConnect(_) => unreachable(cause),
+            _ => error!(Store, "{cause}"),
+        },
         other => error!(Store, "{other}"),
+    }
+}
+
+impl Store for Mysql {
+    #[cfg(unix)]
+    fn pause(&mut self) {
+        // If the tunnel has failed, so will the next statement.
+        let _ = self.transport.tunnel.pause();
+    }
+
+    #[cfg(unix)]
+    fn resume(&mut self) {
+        self.transport.tunnel.resume();
     }
 }
 
@@ -49,30 +83,8 @@ fn or_default<T: Default>(result: mysql::Result<T>, expected: u16) -> Result<T> 
 
 impl Mysql {
     pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
-        endpoint.read_ca()?;
-        let options = OptsBuilder::new()
-            .ip_or_hostname(Some(&endpoint.host))
-            .tcp_port(endpoint.port)
-            .user(Some(&endpoint.user))
-            .pass(endpoint.password.as_ref())
-            .db_name(Some(&endpoint.database))
-            // The client would otherwise leave a loopback address for the server's socket file.
-            .prefer_socket(false)
-            .ssl_opts(
-                endpoint
-                    .tls
-                    .then(|| SslOpts::default().with_root_cert_path(endpoint.ca_file.clone())),
-            )
-            .tcp_connect_timeout(Some(timeout))
-            .read_timeout(Some(timeout))
-            .write_timeout(Some(timeout))
-            // A write that was acknowledged must have been committed, whatever the server's default.
-            .init(vec!["SET autocommit = 1", "SET NAMES utf8mb4"]);
-        Ok(Self {
-            connection: Conn::new(options).map_err(failed)?,
-            lane: endpoint.lane,
-            checked: None,
-        })
+        let (connection, transport) = connect::connect(endpoint, timeout)?;
+        Ok(Self { connection, transport, lane: endpoint.lane, checked: None })
     }
 
     /// Whether the statement changed a row.

@@ -1,96 +1,156 @@
-//! PostgreSQL. Statements are unnamed and stand alone, as a transaction pooler needs.
+//! PostgreSQL. Statements are unnamed, and each has a transaction of its own that carries its
+//! settings. A transaction pooler needs both.
 
+mod connect;
 mod counters;
 mod durability;
 mod leases;
 
 use std::error::Error as _;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::Poll;
 use std::time::Duration;
 
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio::runtime::Runtime;
-use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Row};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Client, Row};
 
-use super::Endpoint;
+use super::ddl::{create_schema, search_path};
+use super::dial::{dial, no_answer, unreachable};
+use super::{Endpoint, Store, tls};
 use crate::error::{Error, Result, error};
 
 type Param<'a> = (&'a (dyn ToSql + Sync), Type);
+type Reply<T> = Result<T, tokio_postgres::Error>;
+
+/// How the loser is told that two clients created the same table or schema at once.
+const CREATED_MEANWHILE: [SqlState; 4] = [
+    SqlState::UNIQUE_VIOLATION,
+    SqlState::DUPLICATE_TABLE,
+    SqlState::DUPLICATE_SCHEMA,
+    SqlState::DUPLICATE_OBJECT,
+];
+/// The words in which PgBouncer says that it cannot reach the server.
+const POOLER_OUTAGES: [&str; 4] = ["timeout", "server conn", "cannot connect", "has been failing"];
 
 pub(super) struct Postgres {
     client: Client,
-    /// Has no thread of its own, and runs only during a call.
-    runtime: Option<Runtime>,
+    executor: Executor,
     timeout: Duration,
+    /// Starts the transaction of each statement.
+    begin: String,
+    /// Creates the URL's schema, if it names one.
+    create_schema: Option<String>,
 }
 
+impl Store for Postgres {}
+
 fn failed(cause: tokio_postgres::Error) -> Error {
-    match cause.source() {
-        Some(source) => error!(Store, "{cause}: {source}"),
-        None => error!(Store, "{cause}"),
+    let text = match cause.source() {
+        Some(source) => format!("{cause}: {source}"),
+        None => cause.to_string(),
+    };
+    let is_io = cause.source().is_some_and(|source| source.is::<std::io::Error>());
+    match cause.code().map(SqlState::code) {
+        Some("57014" | "55P03") => unreachable(format_args!(
+            "no answer within store_timeout_ms, as when a table is locked ({text})"
+        )),
+        // The server is starting or stopping, or a pooler has lost it.
+        Some(code) if code.starts_with("57P") || code.starts_with("080") => unreachable(text),
+        // PgBouncer has one code for all its errors.
+        Some("08P01") if POOLER_OUTAGES.iter().any(|words| text.contains(words)) => {
+            unreachable(text)
+        }
+        None if is_io || cause.is_closed() => {
+            tls::refusal(&cause).unwrap_or_else(|| unreachable(text))
+        }
+        _ => error!(Store, "{text}"),
     }
 }
 
-fn within<T>(runtime: &Runtime, timeout: Duration, work: impl Future<Output = T>) -> Result<T> {
-    let result = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
-    result.map_err(|_| error!(Store, "no answer within store_timeout_ms ({})", timeout.as_millis()))
+/// A runtime that has no thread of its own, and runs only during a call.
+struct Executor(Option<Runtime>);
+
+impl Executor {
+    fn new() -> Result<Self> {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_all().thread_keep_alive(Duration::ZERO).build();
+        Ok(Self(Some(runtime.map_err(|cause| error!(Store, "cannot start the client: {cause}"))?)))
+    }
+
+    /// `None` if the time runs out.
+    fn within<T>(&self, timeout: Duration, work: impl Future<Output = T>) -> Option<T> {
+        self.0.as_ref()?.block_on(async { tokio::time::timeout(timeout, work).await.ok() })
+    }
 }
 
-fn tls(endpoint: &Endpoint) -> Result<MakeRustlsConnect> {
-    let mut roots = RootCertStore::empty();
-    match endpoint.read_ca()? {
-        Some(pem) => {
-            roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).flatten())
+impl Drop for Executor {
+    fn drop(&mut self) {
+        // Dropping a runtime outright panics on a thread that belongs to another one.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
         }
-        None => roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
-    };
-    #[allow(deprecated, reason = "it takes the process's provider, as the other clients do")]
-    let builder = ClientConfig::builder();
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+    }
+}
+
+/// Queues a request, which the client does when it is first polled, and returns its future reply.
+async fn queued<F: Future>(request: F) -> impl Future<Output = F::Output> {
+    let mut request: Pin<Box<F>> = Box::pin(request);
+    let first = poll_fn(|context| Poll::Ready(request.as_mut().poll(context))).await;
+    async move {
+        match first {
+            Poll::Ready(reply) => reply,
+            Poll::Pending => request.await,
+        }
+    }
+}
+
+fn begin(endpoint: &Endpoint, timeout: Duration) -> String {
+    // The server gives up just before the client does, or a locked table would collect connections.
+    let limit_ms = (timeout.as_millis() * 9 / 10).clamp(1, i32::MAX as u128);
+    // At a stricter level, the second of two writes to a row fails instead of waiting its turn.
+    let mut sql = format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {limit_ms}; \
+         SET LOCAL idle_in_transaction_session_timeout = {limit_ms}"
+    );
+    if let Some(path) = search_path(endpoint) {
+        sql += &format!("; SET LOCAL search_path = {path}");
+    }
+    sql
 }
 
 impl Postgres {
     pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
-        let mut config = Config::new();
-        config
-            .host(&endpoint.host)
-            .port(endpoint.port)
-            .user(&endpoint.user)
-            .dbname(&endpoint.database);
-        config.application_name("uniflake");
-        if let Some(password) = &endpoint.password {
-            config.password(password);
-        }
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .thread_keep_alive(Duration::ZERO)
-            .build()
-            .map_err(|cause| error!(Store, "cannot start the client: {cause}"))?;
-        let tls = endpoint.tls.then(|| tls(endpoint)).transpose()?;
-        let connecting = async {
-            match tls {
-                Some(tls) => config.ssl_mode(SslMode::Require).connect(tls).await.map(driven),
-                None => config
-                    .ssl_mode(SslMode::Disable)
-                    .connect(tokio_postgres::NoTls)
-                    .await
-                    .map(driven),
-            }
+        dial(&endpoint.servers, timeout, |server, share| {
+            let executor = Executor::new()?;
+            let client = executor.within(share, connect::open(endpoint, server));
+            Ok(Self {
+                client: client.ok_or_else(|| no_answer(timeout))??,
+                executor,
+                timeout,
+                begin: begin(endpoint, timeout),
+                create_schema: create_schema(endpoint),
+            })
+        })
+    }
+
+    /// Sends the statement with its BEGIN and COMMIT at once, so no lock waits on the client.
+    fn run(&self, sql: &str, params: &[Param<'_>]) -> Result<Reply<Vec<Row>>> {
+        let transaction = async {
+            let begun = queued(self.client.batch_execute(&self.begin)).await;
+            let rows = queued(self.client.query_typed(sql, params)).await;
+            let committed = queued(self.client.batch_execute("COMMIT")).await;
+            let (begun, rows, committed) = (begun.await, rows.await, committed.await);
+            begun.and(rows).and_then(|rows| committed.map(|()| rows))
         };
-        let client = within(&runtime, timeout, connecting)?.map_err(failed)?;
-        Ok(Self { client, runtime: Some(runtime), timeout })
+        self.executor.within(self.timeout, transaction).ok_or_else(|| no_answer(self.timeout))
     }
 
     /// `None` if the table is missing.
     fn query(&self, sql: &str, params: &[Param<'_>]) -> Result<Option<Vec<Row>>> {
-        let runtime =
-            self.runtime.as_ref().ok_or_else(|| error!(Internal, "the connection is closed"))?;
-        match within(runtime, self.timeout, self.client.query_typed(sql, params))? {
+        match self.run(sql, params)? {
             Err(cause) if cause.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(None),
             other => other.map(Some).map_err(failed),
         }
@@ -105,23 +165,23 @@ impl Postgres {
         if let Some(rows) = self.query(sql, params)? {
             return Ok(!rows.is_empty());
         }
-        self.rows(ddl, &[])?;
+        match (self.create(ddl)?, &self.create_schema) {
+            (Err(cause), Some(schema)) if cause.code() == Some(&SqlState::INVALID_SCHEMA_NAME) => {
+                self.create(schema)?.map_err(failed)?;
+                self.create(ddl)?.map_err(failed)?;
+            }
+            (created, _) => created.map_err(failed)?,
+        }
         Ok(!self.rows(sql, params)?.is_empty())
     }
-}
 
-/// Leaves the connection to the runtime.
-fn driven((client, connection): (Client, impl Future<Output: Send> + Send + 'static)) -> Client {
-    tokio::spawn(connection);
-    client
-}
-
-impl Drop for Postgres {
-    fn drop(&mut self) {
-        // Dropping a runtime outright panics on a thread that belongs to another one.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
+    fn create(&self, ddl: &str) -> Result<Reply<()>> {
+        Ok(match self.run(ddl, &[])? {
+            Err(cause) if cause.code().is_some_and(|code| CREATED_MEANWHILE.contains(code)) => {
+                Ok(())
+            }
+            reply => reply.map(drop),
+        })
     }
 }
 

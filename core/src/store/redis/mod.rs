@@ -1,27 +1,37 @@
-//! Redis.
+//! Redis and Valkey: alone, under Sentinel or as a Cluster.
 //!
 //! Lua's numbers are doubles, so scripts handle IDs and times as text.
 
 mod counters;
 mod durability;
 mod leases;
+mod link;
+mod router;
+mod sentinel;
 
 use std::time::Duration;
 
-use redis::{Client, Connection, ConnectionAddr, FromRedisValue, IntoConnectionInfo};
-use redis::{RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, cmd};
+use redis::{FromRedisValue, RedisError, RedisResult, cmd};
 
-use super::Endpoint;
+use self::router::{Router, Target};
 use super::counter::Stride;
+use super::dial::{DialError, dial, not_primary, timed_out, unreachable};
+use super::endpoint::{Address, TlsMode};
+use super::tls::{self, Tls};
+use super::{Endpoint, Store};
 use crate::error::{Error, Result, error};
+
+/// The key whose server, in a Cluster, stands for the whole store: that of the leases.
+const HOME_KEY: &str = "uniflake:leases";
 
 /// Sets fields, unless the first of them exists and the first argument is not 1.
 const SET_FIELDS: &str = "
     if ARGV[1] ~= '1' and redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then return 0 end
     redis.call('HSET', KEYS[1], unpack(ARGV, 2))
     return 1";
+
 pub(super) struct Redis {
-    connection: Connection,
+    router: Router,
     lane: Stride,
     /// Changes when the server restarts.
     run_id: String,
@@ -30,73 +40,114 @@ pub(super) struct Redis {
     checked: Option<String>,
 }
 
+impl Store for Redis {}
+
 fn failed(cause: RedisError) -> Error {
-    error!(Store, "{cause}")
+    match cause.code() {
+        Some("LOADING" | "CLUSTERDOWN" | "MASTERDOWN" | "TRYAGAIN" | "BUSY") => unreachable(cause),
+        Some("NOAUTH") => {
+            error!(Store, "{cause}; give the password after a colon, as in redis://:password@host")
+        }
+        Some("NOPERM") if cause.to_string().contains("'info'") => error!(
+            Store,
+            "{cause}; INFO is how a restart or a failover is noticed, so grant it with ACL SETUSER name +info"
+        ),
+        _ if cause.is_timeout() => timed_out(),
+        _ if cause.is_io_error() => tls::refusal(&cause).unwrap_or_else(|| unreachable(cause)),
+        _ => error!(Store, "{cause}"),
+    }
+}
+
+/// A failure while connecting.
+fn refused(cause: RedisError) -> DialError {
+    match cause.detail() {
+        Some(detail) if detail.starts_with("max number of clients") => {
+            DialError::Full(failed(cause))
+        }
+        _ => failed(cause).into(),
+    }
+}
+
+/// A value in the reply to INFO.
+fn info_field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
+    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
 }
 
 impl Redis {
     pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
-        let root_cert = endpoint.read_ca()?;
-        let mut connection = open(endpoint, root_cert, timeout).map_err(failed)?;
-        let (server, persistence): (String, String) = redis::pipe()
-            .add_command(cmd("INFO").arg("server").clone())
-            .add_command(cmd("INFO").arg("persistence").clone())
-            .query(&mut connection)
-            .map_err(failed)?;
+        dial(&endpoint.servers, timeout, |server, share| {
+            let is_tls = endpoint.tls.mode == TlsMode::Require;
+            let tls = is_tls.then(|| Tls::new(endpoint, Some(&server.host))).transpose()?;
+            let mut redis = match &endpoint.sentinel {
+                None => Self::open(endpoint, server, tls, share)?,
+                Some(sentinel) => {
+                    let primary =
+                        sentinel::find_primary(endpoint, sentinel, server, tls.as_ref(), share)?;
+                    Self::open(endpoint, &primary, tls, share).map_err(|error| match error {
+                        DialError::Failed(error) => {
+                            error.context(format_args!("the master at {primary}")).into()
+                        }
+                        full => full,
+                    })?
+                }
+            };
+            redis.router.set_timeout(timeout).map_err(unreachable)?;
+            Ok(redis)
+        })
+    }
+
+    fn open(
+        endpoint: &Endpoint,
+        server: &Address,
+        tls: Option<Tls>,
+        timeout: Duration,
+    ) -> Result<Self, DialError> {
+        let mut router = Router::new(endpoint, server, tls, timeout);
+        let mut info: String = router.query(Target::Home, &cmd("INFO")).map_err(refused)?;
+        if info_field(&info, "cluster_enabled") == Some("1") {
+            // This finds the node that holds the leases. A user of counters alone may be denied it.
+            match router.query::<()>(Target::Key(HOME_KEY), cmd("EXISTS").arg(HOME_KEY)) {
+                Err(cause) if cause.code() != Some("NOPERM") => return Err(refused(cause)),
+                _ => info = router.query(Target::Home, &cmd("INFO")).map_err(refused)?,
+            }
+        }
+        if [info_field(&info, "redis_mode"), info_field(&info, "server_mode")]
+            .contains(&Some("sentinel"))
+        {
+            let fix = "write its URL as redis+sentinel://:password@host:26379/MASTER";
+            return Err(error!(Store, "this server is a Sentinel; {fix}").into());
+        }
+        let has_choice = endpoint.servers.len() > 1 || endpoint.sentinel.is_some();
+        if has_choice && info_field(&info, "role") == Some("slave") {
+            return Err(not_primary());
+        }
         Ok(Self {
-            connection,
+            router,
             lane: endpoint.lane.unwrap_or(Stride::ALL),
-            run_id: server
-                .lines()
-                .find_map(|line| line.strip_prefix("run_id:"))
-                .unwrap_or_default()
-                .into(),
-            is_durable: endpoint.is_durable
-                || persistence.lines().any(|line| line == "aof_enabled:1"),
+            run_id: info_field(&info, "run_id").unwrap_or_default().into(),
+            is_durable: endpoint.is_durable || info_field(&info, "aof_enabled") == Some("1"),
             checked: None,
         })
     }
 
+    /// The first argument is the key, for every command that has one.
     fn query<T: FromRedisValue>(&mut self, command: &str, args: &[&str]) -> Result<T> {
-        cmd(command).arg(args).query(&mut self.connection).map_err(failed)
+        let target = match (command, args) {
+            ("WAIT", _) => Target::Last,
+            ("INFO" | "CONFIG", _) | (_, []) => Target::Home,
+            (_, [key, ..]) => Target::Key(key),
+        };
+        self.router.query(target, cmd(command).arg(args)).map_err(failed)
     }
 
+    /// A Cluster refuses a script with keys in different slots.
     fn eval<T: FromRedisValue>(
         &mut self,
         script: &str,
         keys: &[&str],
         args: &[&str],
     ) -> RedisResult<T> {
-        cmd("EVAL").arg(script).arg(keys.len()).arg(keys).arg(args).query(&mut self.connection)
+        let target = keys.first().map_or(Target::Home, |key| Target::Key(key));
+        self.router.query(target, cmd("EVAL").arg(script).arg(keys.len()).arg(keys).arg(args))
     }
-}
-
-fn open(
-    endpoint: &Endpoint,
-    root_cert: Option<Vec<u8>>,
-    timeout: Duration,
-) -> RedisResult<Connection> {
-    let (host, port) = (endpoint.host.clone(), endpoint.port);
-    let mut login = RedisConnectionInfo::default()
-        .set_db(endpoint.database.parse().unwrap_or(0))
-        .set_skip_set_lib_name();
-    if !endpoint.user.is_empty() {
-        login = login.set_username(&endpoint.user);
-    }
-    if let Some(password) = &endpoint.password {
-        login = login.set_password(password);
-    }
-    let info = |address: ConnectionAddr| {
-        address.into_connection_info().map(|info| info.set_redis_settings(login))
-    };
-    let client = if endpoint.tls {
-        let address = ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None };
-        Client::build_with_tls(info(address)?, TlsCertificates { client_tls: None, root_cert })?
-    } else {
-        Client::open(info(ConnectionAddr::Tcp(host, port))?)?
-    };
-    let connection = client.get_connection_with_timeout(timeout)?;
-    connection.set_read_timeout(Some(timeout))?;
-    connection.set_write_timeout(Some(timeout))?;
-    Ok(connection)
 }

@@ -1,0 +1,76 @@
+//! A connection to one Redis server. The `redis` crate encodes and decodes, and the socket is ours,
+//! because the crate's own TLS cannot be told what to check.
+
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+#[cfg(unix)]
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use redis::{Cmd, FromRedisValue, Parser, RedisResult, Value, cmd};
+
+use crate::store::dial;
+use crate::store::endpoint::Address;
+use crate::store::tls::{Tls, TlsStream};
+
+trait Stream: Read + Write + Send {
+    fn set_timeout(&self, timeout: Duration) -> io::Result<()>;
+}
+
+impl Stream for TcpStream {
+    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.set_read_timeout(Some(timeout)).and(self.set_write_timeout(Some(timeout)))
+    }
+}
+
+#[cfg(unix)]
+impl Stream for UnixStream {
+    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.set_read_timeout(Some(timeout)).and(self.set_write_timeout(Some(timeout)))
+    }
+}
+
+impl Stream for TlsStream {
+    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.sock.set_timeout(timeout)
+    }
+}
+
+pub(super) struct Link {
+    /// `None` once a reply has gone missing, since it could be taken for the next command's.
+    stream: Option<Box<dyn Stream>>,
+    parser: Parser,
+}
+
+impl Link {
+    pub fn open(server: &Address, tls: Option<&Tls>, timeout: Duration) -> io::Result<Self> {
+        let stream: Box<dyn Stream> = match tls {
+            #[cfg(unix)]
+            _ if server.is_socket() => Box::new(UnixStream::connect(&server.host)?),
+            Some(tls) => Box::new(tls.secure(&server.host, dial::tcp(server, timeout)?)?),
+            None => Box::new(dial::tcp(server, timeout)?),
+        };
+        stream.set_timeout(timeout)?;
+        Ok(Self { stream: Some(stream), parser: Parser::new() })
+    }
+
+    pub fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.stream.as_ref().map_or(Ok(()), |stream| stream.set_timeout(timeout))
+    }
+
+    /// Does nothing if there is no password.
+    pub fn log_in(&mut self, user: &str, password: Option<&str>) -> RedisResult<()> {
+        let Some(password) = password else { return Ok(()) };
+        let user = Some(user).filter(|user| !user.is_empty());
+        self.query(cmd("AUTH").arg(user).arg(password))
+    }
+
+    pub fn query<T: FromRedisValue>(&mut self, command: &Cmd) -> RedisResult<T> {
+        let mut stream = self.stream.take().ok_or(io::Error::from(io::ErrorKind::NotConnected))?;
+        stream.write_all(&command.get_packed_command())?;
+        stream.flush()?;
+        let reply: Value = self.parser.parse_value(&mut stream)?;
+        self.stream = Some(stream);
+        Ok(T::from_redis_value(reply.extract_error()?)?)
+    }
+}
