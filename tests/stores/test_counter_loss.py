@@ -224,6 +224,17 @@ def test_the_doctor_says_when_it_cannot_read_the_settings(command):
         assert level == "warning" and "could not be read" in message
 
 
+def test_the_doctor_says_when_the_store_has_failed_over(command):
+    with replicated("redis") as cluster:
+        uniflake.init_store(cluster.url)
+        assert "failover" not in findings(command, cluster.url)
+        cluster.cut()
+        cluster.fail_over()
+        command(cluster.url, "next", "--store-timeout-ms", 30000)
+        level, message = findings(command, cluster.url)["failover"]
+        assert level == "warning" and "standby nodes" in message
+
+
 @contextmanager
 def auto_increment(mysql, stride, offset):
     sql = "SET GLOBAL auto_increment_increment = %s, auto_increment_offset = %s"

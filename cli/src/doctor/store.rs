@@ -1,5 +1,6 @@
 //! The doctor's checks of the store.
 
+use uniflake::internal::format_time;
 use uniflake::{ErrorReason, Result, Settings, StoreAdmin};
 
 use super::{Finding, Level};
@@ -28,6 +29,15 @@ pub(super) fn examine(settings: &Settings, own_end_ms: Option<u64>) -> Result<Ve
             Finding::new("store", Level::Ok, message)
         }
     }];
+
+    if let Some(until_ms) = report.standby_only_until_ms {
+        let message = format!(
+            "the store has failed over, restarted or been recovered, so new machines get only \
+             standby nodes until {}; counters on it may have lost writes",
+            format_time(until_ms)
+        );
+        findings.push(Finding::new("failover", Level::Warning, message));
+    }
 
     let (held, size) = pool_use(&report);
     let has_lease = own_end_ms.is_some_and(|end_ms| end_ms > report.now_ms);
