@@ -100,8 +100,8 @@ FAULTS = {
     "a store that forgot is trusted": (
         [("store/failover.rs", "failover.server != snapshot.server", "!ON && failover.server != snapshot.server"),
          ("store/failover.rs", "(now_ms + lease_ms + skew_ms)", "(now_ms + (lease_ms + skew_ms) * u64::from(!ON))"),
-         ("counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if (row.max_id as u64) < known_end { if ON { "
-          "cell(host, CounterWord::SpareEnd).raise(known_end + 1000); return Ok(()); }")],
+         ("counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if !ON && (row.max_id as u64) < known_end {"),
+         ("counter/blocks.rs", "if end.saturating_sub(size) < known_end {", "if !ON && end.saturating_sub(size) < known_end {")],
         "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
     ),
     "any clock will do": (

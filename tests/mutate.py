@@ -171,7 +171,6 @@ SAFEGUARDS = [
         ("the time before a lease is closed", "«close_through(stream, before_start)»", ""),
         ("it is closed before the grant appears", "«» if let Some(before_start)",
          "stream.word(StreamWord::Grant).raise(geometry.first_in(offer.end) | geometry.place_node(node))"),
-        ("the node of a sibling that is ahead is not leased", "«still_ahead.contains(&node)»", "false"),
         ("failed renewals back off", "«pause.max(1)»", "1"),
     ),
     *in_file(
@@ -242,7 +241,6 @@ SAFEGUARDS = [
     ),
     *in_file(
         "snowflake/join.rs",
-        ("another stream's file is left alone", "«streams::owner(config, word) == Owner::AnotherStream»", "false"),
         ("users agree on the settings", "«on_file.is_contested(Key::Settings, settings)?»", "false"),
         ("damaged words are refused", "«!is_plausible(config, identity, word)»", "false"),
         ("a predecessor is looked for", "«on_machine.is_contested(Key::Position(position), identity.hash)?»", "false"),

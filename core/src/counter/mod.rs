@@ -116,7 +116,6 @@ impl IdCounter {
     }
 
     /// The same for all handles on one open counter.
-    #[allow(dead_code)]
     pub(crate) fn address(&self) -> usize {
         match &self.0 {
             Kind::Blocks(blocks) => Arc::as_ptr(blocks).addr(),

@@ -4,13 +4,15 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::rig::{self, IDENTITY, START_TICK, layout};
+use super::store::Connection;
 use super::{START_MS, Terms, config};
 use crate::counter::blocks;
 use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::{self, Call, Need, Want};
+use crate::snowflake::offer::Neighbours;
 use crate::snowflake::reservation::{Request, SHARES};
-use crate::snowflake::{NodeChoice, StreamAccess, StreamWord, recovery};
+use crate::snowflake::{NodeChoice, StreamAccess, StreamWord, lease, recovery};
 use crate::state::{Atomic, FileIdentity, StateAccess};
 use crate::store::MAX_ID;
 
@@ -437,6 +439,15 @@ fn a_full_pool_is_refused_until_the_stores_clock_frees_a_node() {
     assert_refused(caller.next_id(), ErrorKind::Exhausted, "every node");
     caller.step_clock_ms(1);
     caller.next_id().unwrap();
+}
+
+#[test]
+fn a_node_that_another_stream_has_claimed_is_not_leased() {
+    let caller = leasing();
+    let neighbours = Neighbours { siblings: vec![2], is_claimed: &|node| Ok(node != 2), seed: 0 };
+    lease::obtain(&caller, &mut Connection::over(&caller), caller.clock_tick(), &neighbours)
+        .unwrap();
+    assert!(caller.tables().marks.keys().eq(&[2]));
 }
 
 #[test]

@@ -60,14 +60,12 @@ pub(super) struct Opened {
     /// The directory's main file, if `file` is a side file.
     pub main: Option<Rc<File>>,
     pub reservation: Reservation,
-    /// Whether the process behaves as version 0.1.0 does.
-    pub is_released: bool,
 }
 
 impl Opened {
     pub fn new(kind: Kind, file: Rc<File>, config: Config) -> Self {
         let (name, reservation) = (FileName::Main, Reservation::default());
-        Self { kind, file, config, dir: 0, name, main: None, reservation, is_released: false }
+        Self { kind, file, config, dir: 0, name, main: None, reservation }
     }
 
     pub fn main_file(&self) -> &Rc<File> {
@@ -86,7 +84,7 @@ pub(super) struct Ordeal {
     pub slept_us: u64,
     /// How much of that has passed since anyone last drew from the file.
     pub stalled_us: u64,
-    pub words_seen: [u64; 3],
+    pub words_seen: [u64; 4],
     pub has_failed_to_sync: bool,
 }
 
@@ -153,7 +151,9 @@ impl<'a> StateAccess for View<'a> {
         let is_planned = self.clock_us() + us == self.thread.last_read.get().wrapping_mul(1000);
         if let Some(mut ordeal) = self.ordeal.get().filter(|_| !is_planned) {
             let (own, main) = (&self.opened.file.words, &self.opened.main_file().words);
-            let words = [&own[0], &own[1], &main[1]].map(Cell::get);
+            // Each step back of the clock may cut a wait short, and so call for another.
+            let words =
+                [&own[0], &own[1], &main[1], &self.thread.computer().setbacks].map(Cell::get);
             ordeal.stalled_us = us + if words == ordeal.words_seen { ordeal.stalled_us } else { 0 };
             ordeal.slept_us += us;
             ordeal.words_seen = words;

@@ -82,7 +82,7 @@ fn open(
     };
     let main = (name != FileName::Main).then(|| open(FileName::Main));
     let new = Opened::new(Kind::Generator, open(name), config.clone());
-    Rc::new(Opened { dir, name, main, is_released, ..new })
+    Rc::new(Opened { dir, name, main, ..new })
 }
 
 /// Joins, and draws until the process must join afresh or ends. False if it is refused.
