@@ -14,7 +14,7 @@ MARKED := not slow
 # Keeps this machine's /etc/uniflake.toml out of the tests.
 export UNIFLAKE_CONFIG :=
 
-.PHONY: demo quick test test-all suite setup compile build released lint bench
+.PHONY: demo quick test test-all suite setup compile build released kubernetes lint bench
 .PHONY: quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
@@ -39,7 +39,7 @@ test:
 	cargo test $(CARGO_FLAGS)
 	$(MAKE) -j2 lint suite
 
-test-all:
+test-all: kubernetes
 	$(MAKE) test MARKED='slow or not slow'
 
 # Mostly waits for servers and clocks, which leaves a core to the linters.
@@ -65,6 +65,10 @@ build: compile
 # The last release, which tests/compatibility runs beside this build.
 released:
 	scripts/build-released build/released 0
+
+# The API server that the slow tests of kubernetes:// run.
+kubernetes:
+	scripts/setup-kubernetes "$(CURDIR)/build/kubernetes"
 
 lint:
 	cargo fmt --all --check

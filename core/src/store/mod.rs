@@ -16,6 +16,8 @@ mod durability;
 mod endpoint;
 pub(crate) mod failover;
 mod idle;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod leases;
 mod marker;
 #[cfg(feature = "mysql")]
@@ -80,6 +82,10 @@ impl Endpoint {
             endpoint::Engine::Mysql => Ok(Box::new(mysql::Mysql::connect(self, timeout)?)),
             #[cfg(feature = "postgres")]
             endpoint::Engine::Postgres => Ok(Box::new(postgres::Postgres::connect(self, timeout)?)),
+            #[cfg(feature = "kubernetes")]
+            endpoint::Engine::Kubernetes => {
+                Ok(Box::new(kubernetes::Kubernetes::connect(self, timeout)?))
+            }
             #[allow(unreachable_patterns)]
             other => bail!(Config, "this build lacks the Cargo feature {}", other.name()),
         }
