@@ -31,6 +31,11 @@ def set_marker(store, text):
         store.query("INSERT INTO uniflake_leases VALUES ('marker', 0, 0, %s)", text)
 
 
+def unix_ms_of(id):
+    """Under the twitter layout."""
+    return (int(id) >> 22) + 1288834974657
+
+
 def overlaps(machines):
     """The ticks of a node that two machines both used, given their twitter IDs. Far stricter than duplicates."""
     slots = np.concatenate([np.unique(np.asarray(ids, np.uint64) >> np.uint64(12)) for ids in machines])

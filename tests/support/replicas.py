@@ -114,6 +114,13 @@ class Replicated:
 
 
 class ReplicatedRedis(Replicated):
+    def switch_over(self):
+        """Promotes the replica, and makes the primary follow it with no restart."""
+        former = self.primary
+        self.promote()
+        self.replica = former
+        self.mend()
+
     def _server(self):
         return Redis("--masterauth", PASSWORD, "--repl-diskless-sync-delay", 0, *self.options)
 
