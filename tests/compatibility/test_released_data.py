@@ -45,6 +45,9 @@ def test_a_counter_keeps_its_block_and_its_row(versions, store, tmp_path):
 
 def test_a_store_keeps_its_pool_and_its_leases(versions, store, tmp_path):
     versions[0]().init_store(store.url, nodes=[100, 103])
+    # A standby node's lease is too short to wait for a process to start.
+    last = versions[1](store=store.url, state_dir=tmp_path / "last")
+    last.status()
     nodes = []
     for number, version in enumerate(sorted(versions * 2, key=versions.index)):
         process = version(store=store.url, state_dir=tmp_path / str(number))
@@ -53,7 +56,7 @@ def test_a_store_keeps_its_pool_and_its_leases(versions, store, tmp_path):
         process.kill()
     assert sorted(nodes) == sorted(leases.marks(store)) == [100, 101, 102, 103]
     with refused("exhausted", "100 to 103"):
-        versions[1](store=store.url, state_dir=tmp_path / "last").next_id()
+        last.next_id()
 
 
 @pytest.mark.parametrize(("store", "mode"), [("mysql", "ticket"), ("redis", "incr")], indirect=["store"])

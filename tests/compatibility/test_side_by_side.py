@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from support import ids, leases, scaled
-from support.process import LANGUAGES, Refusal
+from support import ids, leases, scaled, wait_until
+from support.process import LANGUAGES, Refusal, refused
 
 # So few IDs fit a tick that busy processes stay at the end of their lead, where two on one node would meet at once.
 CROWDED = {"layout": "js53", "max_lead_ms": 200}
@@ -88,3 +88,35 @@ def test_one_node_in_the_releases_file_and_in_another(start, released, logs, cal
     process.record(logs(), count, call).receive()
     draw_or_be_refused(beside, logs.paths[-2])
     assert len(unique([path for path in logs.paths if path.exists()])) >= 8 * count
+
+
+def test_both_versions_keep_their_leases_through_a_restart_of_the_releases_store(
+    start, released, store, clock, tmp_path
+):
+    """This build adds to the marker, first to adopt the store and then to note the restart."""
+    released().init_store(store.url, nodes=[0, 15])
+    settings = {"store": store.url, **clock.env}
+    machines = [
+        version(**settings, state_dir=tmp_path / str(number))
+        for number, version in enumerate((released, start, released))
+    ]
+    nodes = [ids.node_of(machine.next_id()) for machine in machines]
+    assert len(set(nodes)) == 3
+
+    def renew(machine):
+        end_ms = machine.status()["lease_end_ms"]
+        wait_until(lambda: machine.next_id() and machine.status()["lease_end_ms"] > end_ms)
+
+    clock.shift(3)
+    for machine in machines:
+        renew(machine)
+    store.kill()
+    store.start()
+    clock.shift(12)
+    for machine in machines:
+        renew(machine)
+    assert [ids.node_of(machine.next_id()) for machine in machines] == nodes
+    assert leases.marks(store) == {machine.status()["node"]: machine.status()["lease_end_ms"] for machine in machines}
+    # The release may have leased any node for an hour, so the standby nodes are closed too.
+    with refused("store", "recovering"):
+        start(store=store.url, state_dir=tmp_path / "newcomer", store_timeout_ms=15_000).next_id()

@@ -65,7 +65,9 @@ class Machine:
 
 def test_a_fleet_with_kills_stops_restarts_and_lost_replies(store, proxy, start, tmp_path):
     count, total = scaled((20, 1_000_000), (100, 10_000_000))
-    uniflake.init_store(store.url, nodes=range(count * 3 // 2))
+    # After each restart, the ordinary nodes are closed to newcomers for as long as these two add up to.
+    terms = {"lease_ms": int(LEASE_S * 1000), "max_skew_ms": int(LEASE_S * 1000) + 500}
+    start(**terms).init_store(store.url, nodes=[0, count * 3 // 2 - 1])
     proxy.loss = 0.05
     machines = [Machine(number, start, proxy.url, tmp_path) for number in range(count)]
     with ThreadPoolExecutor(count) as pool:
@@ -111,4 +113,5 @@ def test_more_machine_starts_than_nodes(store, script, tmp_path):
     paths = list(tmp_path.glob("*.ids"))
     drawn = ids.unique(paths)
     assert len(paths) == starts and leases.overlaps(map(ids.read, paths)) == 0
-    assert set(np.unique(drawn >> np.uint64(12) & np.uint64(1023))) == set(range(16))
+    # The two standby nodes are leased only if all the others are taken at once.
+    assert set(range(14)) <= set(np.unique(drawn >> np.uint64(12) & np.uint64(1023))) <= set(range(16))

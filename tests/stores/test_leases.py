@@ -11,6 +11,9 @@ from support.clock import Clock, now_ms, shifted
 from support.process import LANGUAGES, attempt, refused
 from support.servers import Postgres
 
+# The top node of this pool is standby.
+TWO_ORDINARY_NODES = range(3)
+
 
 def parts(id):
     decoded = uniflake.decode(id, "twitter")
@@ -19,12 +22,14 @@ def parts(id):
 
 def test_identical_machines_get_their_own_nodes_from_the_range(store, machine, language):
     machine(store.url, language).init_store(store.url, nodes=[100, 105])
-    machines = [machine(store.url, language) for _ in range(6)]
+    *machines, one_too_many = [machine(store.url, language) for _ in range(7)]
+    # The last node is standby, and its lease is too short to wait for a process to start.
+    one_too_many.status()
     assert {parts(one.next_id())[0] for one in machines} == set(range(100, 106))
+    with refused("exhausted", "100 to 105"):
+        one_too_many.next_id()
     status = machines[0].status()
     assert status["node_source"] == "lease" and status["lease_end_ms"] == leases.marks(store)[status["node"]]
-    with refused("exhausted", "100 to 105"):
-        machine(store.url, language).next_id()
 
 
 def test_a_machine_holds_one_lease_for_all_its_workers(leasing, start, logs):
@@ -63,7 +68,8 @@ def test_a_store_is_set_up_exactly_once(store, machine, language):
 
 
 def test_a_flushed_store_refuses_newcomers_until_it_is_recovered(store, machine):
-    terms = {"lease_ms": 1000, "max_skew_ms": 1000}
+    # With a longer timeout, both machines would wait for the store to open.
+    terms = {"lease_ms": 1000, "max_skew_ms": 1000, "store_timeout_ms": 1000}
     uniflake.init_store(store.url, nodes=range(1))
     old, new = machine(store.url, **terms), machine(store.url, "php", **terms)
     drawn = [old.next_id()], []
@@ -88,7 +94,7 @@ def test_recovery_waits_for_the_longest_lease_unless_told_otherwise(leasing):
 
 @pytest.mark.parametrize("fate", ["stolen", "deleted", "rolled back"])
 def test_a_holder_stays_in_its_range_when_its_mark_is_changed(store, machine, clock, fate):
-    uniflake.init_store(store.url, nodes=range(2))
+    uniflake.init_store(store.url, nodes=TWO_ORDINARY_NODES)
     holder = machine(store.url, **clock.env)
     node, _ = parts(holder.next_id())
     end = holder.status()["lease_end_ms"]
@@ -120,7 +126,7 @@ def test_a_holder_stopped_past_its_lease_finds_its_node_taken(store, machine, lo
 
 
 def test_a_grant_whose_reply_was_lost_is_not_used(store, proxy, machine):
-    uniflake.init_store(store.url, nodes=range(2))
+    uniflake.init_store(store.url, nodes=TWO_ORDINARY_NODES)
     process = machine(proxy.url)
     proxy.loss = 1
     with refused("store"):
@@ -131,7 +137,7 @@ def test_a_grant_whose_reply_was_lost_is_not_used(store, proxy, machine):
 
 
 def test_a_renewal_whose_reply_was_lost_does_not_extend_the_lease(store, proxy, machine, clock):
-    uniflake.init_store(store.url, nodes=range(2))
+    uniflake.init_store(store.url, nodes=TWO_ORDINARY_NODES)
     process = machine(proxy.url, **clock.env)
     node, _ = parts(process.next_id())
     end = process.status()["lease_end_ms"]
@@ -261,8 +267,10 @@ def test_with_the_defaults_a_running_machine_rides_out_five_minutes(start, state
         with refused("store", store.port):
             process.next_id()
         store.start()
-        drawn.append(wait_until(lambda: attempt(process)))
-    assert ids.is_increasing(drawn) and len({parts(id)[0] for id in drawn}) == 1
+        # The restart counts as a failover, and a machine whose lease has ended comes back as a newcomer.
+        after = wait_until(lambda: attempt(process))
+    assert ids.is_increasing([*drawn, after]) and len({parts(id)[0] for id in drawn}) == 1
+    assert parts(after)[0] >= 1024 * 7 // 8
 
 
 def test_nodes_event_loop_does_not_wait_for_a_renewal(leasing, proxy, script):
