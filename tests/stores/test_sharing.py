@@ -131,7 +131,7 @@ def test_too_many_connections_are_tried_again(leasing, machine):
         with refused("store"):
             process.IdGenerator(store=url, store_timeout_ms=200).next_id()
         patient = machine(url, store_timeout_ms=20_000)
-        patient.warnings()  # It has started, so its first try will find the server full.
+        patient.store_ddl("mysql")  # It has started, so its first try will find the server full.
         patient.send("next_id")
         time.sleep(0.3)
     assert patient.receive() > 0
