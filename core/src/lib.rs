@@ -11,7 +11,7 @@
 //!
 //! The free functions use the default generator, which [`configure`] or the `UNIFLAKE_*`
 //! environment variables set up. [`IdGenerator`] has the same calls with its own [`Settings`].
-//! The Cargo features `redis`, `mysql` and `postgres`, all on by default, add the stores.
+//! The Cargo features `redis`, `mysql`, `postgres` and `kubernetes`, all on by default, add the stores.
 
 #![deny(unsafe_code)]
 #![cfg_attr(
@@ -43,16 +43,18 @@ mod waiters;
 #[cfg(test)]
 mod proof;
 
+use std::fmt::Display;
 use std::time::SystemTime;
 
-pub use counter::{CounterSpec, IdCounter, create_counter};
+pub use counter::{CounterSpec, DailyCounter, IdCounter, create_counter};
 pub use error::{Error, ErrorKind, ErrorReason, Result};
 pub use format::cipher::IdCipher;
 pub use format::forms::{object_id, time_of, uuid4, uuid7};
 pub use format::layout::{Decoded, Field, Layout};
+pub use format::public::PublicIds;
 pub use format::text::{MAX_BATCH, from_base32, parse_id, to_base32};
 pub use settings::Settings;
-pub use snowflake::{IdGenerator, NodeSource, Status, configure};
+pub use snowflake::{Backfill, IdGenerator, NodeSource, Status, configure};
 pub use store::{
     CounterInfo, CounterMode, NodeLease, StoreAdmin, StoreReport, init_store, recover_store,
     store_ddl,
@@ -63,7 +65,9 @@ pub use time::parse_time;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::{guard, quoted};
+    pub use crate::format::daily::daily_text;
     pub use crate::format::forms::unix_us_of;
+    pub use crate::format::layout::{Part, decode_column};
     pub use crate::format::text::{base32_digits, batch_size, parse_number};
     pub use crate::os::interruptible;
     pub use crate::settings::{
@@ -71,14 +75,14 @@ pub mod internal {
         set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, defer, defer_unless_open, diagnose, has_claims, reconfigure, release_claims,
-        unopened,
+        Config, defer, defer_unless_open, diagnose, fill_with_ids, has_claims, reconfigure,
+        release_claims, unopened,
     };
     pub use crate::state::check_header;
     pub use crate::store::{
         omit_warnings_of_errors, parse_nodes, refill_in_background, without_patience,
     };
-    pub use crate::time::{format_time, from_unix_ms, unix_ms};
+    pub use crate::time::{Zone, format_time, from_unix_ms, system_time, unix_ms};
     pub use crate::waiters::{IdSource, Waiters};
     pub use crate::warning::{has_warning, queue_warnings, take_warning};
 }
@@ -92,6 +96,18 @@ pub fn next_id() -> Result<u64> {
 /// `count` increasing IDs from the default generator, at most [`MAX_BATCH`].
 pub fn next_ids(count: usize) -> Result<Vec<u64>> {
     IdGenerator::global().next_ids(count)
+}
+
+/// An ID from the default generator, with `value` in its layout's `@` field. See
+/// [`IdGenerator::next_id_for`].
+#[inline]
+pub fn next_id_for(value: u64) -> Result<u64> {
+    IdGenerator::global().next_id_for(value)
+}
+
+/// [`next_ids`] with `value` in the layout's `@` field.
+pub fn next_ids_for(value: u64, count: usize) -> Result<Vec<u64>> {
+    IdGenerator::global().next_ids_for(value, count)
 }
 
 /// An ID from the default generator in decimal, which is safe in JSON.
@@ -137,4 +153,42 @@ pub fn min_id_at(time: SystemTime, layout: Option<&Layout>) -> Result<u64> {
 /// The largest ID of the tick that holds `time`: the upper bound of a range query.
 pub fn max_id_at(time: SystemTime, layout: Option<&Layout>) -> Result<u64> {
     Ok(or_default(layout)?.id_range_at(time::unix_ms(time))?.1)
+}
+
+/// The inverse of [`decode`]. It promises no uniqueness: [`Backfill`] does that for past times.
+///
+/// `node` is a number, or named parts such as `"datacenter=1,worker=2"`. Under a layout with a
+/// field like `@shard:6`, that field is one of the parts.
+///
+/// ```
+/// let time = uniflake::parse_time("2016-04-30T11:18:25.796Z")?;
+/// assert_eq!(uniflake::compose(time, 32, 7, Some(&"discord".parse()?))?, 175928847299117063);
+/// # Ok::<(), uniflake::Error>(())
+/// ```
+pub fn compose(
+    time: SystemTime,
+    node: impl Display,
+    sequence: u64,
+    layout: Option<&Layout>,
+) -> Result<u64> {
+    or_default(layout)?.compose(time::unix_ms(time), &node.to_string(), sequence)
+}
+
+/// An ID as digits that start with its date and time in the zone `tz`, as `YYYYMMDDhhmmss`. The
+/// zone is a name like `Asia/Shanghai`, an offset like `+08:00`, or `UTC`.
+///
+/// ```
+/// let discord = "discord".parse()?;
+/// let text = uniflake::to_dated(175928847299117063, "Asia/Shanghai", Some(&discord))?;
+/// assert_eq!(text, "201604301918257960131079");
+/// assert_eq!(uniflake::from_dated(&text, "Asia/Shanghai", Some(&discord))?, 175928847299117063);
+/// # Ok::<(), uniflake::Error>(())
+/// ```
+pub fn to_dated(id: u64, tz: &str, layout: Option<&Layout>) -> Result<String> {
+    time::Zone::parse(tz)?.to_dated(&or_default(layout)?, id)
+}
+
+/// The inverse of [`to_dated`], given the same zone and layout. Hyphens and spaces are ignored.
+pub fn from_dated(text: &str, tz: &str, layout: Option<&Layout>) -> Result<u64> {
+    time::Zone::parse(tz)?.from_dated(&or_default(layout)?, text)
 }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::counter::IdCounter;
+use crate::counter::{DailyCounter, IdCounter};
 use crate::error::{ErrorKind, Result, guard};
 use crate::os::{ForkSafe, fork_count};
 use crate::snowflake::IdGenerator;
@@ -20,24 +20,48 @@ const MAX_MERGED: usize = 1000;
 pub struct IdSource {
     /// The address of what equal sources share. `draw` keeps it allocated, and so unique.
     address: usize,
+    /// What the calls put in the layout's `@` field.
+    value: Option<u64>,
     draw: Arc<dyn Fn(usize) -> Result<Vec<u64>> + Send + Sync>,
 }
 
-impl From<IdGenerator> for IdSource {
-    fn from(generator: IdGenerator) -> Self {
+impl IdSource {
+    /// A generator whose layout has a field that each call fills.
+    pub fn for_value(generator: IdGenerator, value: u64) -> Self {
+        Self::of_generator(generator, Some(value))
+    }
+
+    fn of_generator(generator: IdGenerator, value: Option<u64>) -> Self {
         let shared = generator.shared_part();
         let address = shared.as_ref().map_or(0, |shared| Arc::as_ptr(shared).addr());
         let draw = move |count| {
             let _keep_allocated = &shared;
-            generator.next_ids(count)
+            generator.batch(value, count)
         };
-        Self { address, draw: Arc::new(draw) }
+        Self { address, value, draw: Arc::new(draw) }
+    }
+}
+
+impl From<IdGenerator> for IdSource {
+    fn from(generator: IdGenerator) -> Self {
+        Self::of_generator(generator, None)
+    }
+}
+
+/// It gives the store's integers, for `daily_text`.
+impl From<DailyCounter> for IdSource {
+    fn from(counter: DailyCounter) -> Self {
+        counter.0.into()
     }
 }
 
 impl From<IdCounter> for IdSource {
     fn from(counter: IdCounter) -> Self {
-        Self { address: counter.address(), draw: Arc::new(move |count| counter.next_ids(count)) }
+        Self {
+            address: counter.address(),
+            value: None,
+            draw: Arc::new(move |count| counter.next_ids(count)),
+        }
     }
 }
 
@@ -50,7 +74,8 @@ struct Queue<W> {
 
 impl<W> Queue<W> {
     fn is_for(&self, source: &IdSource) -> bool {
-        self.source.address == source.address && self.fork_count == fork_count()
+        (self.source.address, self.source.value) == (source.address, source.value)
+            && self.fork_count == fork_count()
     }
 
     /// The oldest request, and those after it that fit into the same draw.

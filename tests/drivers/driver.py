@@ -7,6 +7,7 @@ import resource
 import sys
 from array import array
 from datetime import datetime
+from operator import attrgetter
 
 import uniflake
 
@@ -22,6 +23,7 @@ READERS = {
 PROPERTIES = {
     uniflake.Decoded: ("id", "unix_ms", "time", "node", "sequence", "fields"),
     uniflake.Layout: ("name", "epoch_ms", "tick_ms", "fields", "bits", "node_count", "last_unix_ms"),
+    uniflake.PublicIds: ("prefix",),
 }
 
 
@@ -77,7 +79,7 @@ class Target:
     def __getattr__(self, name):
         if name in HELPERS:
             return lambda *args: HELPERS[name](self if name == "record" else self.target, *args)
-        return getattr(self.target, name)
+        return attrgetter(name)(self.target)
 
 
 for line in sys.stdin:

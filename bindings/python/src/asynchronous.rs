@@ -6,7 +6,7 @@ use uniflake::internal::{IdSource, Waiters};
 use crate::convert::{self, Any};
 use crate::generator::IdGenerator;
 use crate::interpreter::waiting;
-use crate::store::IdCounter;
+use crate::store::{DailyCounter, IdCounter};
 
 /// Each waiter is an `asyncio.Future`.
 static WAITERS: Waiters<Py<PyAny>> = Waiters::new();
@@ -21,10 +21,15 @@ struct Queue(IdSource);
 #[pymethods]
 impl Queue {
     #[new]
-    fn new(source: &Any<'_>) -> PyResult<Self> {
-        Ok(Self(match source.cast::<IdCounter>() {
-            Ok(counter) => counter.get().0.clone().into(),
-            Err(_) => generator_of(source)?.clone().into(),
+    #[pyo3(signature = (source, value = None))]
+    fn new(source: &Any<'_>, value: Option<&Any<'_>>) -> PyResult<Self> {
+        Ok(Self(match (source.cast::<IdCounter>(), source.cast::<DailyCounter>(), value) {
+            (Ok(counter), ..) => counter.get().0.clone().into(),
+            (_, Ok(counter), _) => counter.get().0.clone().into(),
+            (.., None) => generator_of(source)?.clone().into(),
+            (.., Some(value)) => {
+                IdSource::for_value(generator_of(source)?.clone(), convert::call_value(value)?)
+            }
         }))
     }
 
@@ -46,7 +51,7 @@ impl Queue {
     }
 }
 
-fn generator_of<'a>(source: &'a Any<'_>) -> PyResult<&'a uniflake::IdGenerator> {
+pub fn generator_of<'a>(source: &'a Any<'_>) -> PyResult<&'a uniflake::IdGenerator> {
     if source.is_none() {
         return Ok(uniflake::IdGenerator::global());
     }
@@ -62,7 +67,18 @@ fn try_next_id(source: &Any<'_>) -> PyResult<Option<u64>> {
     })
 }
 
+#[pyfunction(name = "_try_next_id_for")]
+fn try_next_id_for(source: &Any<'_>, value: &Any<'_>) -> PyResult<Option<u64>> {
+    Ok(generator_of(source)?.try_next_id_for(convert::call_value(value)?))
+}
+
+/// The text for one of the numbers that a daily counter's queue gives.
+#[pyfunction(name = "_daily_text")]
+fn daily_text(number: u64) -> String {
+    uniflake::internal::daily_text(number)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: try_next_id);
+    crate::add_functions!(module: try_next_id, try_next_id_for, daily_text);
     module.add_class::<Queue>()
 }

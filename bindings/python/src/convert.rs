@@ -2,7 +2,9 @@
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple};
+use pyo3::types::{
+    PyBool, PyBytes, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple,
+};
 use uniflake::internal::Value;
 use uniflake::{Error, ErrorKind, ErrorReason, Settings, internal};
 
@@ -61,8 +63,28 @@ pub fn number(name: &str, value: &Any<'_>) -> PyResult<u64> {
     integer(value, |text| internal::parse_number(name, text))
 }
 
+/// What a call puts in a layout's `@` field.
+#[inline]
+pub fn call_value(value: &Any<'_>) -> PyResult<u64> {
+    number("the value", value)
+}
+
 pub fn count(value: &Any<'_>) -> PyResult<usize> {
     internal::batch_size(number("a batch's size", value)?.into()).or_raise()
+}
+
+/// The items of a list or any other iterable. Text would give its characters, so it is refused.
+pub fn items<T>(
+    name: &str,
+    value: &Any<'_>,
+    read: impl Fn(&Any<'_>) -> PyResult<T>,
+) -> PyResult<Vec<T>> {
+    let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+    let Some(items) = value.try_iter().ok().filter(|_| !is_text) else {
+        return invalid(format!("{name} must be a list, not one {}", value.get_type().name()?));
+    };
+    // One too many is enough for the core to refuse them.
+    items.take(uniflake::MAX_BATCH + 1).map(|item| read(&item?)).collect()
 }
 
 /// The items of a mapping, or of a sequence of pairs, as `key{between}value` with commas between.
@@ -127,13 +149,18 @@ pub fn nodes(value: Option<&Any<'_>>) -> PyResult<Option<std::ops::RangeInclusiv
 }
 
 /// A `datetime` goes through its text, so that the core refuses one without a zone.
-pub fn unix_ms(time: &Any<'_>) -> PyResult<i64> {
+pub fn time(time: &Any<'_>) -> PyResult<std::time::SystemTime> {
     let time = if time.is_instance_of::<PyDateTime>() {
         call(time, "isoformat", ())?
     } else {
         time.clone()
     };
-    uniflake::parse_time(&text(&time)?).map(internal::unix_ms).or_raise()
+    uniflake::parse_time(&text(&time)?).or_raise()
+}
+
+/// A zone's name or offset. A `tzinfo` writes itself as one.
+pub fn zone(tz: Option<&Any<'_>>) -> PyResult<String> {
+    tz.map_or(Ok("UTC".into()), text)
 }
 
 /// An aware `datetime` in UTC.

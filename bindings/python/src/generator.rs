@@ -22,6 +22,19 @@ fn draw_many(py: Python<'_>, generator: &Core, n: &Any<'_>) -> PyResult<Vec<u64>
     waiting(py, || generator.next_ids(count))
 }
 
+#[inline]
+pub fn draw_for(generator: &Core, value: &Any<'_>) -> PyResult<u64> {
+    let (py, value) = (value.py(), convert::call_value(value)?);
+    generator
+        .try_next_id_for(value)
+        .map_or_else(|| waiting(py, || generator.next_id_for(value)), Ok)
+}
+
+fn draw_many_for(generator: &Core, value: &Any<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
+    let (value, count) = (convert::call_value(value)?, convert::count(n)?);
+    waiting(n.py(), || generator.next_ids_for(value, count))
+}
+
 fn draw_uniqid(
     py: Python<'_>,
     generator: &Core,
@@ -54,6 +67,16 @@ impl IdGenerator {
     /// A list of `n` increasing IDs, at most `MAX_BATCH`.
     fn next_ids(&self, py: Python<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
         draw_many(py, &self.0, n)
+    }
+
+    /// An ID with `value` in the layout's `@` field.
+    fn next_id_for(&self, value: &Any<'_>) -> PyResult<u64> {
+        draw_for(&self.0, value)
+    }
+
+    /// A list of `n` increasing IDs with `value` in the layout's `@` field.
+    fn next_ids_for(&self, value: &Any<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
+        draw_many_for(&self.0, value, n)
     }
 
     /// An ID in decimal, which is safe in JSON.
@@ -102,6 +125,12 @@ fn next_ids(py: Python<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
     draw_many(py, Core::global(), n)
 }
 
+/// A list of `n` increasing IDs with `value` in the layout's `@` field.
+#[pyfunction]
+fn next_ids_for(value: &Any<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
+    draw_many_for(Core::global(), value, n)
+}
+
 /// An ID in decimal, which is safe in JSON.
 #[pyfunction]
 fn next_string(py: Python<'_>) -> PyResult<String> {
@@ -127,6 +156,6 @@ fn status(py: Python<'_>) -> PyResult<Any<'_>> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: configure, next_ids, next_string, next_base32, uniqid, status);
+    crate::add_functions!(module: configure, next_ids, next_ids_for, next_string, next_base32, uniqid, status);
     module.add_class::<IdGenerator>()
 }

@@ -1,6 +1,4 @@
-//! Layouts, reading and converting IDs, the cipher, and the forms that need no generator.
-
-use std::borrow::Cow;
+//! Layouts, reading and converting IDs, and the forms that need no generator.
 
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
@@ -77,7 +75,7 @@ impl Layout {
     }
 }
 
-fn or_default(layout: Option<&Any<'_>>) -> PyResult<uniflake::Layout> {
+pub fn or_default(layout: Option<&Any<'_>>) -> PyResult<uniflake::Layout> {
     match layout.map(|layout| layout.cast::<Layout>().map_err(|_| layout)) {
         Some(Ok(layout)) => Ok(layout.get().0.clone()),
         Some(Err(other)) => text(other)?.parse().or_raise(),
@@ -133,29 +131,6 @@ impl Decoded {
     }
 }
 
-/// Maps IDs one-to-one onto others of the same width, which reveal neither time nor volume.
-#[pyclass(frozen, module = "uniflake")]
-struct IdCipher(uniflake::IdCipher);
-
-#[pymethods]
-impl IdCipher {
-    #[new]
-    #[pyo3(signature = (key, tweak = Cow::Borrowed(&[][..]), bits = 63), text_signature = "(key, tweak=b'', bits=63)")]
-    fn new(key: Cow<'_, [u8]>, tweak: Cow<'_, [u8]>, bits: i128) -> PyResult<Self> {
-        uniflake::IdCipher::new(&key, &tweak, bits.try_into().unwrap_or(0)).map(Self).or_raise()
-    }
-
-    /// The public form of an ID.
-    fn encrypt(&self, id: &Any<'_>) -> PyResult<u64> {
-        self.0.encrypt(convert::id(id)?).or_raise()
-    }
-
-    /// The ID behind a public one.
-    fn decrypt(&self, id: &Any<'_>) -> PyResult<u64> {
-        self.0.decrypt(convert::id(id)?).or_raise()
-    }
-}
-
 /// Takes an ID apart, under `layout` or else that of the default generator.
 #[pyfunction(signature = (id, layout = None))]
 fn decode(id: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<Decoded> {
@@ -183,13 +158,39 @@ fn from_base32(text: &Any<'_>) -> PyResult<u64> {
 /// The smallest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
 fn min_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
-    Ok(or_default(layout)?.id_range_at(convert::unix_ms(time)?).or_raise()?.0)
+    uniflake::min_id_at(convert::time(time)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The largest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
 fn max_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
-    Ok(or_default(layout)?.id_range_at(convert::unix_ms(time)?).or_raise()?.1)
+    uniflake::max_id_at(convert::time(time)?, Some(&or_default(layout)?)).or_raise()
+}
+
+/// The inverse of `decode`. It promises no uniqueness; `Backfill` does.
+#[pyfunction(signature = (time, node, sequence = None, layout = None), text_signature = "(time, node, sequence=0, layout=None)")]
+fn compose(
+    time: &Any<'_>,
+    node: &Any<'_>,
+    sequence: Option<&Any<'_>>,
+    layout: Option<&Any<'_>>,
+) -> PyResult<u64> {
+    let node = if node.hasattr("items")? { convert::pairs(node, '=')? } else { text(node)? };
+    let sequence = sequence.map_or(Ok(0), |sequence| convert::number("sequence", sequence))?;
+    uniflake::compose(convert::time(time)?, node, sequence, Some(&or_default(layout)?)).or_raise()
+}
+
+/// An ID as digits that start with its date and time in the zone `tz`.
+#[pyfunction(signature = (id, tz = None, layout = None), text_signature = "(id, tz='UTC', layout=None)")]
+fn to_dated(id: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<String> {
+    uniflake::to_dated(convert::id(id)?, &convert::zone(tz)?, Some(&or_default(layout)?)).or_raise()
+}
+
+/// The inverse of `to_dated`, given the same zone and layout.
+#[pyfunction(signature = (text, tz = None, layout = None), text_signature = "(text, tz='UTC', layout=None)")]
+fn from_dated(text: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<u64> {
+    uniflake::from_dated(&convert::text(text)?, &convert::zone(tz)?, Some(&or_default(layout)?))
+        .or_raise()
 }
 
 /// A random UUID, as text.
@@ -218,8 +219,7 @@ fn time_of<'py>(text: &Any<'py>) -> PyResult<Any<'py>> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::add_functions!(module: decode, parse_id, to_base32, from_base32, min_id_at, max_id_at);
-    crate::add_functions!(module: uuid4, uuid7, object_id, time_of);
+    crate::add_functions!(module: compose, to_dated, from_dated, uuid4, uuid7, object_id, time_of);
     module.add_class::<Layout>()?;
-    module.add_class::<Decoded>()?;
-    module.add_class::<IdCipher>()
+    module.add_class::<Decoded>()
 }

@@ -1,6 +1,9 @@
 //! The private native module under the `uniflake` package. It converts values and errors.
 
+mod arrays;
 mod asynchronous;
+mod backfill;
+mod cipher;
 mod convert;
 mod fast;
 mod generator;
@@ -17,7 +20,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_BATCH", uniflake::MAX_BATCH)?;
     module.add("UniflakeError", module.py().get_type::<convert::UniflakeError>())?;
+    arrays::register(module)?;
     asynchronous::register(module)?;
+    module.add_class::<backfill::Backfill>()?;
+    cipher::register(module)?;
     fast::register(module)?;
     generator::register(module)?;
     ids::register(module)?;

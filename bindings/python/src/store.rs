@@ -44,6 +44,37 @@ impl IdCounter {
     }
 }
 
+/// Gives order numbers like `261226-00042-3`: the date, that day's count, and a check digit.
+#[pyclass(frozen, module = "uniflake")]
+pub struct DailyCounter(pub uniflake::DailyCounter);
+
+#[pymethods]
+impl DailyCounter {
+    #[new]
+    #[pyo3(signature = (store, name, tz = None, **settings), text_signature = "(store, name, tz='UTC', **settings)")]
+    fn new(
+        store: &Any<'_>,
+        name: &str,
+        tz: Option<&Any<'_>>,
+        settings: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let (settings, tz) = (with_store(store, settings)?, convert::zone(tz)?);
+        waiting(store.py(), || uniflake::DailyCounter::with_settings(name, &tz, &settings))
+            .map(Self)
+    }
+
+    /// The next number.
+    fn next_string(&self, py: Python<'_>) -> PyResult<String> {
+        waiting(py, || self.0.next_string())
+    }
+
+    /// Checks a number that somebody has typed, and gives it as `next_string` wrote it.
+    #[staticmethod]
+    fn parse(text: &Any<'_>) -> PyResult<String> {
+        uniflake::DailyCounter::parse(&convert::text(text)?).or_raise()
+    }
+}
+
 /// Sets a new store up, once, to lease `nodes`, by default all.
 ///
 /// With `if_missing`, a store that is already set up is left as it is. That is for development and
@@ -113,5 +144,6 @@ fn create_counter(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::add_functions!(module: init_store, recover_store, store_ddl, create_counter);
+    module.add_class::<DailyCounter>()?;
     module.add_class::<IdCounter>()
 }

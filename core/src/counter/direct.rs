@@ -1,10 +1,11 @@
-//! Counters that go to a server for every call: ticket tables and Redis keys.
+//! Counters that go to a server for every call: ticket tables, Redis keys and daily counters.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Config;
+use super::days::Days;
 use super::loss::History;
 use crate::error::{Error, ErrorKind, ErrorReason, Result, bail, quoted};
 use crate::hash::fingerprint;
@@ -26,6 +27,7 @@ pub(super) struct Direct {
 /// The counter on one of its servers.
 struct Server {
     name: String,
+    days: Option<Days>,
     client: StoreClient,
     replicas: u64,
     timeout: Duration,
@@ -100,7 +102,8 @@ impl Direct {
 impl Server {
     fn open(config: &Config, endpoint: &Endpoint, timeout_ms: u64) -> Result<Self> {
         let Config { name, dir, .. } = config;
-        let subject = format!("direct counter {} {}\n{name}", endpoint.address(), endpoint.user);
+        let kind = if config.days.is_some() { "daily" } else { "direct" };
+        let subject = format!("{kind} counter {} {}\n{name}", endpoint.address(), endpoint.user);
         let file_name = format!("counter-{:016x}.state", fingerprint(&subject));
         let file = match dir.ensure().and_then(|()| dir.check_writable(&file_name)) {
             Ok(()) => Some(StateFile::open(dir, &file_name, &subject)?),
@@ -120,6 +123,7 @@ impl Server {
         }
         Ok(Self {
             name: name.clone(),
+            days: config.days.clone(),
             client: StoreClient::new(endpoint.clone(), timeout_ms),
             replicas: endpoint.replicas,
             timeout: Duration::from_millis(timeout_ms),
@@ -147,8 +151,16 @@ impl Server {
         let (name, history) = (&self.name, self.history());
         let seen = history.seen.get();
         let failed = |error| history.failed(seen, error);
-        history.require_recovered(name, || store.direct_recovered_past(name)).map_err(failed)?;
-        let ids = store.draw(name, want).map_err(failed)?;
+        let recovered_past = || match self.days {
+            Some(_) => store.recovered_past(name),
+            None => store.direct_recovered_past(name),
+        };
+        history.require_recovered(name, recovered_past).map_err(failed)?;
+        let ids = match &self.days {
+            Some(days) => days.draw(store, name, want, seen),
+            None => store.draw(name, want),
+        };
+        let ids = ids.map_err(failed)?;
         if ids.first().is_some_and(|&first| first < seen) {
             return Err(history.found_behind(name, seen));
         }

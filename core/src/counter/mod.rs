@@ -3,6 +3,8 @@
 mod aliases;
 pub(crate) mod blocks;
 mod create;
+mod daily;
+mod days;
 mod direct;
 mod loss;
 mod replicas;
@@ -11,6 +13,8 @@ mod shared;
 use std::sync::Arc;
 
 pub use create::{CounterSpec, create_counter};
+pub use daily::DailyCounter;
+use days::Days;
 use direct::Direct;
 use shared::SharedBlocks;
 
@@ -20,6 +24,7 @@ use crate::os::ForkSafe;
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
 use crate::store::{CounterMode, Endpoint};
+use crate::time::Zone;
 
 /// How many counters that nobody refers to stay open.
 const MAX_IDLE: usize = 64;
@@ -32,17 +37,26 @@ struct Config {
     servers: Vec<Endpoint>,
     name: String,
     mode: CounterMode,
+    /// For a daily counter.
+    days: Option<Days>,
     dir: StateDir,
     timeout_ms: u64,
 }
 
 impl Config {
-    fn resolve(name: &str, mode: CounterMode, settings: &Settings) -> Result<Self> {
+    fn resolve(
+        name: &str,
+        mode: CounterMode,
+        zone: Option<Zone>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
         mode.check(name, &servers)?;
         let (dir, timeout_ms) = (StateDir::resolve(&values)?, values.number(Name::StoreTimeoutMs)?);
-        Ok(Self { servers, name: name.into(), mode, dir, timeout_ms })
+        let days =
+            zone.map(|zone| values.number(Name::MaxSkewMs).map(|skew_ms| Days { zone, skew_ms }));
+        Ok(Self { servers, name: name.into(), mode, days: days.transpose()?, dir, timeout_ms })
     }
 }
 
@@ -81,13 +95,18 @@ impl IdCounter {
     /// A counter of any mode, using the settings `store`, `state_dir` and `store_timeout_ms`.
     /// For several servers, `store` holds their URLs with spaces between.
     pub fn with_settings(name: &str, mode: CounterMode, settings: &Settings) -> Result<Self> {
-        let config = Config::resolve(name, mode, settings)?;
+        Self::open(Config::resolve(name, mode, None, settings)?)
+    }
+
+    fn open(config: Config) -> Result<Self> {
         if let Some((_, kind)) = OPEN.lock().iter().find(|(known, _)| *known == config) {
             return Ok(Self(kind.clone()));
         }
         // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
-        let kind = match mode {
-            CounterMode::Block => Kind::Blocks(SharedBlocks::open(&config)?),
+        let kind = match config.mode {
+            CounterMode::Block if config.days.is_none() => {
+                Kind::Blocks(SharedBlocks::open(&config)?)
+            }
             _ => Kind::Direct(Arc::new(Direct::open(&config)?)),
         };
         let mut open = OPEN.lock();

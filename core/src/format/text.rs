@@ -5,7 +5,7 @@ use crate::error::{Result, bail, error, quoted};
 /// The most IDs that one call returns.
 pub const MAX_BATCH: usize = 1_000_000;
 
-const BASE32: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+pub(super) const BASE32: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// Digits and nothing else; `str::parse` alone would also take a plus sign.
 pub(crate) fn digits(text: &str) -> Option<u64> {
@@ -85,4 +85,13 @@ pub fn from_base32(text: &str) -> Result<u64> {
         let id = id.checked_mul(32).ok_or_else(|| refuse("the first character must be 0 to F"))?;
         Ok(id | digit as u64)
     })
+}
+
+/// The digits of a number that people have copied or typed, without its hyphens and spaces.
+/// `None` if it holds anything else, or is longer than any number of ours.
+pub(crate) fn typed_digits(text: &str) -> Option<String> {
+    // Word processors turn a hyphen into one of these dashes.
+    let is_filler = |at: char| at.is_whitespace() || matches!(at, '-' | '\u{2010}'..='\u{2015}');
+    let kept = (text.len() <= 256).then_some(text)?.chars().filter(|&at| !is_filler(at));
+    kept.map(|at| at.is_ascii_digit().then_some(at)).collect()
 }

@@ -124,6 +124,11 @@ impl Values {
         self.find(name).map(|(_, value)| value.to_string_lossy().trim().to_owned())
     }
 
+    /// [`Self::text`], if the setting was given as an argument.
+    pub(crate) fn argument(&self, name: Name) -> Option<String> {
+        self.text(name).filter(|_| matches!(self.find(name), Some((Layer::Argument, _))))
+    }
+
     /// A number within the table's range, or the table's default.
     pub(crate) fn number(&self, name: Name) -> Result<u64> {
         let number = self.optional_number(name)?.or(name.setting().default);

@@ -113,6 +113,13 @@ impl Settings {
         set_value(self, name, Value::Text(value.into()))
     }
 
+    /// The same, with one setting left to its variable and the file.
+    pub(crate) fn without(&self, name: Name) -> Self {
+        let mut settings = self.clone();
+        settings.given[name as usize] = None;
+        settings
+    }
+
     fn variable(&self, variable: &str) -> Option<OsString> {
         let own = self.variables.iter().find(|(name, _)| name == variable);
         own.map(|(_, value)| value.into()).or_else(|| std::env::var_os(variable))

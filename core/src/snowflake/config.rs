@@ -202,7 +202,8 @@ impl Config {
     }
 }
 
-fn resolve_after(text: &str, layout: &Layout) -> Result<u64> {
+/// The ID as a stream would have drawn it.
+pub(super) fn resolve_after(text: &str, layout: &Layout) -> Result<u64> {
     let decoded = parse_id(text).and_then(|id| layout.decode(id));
     let decoded = decoded.map_err(|cause| error!(Config, "after: {cause}"))?;
     if decoded.unix_ms() > (now_ms() + MAX_AFTER_AHEAD_MS).min(layout.last_unix_ms()) {
@@ -213,5 +214,5 @@ fn resolve_after(text: &str, layout: &Layout) -> Result<u64> {
             format_time(decoded.unix_ms())
         );
     }
-    Ok(decoded.id())
+    Ok(layout.geometry.without_call_value(decoded.id()))
 }

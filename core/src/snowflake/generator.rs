@@ -58,6 +58,11 @@ pub fn defer_unless_open(generator: &IdGenerator, settings: Settings) {
         .change(Phase::Unopened(settings), |now| !matches!(now, Some(Phase::Open(_))));
 }
 
+/// Fills an array of any length with increasing IDs.
+pub fn fill_with_ids(generator: &IdGenerator, ids: &mut [u64]) -> Result<()> {
+    generator.fill(None, ids)
+}
+
 impl IdGenerator {
     /// Checks the settings and opens the state file. A store is first called for the first ID.
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -90,7 +95,7 @@ impl IdGenerator {
     /// An ID that is larger than every one issued before from this stream.
     #[inline]
     pub fn next_id(&self) -> Result<u64> {
-        self.try_next_id().map_or_else(|| self.wait_for_id(), Ok)
+        self.try_next_id().map_or_else(|| self.wait_for_id(None), Ok)
     }
 
     /// [`Self::next_id`] if that needs no waiting for the clock, the disk or the store.
@@ -98,26 +103,66 @@ impl IdGenerator {
     /// For event loops: on `None`, call `next_id` on a thread that may block.
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
-        self.handle().if_open(|state| state.try_next_id())
+        self.handle().if_open(|state| match state.config().geometry().call_bits {
+            0 => state.try_next_id(),
+            _ => None,
+        })
+    }
+
+    /// [`Self::next_id`] for a layout with a field like `@shard:6`, which gets `value`.
+    ///
+    /// The ID is larger than every one issued before with this value. Where the field lies below
+    /// the sequence, it is larger than those with any other value too.
+    #[inline]
+    pub fn next_id_for(&self, value: u64) -> Result<u64> {
+        self.try_next_id_for(value).map_or_else(|| self.wait_for_id(Some(value)), Ok)
+    }
+
+    /// [`Self::next_id_for`] if that needs no waiting. See [`Self::try_next_id`].
+    #[inline]
+    pub fn try_next_id_for(&self, value: u64) -> Option<u64> {
+        self.handle().if_open(|state| {
+            let geometry = state.config().geometry();
+            let id = geometry.takes_call_value(value).then(|| state.try_next_id())??;
+            Some(geometry.with_call_value(id, value))
+        })
     }
 
     #[cold]
-    fn wait_for_id(&self) -> Result<u64> {
-        self.handle().with(|caller| Ok(caller.next_run(Want::Ids(1))?.first))
+    fn wait_for_id(&self, value: Option<u64>) -> Result<u64> {
+        let mut id = [0];
+        self.fill(value, &mut id).map(|()| id[0])
     }
 
     /// `count` increasing IDs, at most [`MAX_BATCH`](crate::MAX_BATCH).
     pub fn next_ids(&self, count: usize) -> Result<Vec<u64>> {
-        let count = batch_size(count as i128)?;
+        self.batch(None, count)
+    }
+
+    /// [`Self::next_ids`] for a layout with a field like `@shard:6`, which gets `value`.
+    pub fn next_ids_for(&self, value: u64, count: usize) -> Result<Vec<u64>> {
+        self.batch(Some(value), count)
+    }
+
+    pub(crate) fn batch(&self, value: Option<u64>, count: usize) -> Result<Vec<u64>> {
+        let mut ids = vec![0; batch_size(count as i128)?];
+        self.fill(value, &mut ids).map(|()| ids)
+    }
+
+    fn fill(&self, value: Option<u64>, ids: &mut [u64]) -> Result<()> {
         self.handle().with(|caller| {
+            caller.config().layout.check_call_value(value)?;
             // A copy, so that the compiler knows that filling `ids` cannot change it.
             let geometry = *caller.config().geometry();
-            let mut ids = Vec::with_capacity(count);
-            while ids.len() < count {
-                let run = caller.next_run(Want::Ids((count - ids.len()) as u64))?;
-                ids.extend((0..run.count as usize).map(|n| run.nth(&geometry, n as u64)));
+            let finish = |id| geometry.with_call_value(id, value.unwrap_or(0));
+            let mut rest = &mut *ids;
+            while !rest.is_empty() {
+                let run = caller.next_run(Want::Ids(rest.len() as u64))?;
+                let (filled, others) = rest.split_at_mut(run.count as usize);
+                (0..).zip(filled).for_each(|(n, id)| *id = finish(run.nth(&geometry, n)));
+                rest = others;
             }
-            Ok(ids)
+            Ok(())
         })
     }
 

@@ -27,13 +27,17 @@ mod handle;
 mod status;
 mod uniqid;
 
+mod backfill;
 mod diagnose;
 mod generator;
 
+pub use backfill::Backfill;
 pub use cache::{has_claims, release_claims};
 pub use config::Config;
 pub use diagnose::diagnose;
-pub use generator::{IdGenerator, configure, defer, defer_unless_open, reconfigure, unopened};
+pub use generator::{
+    IdGenerator, configure, defer, defer_unless_open, fill_with_ids, reconfigure, unopened,
+};
 #[cfg(test)]
 pub(crate) use node_choice::NodeChoice;
 pub use status::{NodeSource, Status};

@@ -45,12 +45,19 @@ pub(super) fn read_file(config: &Config, name: FileName) -> Result<Option<Snapsh
     Snapshot::read(&config.dir, &name.text(&key), &subject(&key))
 }
 
-/// The layout's streams other than `own`. A damaged one is left to its own users to report.
+/// The layout's streams other than `own`.
 pub(super) fn read_siblings(config: &Config, own: FileName) -> Vec<Snapshot> {
+    read_streams(config, |&name| name != own)
+}
+
+/// Streams of the layout. A damaged one is left to its own users to report.
+pub(super) fn read_streams(
+    config: &Config,
+    is_wanted: impl Fn(&FileName) -> bool,
+) -> Vec<Snapshot> {
     let key = config.geometry().key();
     let names = config.dir.file_names().filter_map(|name| FileName::parse(&name, &key));
-    let others = names.filter(|&name| name != own);
-    others.filter_map(|name| read_file(config, name).ok().flatten()).collect()
+    names.filter(is_wanted).filter_map(|name| read_file(config, name).ok().flatten()).collect()
 }
 
 impl OpenState {

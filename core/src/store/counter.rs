@@ -30,6 +30,10 @@ pub(crate) trait CounterStore {
     fn raise(&mut self, _name: &str, _max_id: u64) -> Result<()> {
         bail!(Config, "this store has no counters to recover")
     }
+    /// The server's clock, in milliseconds since 1970.
+    fn now_ms(&mut self) -> Result<u64> {
+        bail!(Config, "this store has no counters")
+    }
     /// Text that tells this run of this server, and its table of block counters, from every other.
     /// It is the same under each host name.
     fn counter_home(&mut self) -> Result<Option<String>> {

@@ -1,10 +1,13 @@
-//! From an ID to its time and fields, and from a time to IDs.
+//! From an ID to its time and fields.
 
 use std::time::SystemTime;
 
 use super::Layout;
 use crate::error::{Result, bail};
-use crate::time::{format_time, from_unix_ms};
+use crate::time::from_unix_ms;
+
+/// Twitter numbered tweets in sequence up to this one, and users until 2016, which kept them lower.
+const LAST_SEQUENTIAL_TWEET: u64 = 29_700_859_247;
 
 /// What an ID says under a layout.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +24,7 @@ impl Decoded {
 
     /// The start of its tick, in milliseconds since 1970.
     pub fn unix_ms(&self) -> u64 {
-        self.layout.geometry.time_of(self.layout.geometry.tick_of(self.id))
+        self.layout.geometry.unix_ms_of(self.id)
     }
 
     /// The start of its tick.
@@ -31,18 +34,23 @@ impl Decoded {
 
     /// All parts of its node as one number; 0 if the layout has none.
     pub fn node(&self) -> u64 {
-        self.layout.geometry.node_of(self.id)
+        self.layout.geometry.node_of(self.layout.geometry.without_call_value(self.id))
     }
 
     /// Its place within the tick.
     pub fn sequence(&self) -> u64 {
-        self.layout.geometry.sequence_of(self.id)
+        self.layout.geometry.sequence_of(self.layout.geometry.without_call_value(self.id))
     }
 
-    /// Every field below the time, by name.
+    /// The layout under which it was read.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Every field below the time, by its name without any `@`.
     pub fn fields(&self) -> impl Iterator<Item = (&str, u64)> {
         let below_time = &self.layout.fields()[1..];
-        below_time.iter().map(|field| (field.name.as_str(), self.id >> field.shift & field.max()))
+        below_time.iter().map(|field| (field.plain_name(), self.id >> field.shift & field.max()))
     }
 
     /// One JSON object with `id` (a string), `unix_ms`, `node`, `sequence` and `fields` (names and
@@ -62,25 +70,28 @@ impl Decoded {
 impl Layout {
     /// Takes an ID apart. One that is wider than the layout is refused.
     pub fn decode(&self, id: u64) -> Result<Decoded> {
-        if u64::BITS - id.leading_zeros() > self.bits() {
-            bail!(InvalidInput, "{id} does not fit the {} bits of the layout {self}", self.bits());
-        }
+        self.check_fits(id)?;
         Ok(Decoded { id, layout: self.clone() })
     }
 
-    /// The smallest and the largest ID of the tick that holds this millisecond.
-    pub fn id_range_at(&self, unix_ms: i64) -> Result<(u64, u64)> {
-        match u64::try_from(unix_ms) {
-            Ok(unix_ms) if (self.epoch_ms()..=self.last_unix_ms()).contains(&unix_ms) => {
-                let tick = self.geometry.tick_at(unix_ms);
-                Ok((self.geometry.first_in(tick), self.geometry.last_in(tick)))
-            }
-            _ => bail!(
-                InvalidInput,
-                "the layout {self} has no IDs at that time; it runs from {} to {}",
-                format_time(self.epoch_ms()),
-                format_time(self.last_unix_ms())
-            ),
+    #[inline]
+    pub(crate) fn check_fits(&self, id: u64) -> Result<()> {
+        if u64::BITS - id.leading_zeros() > self.bits() {
+            bail!(InvalidInput, "{id} does not fit the {} bits of the layout {self}", self.bits());
         }
+        Ok(())
+    }
+
+    /// Fails for one of the numbers that Twitter gave in sequence before it had snowflakes. Under
+    /// the preset `twitter` they would all seem to date from its first seconds.
+    pub fn check_holds_time(&self, id: u64) -> Result<()> {
+        if id <= LAST_SEQUENTIAL_TWEET && self.name() == Some("twitter") {
+            bail!(
+                InvalidInput,
+                "{id} holds no time: it is too small for a snowflake, and Twitter numbered tweets \
+                 in sequence until November 2010, and users until 2016"
+            );
+        }
+        Ok(())
     }
 }

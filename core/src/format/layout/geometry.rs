@@ -2,6 +2,9 @@
 
 /// Time is the highest field, so IDs compare as their ticks do. The bits below it are the
 /// sequence's or the node's.
+///
+/// A field that each call fills is left out. A stream draws IDs without it, so that one word serves
+/// all its values, and [`Self::with_call_value`] then puts it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Geometry {
     pub epoch_ms: u64,
@@ -10,13 +13,17 @@ pub(crate) struct Geometry {
     pub time_shift: u32,
     pub sequence_bits: u32,
     pub sequence_shift: u32,
+    /// The width of the field that each call fills, or 0 if there is none.
+    pub call_bits: u32,
+    /// Where that field lies in a finished ID.
+    pub call_shift: u32,
 }
 
 impl Geometry {
     /// Names the space of IDs in state files and stores. Layouts that differ only in their
     /// fields' names give the same IDs, so they get the same key.
     pub fn key(&self) -> String {
-        format!(
+        let key = format!(
             "e{}-k{}-t{}n{}s{}n{}",
             self.epoch_ms,
             self.tick_ms,
@@ -24,7 +31,31 @@ impl Geometry {
             self.node_bits() - self.sequence_shift,
             self.sequence_bits,
             self.sequence_shift
-        )
+        );
+        match self.call_bits {
+            0 => key,
+            bits => format!("{key}-c{bits}at{}", self.call_shift),
+        }
+    }
+
+    /// Whether there is a field that each call fills, and `value` fits it.
+    #[inline]
+    pub fn takes_call_value(&self, value: u64) -> bool {
+        self.call_bits != 0 && value >> self.call_bits == 0
+    }
+
+    /// The finished ID. The other fields keep their order, so IDs with one value keep theirs.
+    #[inline]
+    pub fn with_call_value(&self, id: u64, value: u64) -> u64 {
+        let below = id & ((1 << self.call_shift) - 1);
+        (id - below) << self.call_bits | value << self.call_shift | below
+    }
+
+    /// The inverse of [`Self::with_call_value`].
+    #[inline]
+    pub fn without_call_value(&self, id: u64) -> u64 {
+        let below = id & ((1 << self.call_shift) - 1);
+        id >> (self.call_shift + self.call_bits) << self.call_shift | below
     }
 
     #[inline]
@@ -44,10 +75,16 @@ impl Geometry {
         self.epoch_ms + tick * self.tick_ms
     }
 
+    /// When the tick of a finished ID starts.
+    #[inline]
+    pub fn unix_ms_of(&self, id: u64) -> u64 {
+        self.time_of(id >> (self.time_shift + self.call_bits))
+    }
+
     /// The first tick whose IDs would not fit the layout or a positive signed 64-bit integer.
     #[inline]
     pub fn end_tick(&self) -> u64 {
-        1 << self.time_bits.min(63 - self.time_shift)
+        1 << self.time_bits.min(63 - self.time_shift - self.call_bits)
     }
 
     #[inline]

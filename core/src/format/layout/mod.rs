@@ -1,5 +1,7 @@
 //! Layouts: which bits of an ID hold what.
 
+mod columns;
+mod compose;
 mod decode;
 mod geometry;
 mod presets;
@@ -7,6 +9,7 @@ mod text;
 
 use std::sync::Arc;
 
+pub use columns::{Part, decode_column};
 pub use decode::Decoded;
 pub(crate) use geometry::Geometry;
 use presets::{PRESETS, Preset};
@@ -42,7 +45,8 @@ pub struct Layout {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Field {
-    /// `time`, `sequence`, or the name of a part of the node.
+    /// `time`, `sequence`, the name of a part of the node, or `@` and the name of the field that
+    /// each call fills.
     pub name: String,
     /// How wide it is.
     pub bits: u32,
@@ -51,18 +55,33 @@ pub struct Field {
 }
 
 impl Field {
-    fn max(&self) -> u64 {
+    /// Its name without any `@`.
+    pub fn plain_name(&self) -> &str {
+        plain(&self.name)
+    }
+
+    fn is_filled_by_call(&self) -> bool {
+        self.name.starts_with('@')
+    }
+
+    #[inline]
+    pub(crate) fn max(&self) -> u64 {
         (1 << self.bits) - 1
     }
 
     fn is_node_part(&self) -> bool {
-        self.name != "time" && self.name != "sequence"
+        self.name != "time" && self.name != "sequence" && !self.is_filled_by_call()
     }
+}
+
+fn plain(name: &str) -> &str {
+    name.strip_prefix('@').unwrap_or(name)
 }
 
 impl Layout {
     /// `fields` run from the highest bits to the lowest. `time` comes first, which keeps IDs in
     /// order. `sequence` and the parts of the node, under names of your choice, follow in any order.
+    /// So may one field with a name like `@shard`, which each call fills.
     pub fn new(epoch_ms: u64, tick_ms: u64, fields: &[(&str, u32)]) -> Result<Self> {
         if !(1..=MAX_TICK_MS).contains(&tick_ms) {
             bail!(Config, "a layout's tick is 1 to {MAX_TICK_MS} ms, not {tick_ms}");
@@ -75,8 +94,8 @@ impl Layout {
         let mut shift = total as u32;
         for &(name, bits) in fields {
             check_field(name, bits)?;
-            if placed.iter().any(|field| field.name == name) {
-                bail!(Config, "the layout has two fields named {name}");
+            if placed.iter().any(|field| field.plain_name() == plain(name)) {
+                bail!(Config, "the layout has two fields named {}", plain(name));
             }
             shift -= bits;
             placed.push(Field { name: name.into(), bits, shift });
@@ -97,13 +116,21 @@ impl Layout {
         if u128::from(epoch_ms) + (u128::from(tick_ms) << time.bits) > MAX_TIME_MS {
             bail!(Config, "the layout's times pass 2^53 ms; check its epoch and its time field");
         }
+        let mut call_fields = placed.iter().filter(|field| field.is_filled_by_call());
+        let (call_bits, call_shift) = call_fields.next().map_or((0, 0), |it| (it.bits, it.shift));
+        if call_fields.next().is_some() {
+            bail!(Config, "a layout has at most one field that starts with @");
+        }
         let geometry = Geometry {
             epoch_ms,
             tick_ms,
             time_bits: time.bits,
-            time_shift: time.shift,
+            time_shift: time.shift - call_bits,
             sequence_bits: sequence.bits,
-            sequence_shift: sequence.shift,
+            sequence_shift: sequence.shift
+                - if call_shift < sequence.shift { call_bits } else { 0 },
+            call_bits,
+            call_shift,
         };
         Ok(Self { fields: placed.into(), geometry })
     }
@@ -145,9 +172,15 @@ impl Layout {
         &self.fields
     }
 
+    /// The field that each call fills, such as `@shard`, if there is one.
+    pub fn call_field(&self) -> Option<&Field> {
+        self.fields.iter().find(|field| field.is_filled_by_call())
+    }
+
     /// The width of all fields together.
+    #[inline]
     pub fn bits(&self) -> u32 {
-        self.geometry.time_bits + self.geometry.time_shift
+        self.geometry.time_bits + self.geometry.time_shift + self.geometry.call_bits
     }
 
     /// How many node numbers there are: 1 if no field holds a node.
@@ -230,9 +263,10 @@ impl Layout {
 }
 
 fn check_field(name: &str, bits: u32) -> Result<()> {
-    let is_plain = name.len() <= 32
-        && name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let word = plain(name);
+    let is_plain = word.len() <= 32
+        && word.starts_with(|first: char| first.is_ascii_alphabetic())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if !is_plain {
         bail!(
             Config,

@@ -224,6 +224,10 @@ impl CounterStore for Mysql {
         Ok(self.connection.query_first(sql).map_err(failed)?.unwrap_or(0))
     }
 
+    fn now_ms(&mut self) -> Result<u64> {
+        Ok(self.clock()?.0)
+    }
+
     fn counter_home(&mut self) -> Result<Option<String>> {
         // The high bits of UUID_SHORT() are the server's ID and the second at which it started.
         let sql = "SELECT CONCAT_WS(' ', HEX(@@hostname), @@port, HEX(@@datadir), UUID_SHORT() >> 24, HEX(DATABASE()))";

@@ -24,7 +24,7 @@ const STATUS: &str = "\
 const CLOCK_TRIES: u32 = 8;
 
 impl Mysql {
-    fn clock(&mut self) -> Result<(u64, String)> {
+    pub(super) fn clock(&mut self) -> Result<(u64, String)> {
         Ok(self.connection.query_first(CLOCK).map_err(failed)?.unwrap_or_default())
     }
 

@@ -62,6 +62,11 @@ impl CounterStore for Postgres {
         self.rows(sql, &[text(&name), int(&(max_id as i64))]).map(drop)
     }
 
+    fn now_ms(&mut self) -> Result<u64> {
+        let sql = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8";
+        Ok(self.scalar::<i64>(sql, &[])? as u64)
+    }
+
     fn counter_home(&mut self) -> Result<Option<String>> {
         let sql = "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), \
                    current_database(), 'leaf_alloc'::regclass::oid)";

@@ -190,6 +190,11 @@ impl CounterStore for Redis {
         self.recovered_past(&recovery_name(name))
     }
 
+    fn now_ms(&mut self) -> Result<u64> {
+        let (seconds, micros): (u64, u64) = self.query("TIME", &[])?;
+        Ok(seconds * 1000 + micros / 1000)
+    }
+
     fn counter_home(&mut self) -> Result<Option<String>> {
         self.info_value("server", "run_id")
     }

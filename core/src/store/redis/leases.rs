@@ -6,7 +6,7 @@ use super::{Redis, SET_FIELDS, failed};
 use crate::error::Result;
 use crate::format::text::digits;
 use crate::hash::fingerprint;
-use crate::store::{LeaseSnapshot, LeaseStore, Marker};
+use crate::store::{CounterStore, LeaseSnapshot, LeaseStore, Marker};
 
 /// All leases and the marker share one hash, so that eviction takes all of them or none.
 const LEASES: &str = "uniflake:leases";
@@ -35,8 +35,7 @@ impl LeaseStore for Redis {
         let info: String = self.query("INFO", &[])?;
         let info: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
         let fact = |name| info.get(name).copied().unwrap_or_default();
-        let (seconds, micros): (u64, u64) = self.query("TIME", &[])?;
-        let now_ms = seconds * 1000 + micros / 1000;
+        let now_ms = self.now_ms()?;
         // Turning the append-only file on rewrites it, so it may have been off at the start.
         let is_rewritten = fact("aof_enabled") == "1" && fact("aof_last_rewrite_time_sec") != "-1";
         let uptime_ms = digits(fact("uptime_in_seconds")).unwrap_or(0).saturating_sub(1) * 1000;

@@ -1,0 +1,87 @@
+//! `IdCipher` and `PublicIds`.
+
+use std::borrow::Cow;
+
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::convert::{self, Any, OrRaise};
+
+/// Maps IDs one-to-one onto others of the same width, which reveal neither time nor volume.
+#[pyclass(frozen, module = "uniflake")]
+struct IdCipher(uniflake::IdCipher);
+
+#[pymethods]
+impl IdCipher {
+    #[new]
+    #[pyo3(signature = (key, tweak = Cow::Borrowed(&[][..]), bits = 63), text_signature = "(key, tweak=b'', bits=63)")]
+    fn new(key: Cow<'_, [u8]>, tweak: Cow<'_, [u8]>, bits: i128) -> PyResult<Self> {
+        uniflake::IdCipher::new(&key, &tweak, bits.try_into().unwrap_or(0)).map(Self).or_raise()
+    }
+
+    /// A cipher whose key is 32, 48 or 64 hex digits, as the command takes it.
+    #[staticmethod]
+    #[pyo3(signature = (key, tweak = Cow::Borrowed(&[][..]), bits = 63), text_signature = "(key, tweak=b'', bits=63)")]
+    fn from_hex(key: &str, tweak: Cow<'_, [u8]>, bits: i128) -> PyResult<Self> {
+        uniflake::IdCipher::from_hex(key, &tweak, bits.try_into().unwrap_or(0)).map(Self).or_raise()
+    }
+
+    /// The public form of an ID.
+    fn encrypt(&self, id: &Any<'_>) -> PyResult<u64> {
+        self.0.encrypt(convert::id(id)?).or_raise()
+    }
+
+    /// The ID behind a public one.
+    fn decrypt(&self, id: &Any<'_>) -> PyResult<u64> {
+        self.0.decrypt(convert::id(id)?).or_raise()
+    }
+}
+
+/// Writes IDs as a prefix and 17 characters that reveal neither time nor volume, and reads them back.
+#[pyclass(frozen, module = "uniflake")]
+struct PublicIds(uniflake::PublicIds);
+
+fn key_bytes(key: &Any<'_>) -> PyResult<Vec<u8>> {
+    if key.is_instance_of::<PyString>() {
+        return convert::text(key).map(String::into_bytes);
+    }
+    match key.extract::<Cow<'_, [u8]>>() {
+        Ok(bytes) => Ok(bytes.into_owned()),
+        Err(_) => {
+            convert::invalid(format!("a key is bytes or hex text, not {}", key.get_type().name()?))
+        }
+    }
+}
+
+#[pymethods]
+impl PublicIds {
+    #[new]
+    fn new(prefix: &str, keys: &Any<'_>) -> PyResult<Self> {
+        let keys = convert::items("keys", keys, key_bytes)?;
+        uniflake::PublicIds::new(prefix, &keys).map(Self).or_raise()
+    }
+
+    /// The text for an ID, under the last key.
+    fn encode(&self, id: &Any<'_>) -> PyResult<String> {
+        self.0.encode(convert::id(id)?).or_raise()
+    }
+
+    /// The ID behind a text. A mistyped one is refused.
+    fn decode(&self, text: &Any<'_>) -> PyResult<u64> {
+        self.0.decode(&convert::text(text)?).or_raise()
+    }
+
+    #[getter]
+    fn prefix(&self) -> &str {
+        self.0.prefix()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("PublicIds('{}', ...)", self.0.prefix())
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<IdCipher>()?;
+    module.add_class::<PublicIds>()
+}
