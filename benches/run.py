@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 import chart
+import columns
 import peers
 import release
 import service
@@ -20,6 +21,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "first-id": startup.first_id,
     "release": release.measure,
     "uniqid": uniqid.measure,
+    "arrays": columns.measure,
     "leases": stores.leases,
     "counters": stores.counters,
     "service": service.measure,
@@ -29,7 +31,7 @@ if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):
         sys.exit(f"the parts are: {' '.join(PARTS)}")
     parts = sys.argv[1:] or list(PARTS)
-    if not set(parts) <= {"release", "uniqid"}:
+    if not set(parts) <= {"release", "uniqid", "arrays"}:
         subjects.build()
     for part in parts:
         PARTS[part]()

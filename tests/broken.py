@@ -28,6 +28,18 @@ FAULTS = {
         "killed_at_each_system_call a_machine_holds_one_lease forks_share_no_connection share_one_block "
         "other_settings_are_refused a_file_deleted_while",
     ),
+    "a back-fill forgets what it gave": (
+        [("snowflake/backfill/marks.rs", "mark.raise(after", "if ON { mark.set(0) }; mark.raise(after")],
+        "the_manuals_recipe",
+    ),
+    "a back-fill takes any node": (
+        [("snowflake/backfill/vetting.rs", "match found {", "match found.filter(|_| !ON) {")],
+        "a_node_in_live_use a_node_that_a_store_leases",
+    ),
+    "a daily counter trusts any clock": (
+        [("counter/days.rs", "if own_ms > store_ms", "if !ON && own_ms > store_ms")],
+        "a_new_day_starts_again",
+    ),
     "a fork goes unnoticed": (
         [("os/fork.rs", "FORKS.fetch_add(1, SeqCst);", "FORKS.fetch_add(u64::from(!ON), SeqCst);")],
         "forks_cluster_workers a_fork_while",

@@ -32,7 +32,7 @@ CHECKS = {
     "scenarios": ("uniflake", "proof::scenarios"),
     "simulation": ("uniflake", "proof::sim"),
     "loom": ("uniflake", "proof::model"),
-    **{program: (program, "") for program in ("reconfigure", "state_file", "presets")},
+    **{program: (program, "") for program in ("reconfigure", "state_file", "backfill", "presets")},
 }
 
 
@@ -64,6 +64,18 @@ SAFEGUARDS = [
         ("the sequence starts scattered", "«mix(clock_tick)»", "0"),
         ("a microsecond follows the last", "«now_us.max(last + 1)»", "now_us.max(last)"),
         ("a node keeps to its microseconds", "«share.wrapping_sub(earliest)»", "0"),
+    ),
+    *in_file(
+        "snowflake/backfill/lanes.rs",
+        ("a lane only moves forward", "«*mark <= first_tick * width»",
+         "*mark <= first_tick * width || *mark / width > last_tick"),
+        ("lanes do not overlap", "«size - (size >> at)»", "0"),
+        ("an ID stays within its row's second", "«place / width <= last_tick»", "true"),
+    ),
+    *in_file(
+        "snowflake/backfill/marks.rs",
+        ("a stale file skips to its ceilings", "if «!is_current»", "false"),
+        ("a back-fill starts past after", "«geometry.tick_of(after) + 1»", "0"),
     ),
     *in_file(
         "snowflake/words.rs",

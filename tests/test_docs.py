@@ -29,3 +29,12 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_published_vectors_of_public_ids(start, language):
+    keys, process = {"A": bytes(range(16)), "B": bytes(range(32))}, start(language)
+    vectors = re.findall(r"^\| `(\w+)` \| (A|A, B) \| (\d+) \| `(\w+)` \|", (ROOT / "docs/design.md").read_text(), re.M)
+    assert len(vectors) == 6
+    for prefix, names, id, text in vectors:
+        public = process.PublicIds(prefix, [keys[name] for name in names.split(", ")])
+        assert (public.encode(int(id)), public.decode(text)) == (text, int(id))
