@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use uniflake::{IdCipher, Result, from_base32, parse_id, to_base32};
+use uniflake::{IdCipher, PublicIds, Result, from_base32, parse_id, to_base32};
 
 use crate::failure::{Failure, Outcome, misconfigured};
 use crate::input::{Row, Rows, Source};
@@ -11,7 +11,9 @@ use crate::output::{Output, log};
 use crate::secret;
 
 #[derive(clap::Args)]
-#[command(after_help = "The key is 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints.")]
+#[command(after_help = "\
+A key is 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints. With --prefix there may be
+several, one a line or separated by commas, oldest first. The last one encrypts.")]
 pub struct Args {
     /// The IDs [default: one a line from standard input]
     #[arg(value_name = "ID")]
@@ -19,6 +21,9 @@ pub struct Args {
     /// The file that holds the key [default: UNIFLAKE_KEY_FILE, or the key in UNIFLAKE_KEY]
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
+    /// Public IDs start with this and _, and typing mistakes in them are caught
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["tweak", "bits", "base32"])]
+    prefix: Option<String>,
     /// Text that gives each table its own mapping; not secret
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT")]
     tweak: String,
@@ -37,7 +42,19 @@ pub enum Direction {
 }
 
 pub fn run(args: &Args, direction: Direction, out: &mut Output) -> Outcome {
-    let cipher = IdCipher::new(&read_key(args)?, args.tweak.as_bytes(), args.bits)?;
+    let Some(keys) = secret::read("key", args.key_file.as_deref(), "UNIFLAKE_KEY")? else {
+        return Err(misconfigured("no key is set; give --key-file, or set UNIFLAKE_KEY").into());
+    };
+    if let Some(prefix) = &args.prefix {
+        let keys = keys.split([',', '\n', '\r']).filter(|key| !key.trim().is_empty());
+        let public = PublicIds::new(prefix, &keys.map(hex_key).collect::<Result<Vec<_>>>()?)?;
+        let convert = |text: &str| match direction {
+            Direction::Encrypt => public.encode(parse_id(text)?),
+            Direction::Decrypt => Ok(public.decode(text)?.to_string()),
+        };
+        return convert_all(args, convert, out);
+    }
+    let cipher = IdCipher::from_hex(&hex_key(&keys)?, args.tweak.as_bytes(), args.bits)?;
     let convert = |text: &str| -> Result<String> {
         Ok(match (direction, args.base32) {
             (Direction::Encrypt, false) => cipher.encrypt(parse_id(text)?)?.to_string(),
@@ -46,6 +63,10 @@ pub fn run(args: &Args, direction: Direction, out: &mut Output) -> Outcome {
             (Direction::Decrypt, true) => cipher.decrypt(from_base32(text)?)?.to_string(),
         })
     };
+    convert_all(args, convert, out)
+}
+
+fn convert_all(args: &Args, convert: impl Fn(&str) -> Result<String>, out: &mut Output) -> Outcome {
     if args.ids.is_empty() {
         return convert_lines(convert, out);
     }
@@ -75,12 +96,12 @@ fn convert_lines(convert: impl Fn(&str) -> Result<String>, out: &mut Output) -> 
     outcome
 }
 
-fn read_key(args: &Args) -> Result<Vec<u8>> {
-    let Some(text) = secret::read("key", args.key_file.as_deref(), "UNIFLAKE_KEY")? else {
-        return Err(misconfigured("no key is set; give --key-file, or set UNIFLAKE_KEY"));
-    };
-    let key = hex::decode(text.split_whitespace().collect::<String>());
-    key.ok().filter(|key| [16, 24, 32].contains(&key.len())).ok_or_else(|| {
-        misconfigured("the key must be 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints")
+/// `PublicIds` would take other text as a key's own bytes, so a key that has lost a digit must
+/// not reach it.
+fn hex_key(text: &str) -> Result<String> {
+    let key: String = text.split_whitespace().collect();
+    let is_key = [32, 48, 64].contains(&key.len()) && key.bytes().all(|it| it.is_ascii_hexdigit());
+    is_key.then_some(key).ok_or_else(|| {
+        misconfigured("a key must be 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints")
     })
 }

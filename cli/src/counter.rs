@@ -2,7 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use uniflake::{CounterMode, CounterSpec, IdCounter, StoreAdmin};
+use uniflake::{CounterMode, CounterSpec, DailyCounter, IdCounter, StoreAdmin};
 
 use crate::failure::Outcome;
 use crate::next::Amount;
@@ -31,6 +31,18 @@ pub enum Command {
         counter: Counter,
         #[command(flatten)]
         amount: Amount,
+        /// Print order numbers like 261226-00042-3: the date, that day's count and a check digit
+        #[arg(long, conflicts_with = "mode")]
+        daily: bool,
+        /// The zone in which a day starts: a name like Asia/Shanghai, or an offset [default: UTC]
+        #[arg(long, value_name = "ZONE", allow_hyphen_values = true, requires = "daily")]
+        tz: Option<String>,
+    },
+    /// Check a daily order number for typing mistakes, and print it as it was issued
+    Check {
+        /// The number; hyphens and spaces make no difference
+        #[arg(required = true)]
+        text: Vec<String>,
     },
     /// Move a counter on after its store has lost writes. It is never lowered
     Recover {
@@ -73,7 +85,15 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             };
             out.either(&json!({ "name": name }), format_args!("{done}"))
         }
-        Command::Next { counter: Counter { name, mode }, amount } => {
+        Command::Next { counter: Counter { name, .. }, amount, daily: true, tz } => {
+            let tz = tz.as_deref().unwrap_or("UTC");
+            let counter = DailyCounter::with_settings(&name, tz, &settings)?;
+            amount.in_chunks(out, |count, out| {
+                (0..count).try_for_each(|_| out.id(counter.next_string()?))
+            })
+        }
+        Command::Check { text } => out.id(DailyCounter::parse(&text.join(" "))?),
+        Command::Next { counter: Counter { name, mode }, amount, .. } => {
             let counter = IdCounter::with_settings(&name, mode, &settings)?;
             amount.in_chunks(out, |count, out| {
                 counter.next_ids(count)?.into_iter().try_for_each(|id| out.id(id))

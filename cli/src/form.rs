@@ -6,6 +6,8 @@ pub enum Form {
     Decimal,
     /// A snowflake in 13 sortable characters
     Base32,
+    /// A snowflake in digits that start with its date and time
+    Dated,
     /// PHP's uniqid(), 13 characters
     Uniqid,
     /// PHP's uniqid() with more_entropy, 23 characters
@@ -21,6 +23,6 @@ pub enum Form {
 impl Form {
     /// Whether it spells a number that a layout takes apart.
     pub fn is_snowflake(self) -> bool {
-        matches!(self, Self::Decimal | Self::Base32)
+        matches!(self, Self::Decimal | Self::Base32 | Self::Dated)
     }
 }

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 use uniflake::Layout;
 use uniflake::internal::format_time;
 
+use crate::clock::{now_ms, span};
 use crate::failure::Outcome;
 use crate::output::{Output, aligned, grouped};
 use crate::settings::Flags;
-use crate::zone::{now_ms, span};
 
 #[derive(clap::Args)]
 pub struct Args {

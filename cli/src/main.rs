@@ -3,17 +3,21 @@
 #![forbid(unsafe_code)]
 
 // What the commands share.
+mod clock;
 mod failure;
 mod form;
 mod input;
 mod output;
 mod secret;
 mod settings;
+mod times;
 mod warning;
-mod zone;
+mod writer;
 
 // The commands.
+mod backfill;
 mod cipher;
+mod compose;
 mod counter;
 mod decode;
 mod doctor;
@@ -50,8 +54,12 @@ struct Cli {
 enum Command {
     /// Print new IDs
     Next(next::Args),
-    /// Show the time and the fields of IDs, from arguments, standard input or a CSV file
+    /// Show the time and the fields of IDs, from arguments, standard input, CSV or JSON lines
     Decode(decode::Args),
+    /// Print the ID that has a given time, node and sequence
+    Compose(compose::Args),
+    /// Give old rows unique IDs that carry their own times
+    Backfill(backfill::Args),
     /// Turn IDs into public ones, which reveal neither time nor volume
     Encrypt(cipher::Args),
     /// Turn public IDs back
@@ -92,6 +100,8 @@ fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
     match command {
         Command::Next(args) => next::run(&args, flags, out),
         Command::Decode(args) => decode::run(&args, flags, out),
+        Command::Compose(args) => compose::run(&args, flags, out),
+        Command::Backfill(args) => backfill::run(&args, flags, out),
         Command::Encrypt(args) => cipher::run(&args, Direction::Encrypt, out),
         Command::Decrypt(args) => cipher::run(&args, Direction::Decrypt, out),
         Command::Layout(args) => layout::run(&args, flags, out),

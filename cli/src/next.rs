@@ -1,11 +1,12 @@
 //! `uniflake next`.
 
+use uniflake::internal::Zone;
 use uniflake::{IdGenerator, Result, object_id, to_base32, uuid4, uuid7};
 
 use crate::failure::{Outcome, invalid};
 use crate::form::Form;
 use crate::output::Output;
-use crate::settings::Flags;
+use crate::settings::{Flags, check_call_field};
 
 /// How many IDs are drawn before they are written. A ticket table gives no more at a time.
 const CHUNK: u64 = 1000;
@@ -20,6 +21,13 @@ pub struct Args {
     /// Text to put before each ID
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT")]
     prefix: String,
+    /// The value of the layout's @ field, such as a shard
+    #[arg(long = "for", value_name = "VALUE")]
+    value: Option<u64>,
+    /// The zone of the dated form: a name like Asia/Shanghai, an offset like +08:00, or local
+    /// [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    tz: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -56,6 +64,12 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
             invalid("a prefix may not hold a line break or another control character").into()
         );
     }
+    if args.value.is_some() && !args.form.is_snowflake() {
+        return Err(invalid("--for needs the form decimal, base32 or dated").into());
+    }
+    if args.tz.is_some() && args.form != Form::Dated {
+        return Err(invalid("--tz needs --form dated").into());
+    }
     let prefix = match out.is_json {
         true => {
             let quoted = serde_json::Value::from(&*args.prefix).to_string();
@@ -78,11 +92,19 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
             let generator = generator()?;
             singly(out, &|| generator.uniqid("", args.form == Form::UniqidLong))
         }
-        Form::Decimal | Form::Base32 => {
+        Form::Decimal | Form::Base32 | Form::Dated => {
+            let zone = args.tz.as_deref().map(Zone::parse).transpose()?.unwrap_or_default();
+            let layout = flags.settings()?.resolve_layout()?;
+            check_call_field(&layout, args.value.is_some(), "--for")?;
             let generator = generator()?;
             args.amount.in_chunks(out, |count, out| {
-                generator.next_ids(count)?.into_iter().try_for_each(|id| match args.form {
+                let ids = match args.value {
+                    Some(value) => generator.next_ids_for(value, count)?,
+                    None => generator.next_ids(count)?,
+                };
+                ids.into_iter().try_for_each(|id| match args.form {
                     Form::Base32 => out.id(format_args!("{prefix}{}", to_base32(id))),
+                    Form::Dated => out.id(format_args!("{prefix}{}", zone.to_dated(&layout, id)?)),
                     _ => out.id(format_args!("{prefix}{id}")),
                 })
             })

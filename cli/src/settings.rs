@@ -5,7 +5,9 @@ use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgMatches, Command, ValueHint};
 use uniflake::internal::{self, Name, SETTINGS, Setting, Type, Values};
-use uniflake::{Result, Settings};
+use uniflake::{Layout, Result, Settings};
+
+use crate::failure::{invalid, misconfigured};
 
 const HEADING: &str = "Settings (each also from UNIFLAKE_LAYOUT and so on, or the settings file)";
 
@@ -99,4 +101,31 @@ impl Flags {
 pub fn flag_or_variable(flag: Option<&OsString>, variable: &str) -> Option<String> {
     let value = flag.cloned().or_else(|| std::env::var_os(variable))?;
     Some(value.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// A layout with an @ field needs a value for it from `option`, and no other layout takes one.
+pub fn check_call_field(layout: &Layout, is_given: bool, option: &str) -> Result<()> {
+    match (layout.call_field(), is_given) {
+        (Some(field), false) => Err(invalid(format!(
+            "the layout's field {} needs a value for each ID; give {option}",
+            field.name
+        ))),
+        (None, true) => Err(invalid(format!(
+            "{option} fills a field written like @shard:6, and the layout {layout} has none"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// For a command whose callers have no way to give a value with each ID.
+pub fn refuse_call_field(layout: &Layout, command: &str) -> Result<()> {
+    layout.call_field().map_or(Ok(()), |field| {
+        Err(misconfigured(format!(
+            "uniflake {command} cannot fill the layout's field {}, which needs a value for each \
+             ID; write it as {} to make it part of the node, or draw IDs with next_id_for in a \
+             library",
+            field.name,
+            field.plain_name()
+        )))
+    })
 }

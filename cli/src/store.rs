@@ -6,11 +6,11 @@ use serde_json::json;
 use uniflake::internal::{format_time, parse_nodes, unix_ms};
 use uniflake::{NodeLease, Result, StoreAdmin, StoreReport, store_ddl};
 
+use crate::clock::span;
 use crate::failure::Outcome;
 use crate::output::{Output, aligned, grouped};
 use crate::settings::Flags;
 use crate::warning::warn;
-use crate::zone::span;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

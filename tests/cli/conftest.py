@@ -1,3 +1,5 @@
+import csv
+import io
 import itertools
 import json
 import subprocess
@@ -18,6 +20,14 @@ class Done:
     @property
     def json(self):
         return [json.loads(line) for line in self.lines]
+
+    @property
+    def cells(self):
+        return list(csv.reader(io.StringIO(self.out, newline="")))
+
+    def column(self, name):
+        header, *rows = self.cells
+        return [row[header.index(name)] for row in rows]
 
     @property
     def ids(self):

@@ -37,6 +37,7 @@ def test_commands_at_once_never_repeat(cli):
     [
         ("decimal", re.compile(r"\d{19}").fullmatch),
         ("base32", re.compile(r"[0-7][0-9a-hjkmnp-tv-z]{12}").fullmatch),
+        ("dated", re.compile(r"20\d{22}").fullmatch),
         ("uniqid", re.compile(r"[0-9a-f]{13}").fullmatch),
         ("uniqid-long", re.compile(r"[0-9a-f]{13}\d\.\d{8}").fullmatch),
         ("uuid4", lambda text: uuid.UUID(text).version == 4),
@@ -53,9 +54,46 @@ def test_every_form_is_drawn_and_read_back(cli, form, is_valid):
         return
     read = cli("decode", "--json", "--form", form, "--trust-zeros", stdin=drawn.out).json
     assert len(read) == 1500 and all(began - 1000 <= row["unix_ms"] <= now_ms() + 1000 for row in read)
+    assert cli("decode", "--json", stdin=drawn.out).json == read
+    for options in (["--prefix", "ord_"], ["--json", "--prefix", "eu-inv-"]):
+        rows = cli("decode", "--json", stdin=cli("next", "-n", 200, "--form", form, *options).out).json
+        assert len(rows) == 200 and all(began - 1000 <= row["unix_ms"] <= now_ms() + 1000 for row in rows)
     # A uniqid may happen to be all digits.
-    alone = next(at for at, text in enumerate(drawn.lines) if form == "decimal" or not text.isdigit())
+    alone = next(at for at, text in enumerate(drawn.lines) if form != "uniqid" or not text.isdigit())
     assert cli("decode", "--json", "--trust-zeros", drawn.lines[alone]).json[0]["time"] == read[alone]["time"]
+
+
+def test_the_dated_form_follows_the_zone(cli):
+    options = ["--layout", "discord", "--tz", "Asia/Shanghai"]
+    assert "dated     201604301918257960131079" in cli("decode", 175928847299117063, *options).lines
+    assert cli("decode", "--json", "20160430-191825 796-0131079", *options).json[0]["id"] == "175928847299117063"
+    [drawn] = cli("next", "--form", "dated", *options).lines
+    [read] = cli("decode", "--json", drawn, *options).json
+    assert abs(read["unix_ms"] - now_ms()) < 60_000 and re.sub(r"\D", "", read["time"])[:17] == drawn[:17]
+    assert "--form dated" in cli("next", "--tz", "UTC", code=2).err
+
+
+def test_compose_is_the_inverse_of_decode(cli):
+    for time in (["2016-04-30T11:18:25.796Z"], ["1462015105.796"], ["2016-04-30 19:18:25.796", "--tz", "+08:00"]):
+        for node in (32, "worker=1,process=0"):
+            composed = cli("compose", *time, "--layout", "discord", "--node", node, "--sequence", 7)
+            assert composed.ids == [175928847299117063]
+    assert cli("compose", 1462015105796, "--layout", "mastodon", UNIFLAKE_NODE="").ids == [1462015105796 << 16]
+    assert "--node" in cli("compose", 1462015105796, code=2, UNIFLAKE_NODE="").err
+    assert "4096" in cli("compose", 1462015105796, "--node", 1, "--sequence", 4096, code=2).err
+
+
+def test_a_field_is_filled_for_each_call(cli):
+    layout = ["--layout", "epoch=2020-01-01,time:41,node:6,sequence:10,@shard:6", "--node", 3]
+    ids = cli("next", "-n", 2500, "--for", 37, *layout).ids
+    assert len(ids) == 2500 and is_increasing(ids) and {id % 64 for id in ids} == {37}
+    assert cli("decode", *ids[:2], *layout).column("shard") == ["37", "37"]
+    assert "give --for" in cli("next", *layout, code=2).err
+    assert "64" in cli("next", "--for", 64, *layout, code=2).err
+    assert "has none" in cli("next", "--for", 1, code=2).err
+    assert "--for needs" in cli("next", "--for", 1, "--form", "uuid7", *layout, code=2).err
+    for command in (["sql"], ["serve", "--listen", "127.0.0.1:0"]):
+        assert "cannot fill the layout's field @shard" in cli(*command, *layout, code=3).err
 
 
 def test_a_prefix_stays_text(cli):
@@ -156,6 +194,19 @@ def test_the_cipher_agrees_with_the_library(cli, start, tmp_path):
         assert cli("decrypt", "--tweak", "orders", "--key-file", key_file, stdin=public.out).ids == ids
     short = cli("encrypt", "--base32", "--bits", 53, "--json", 42, UNIFLAKE_KEY_FILE=key_file).json[0]["id"]
     assert len(short) == 13 and cli("decrypt", "--base32", "--bits", 53, short, UNIFLAKE_KEY=KEY).ids == [42]
+
+
+def test_public_ids_outlive_a_new_key(cli, start, tmp_path):
+    id, newer, prefix = 175928847299117063, KEY[::-1] * 2, ["--prefix", "ord"]
+    [old] = cli("encrypt", *prefix, id, UNIFLAKE_KEY=KEY).lines
+    [new] = cli("encrypt", *prefix, id, UNIFLAKE_KEY=f"{KEY}, {newer}").lines
+    assert old.startswith("ord_") and old != new == start().PublicIds("ord", [KEY, newer]).encode(id)
+    (tmp_path / "keys").write_text(f"{KEY}\r\n\r\n{newer}\r\n")
+    assert cli("decrypt", *prefix, "--key-file", tmp_path / "keys", stdin=f"{old}\n{new}\n").ids == [id, id]
+    cli("decrypt", *prefix, old[:-1] + ("2" if old[-1] != "2" else "3"), code=2, UNIFLAKE_KEY=KEY)
+    cli("decrypt", "--prefix", "usr", old, code=2, UNIFLAKE_KEY=KEY)
+    # 32 characters would pass for a key of 32 bytes.
+    assert KEY[:8] not in cli("encrypt", *prefix, id, code=3, UNIFLAKE_KEY=KEY[:-1] + "g").err
 
 
 def test_a_bad_line_keeps_the_results_in_step(cli):

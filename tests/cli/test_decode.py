@@ -26,18 +26,9 @@ order,id,customer,total,note,id_time,id_unix_ms,id_datacenter,id_worker,id_seque
 """
 
 
-def cells(text):
-    return list(csv.reader(io.StringIO(text, newline="")))
-
-
-def column(done, name):
-    header, *rows = cells(done.out)
-    return [row[header.index(name)] for row in rows]
-
-
 def saved(rows=None, **dialect):
     text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows or cells(ORDERS))
+    csv.writer(text, **dialect).writerows(rows or csv.reader(ORDERS.splitlines()))
     return text.getvalue()
 
 
@@ -57,6 +48,7 @@ SPELLINGS = {
     "a title": "Orders, May 2026\n\n" + ORDERS,
     "a padded title": "Orders by ID;;;;\r\n;;;;\r\n" + saved(delimiter=";"),
     "notes": f"Exported,2026-05-01\nAccount ID,{A}\nid,7\nRows,3\n\n" + ORDERS,
+    "a padded note": f"Account ID;{A};;;\r\n" + saved(delimiter=";"),
     "a sep line": "sep=;\r\n" + saved(delimiter=";"),
     "group names": "Order,Order,Buyer,Sum,Sum\n" + ORDERS,
 }
@@ -74,7 +66,7 @@ def test_a_table_gives_the_same_result_in_every_spelling(cli, tmp_path, spelling
 
 def test_a_list_gives_the_same_result_in_every_spelling(cli):
     expected = cli("decode", A, B, C)
-    assert column(expected, "time") == TIMES and column(expected, "id") == [A, B, C]
+    assert expected.column("time") == TIMES and expected.column("id") == [A, B, C]
     for content in [
         IDS,
         IDS.replace("\n", "\r\n").encode("utf-16"),
@@ -82,9 +74,9 @@ def test_a_list_gives_the_same_result_in_every_spelling(cli):
         f'\n  {A}\t\n\n"{B}"\n{C}',
     ]:
         assert cli("decode", stdin=content).out == expected.out
-    assert column(cli("decode", stdin=f"My export\n\nTweet ID\n{IDS}"), "Tweet ID_time") == TIMES
-    assert column(cli("decode", stdin=f'="{A}"\n\'{B}\n'), "time") == TIMES[:2]
-    assert column(cli("decode", stdin=f"x,{A}\ny,{B}\n"), "time") == TIMES[:2]
+    assert cli("decode", stdin=f"My export\n\nTweet ID\n{IDS}").column("Tweet ID_time") == TIMES
+    assert cli("decode", stdin=f'="{A}"\n\'{B}\n').column("time") == TIMES[:2]
+    assert cli("decode", stdin=f"x,{A}\ny,{B}\n").column("time") == TIMES[:2]
 
 
 def test_random_cells_come_back_as_they_were(cli):
@@ -98,7 +90,7 @@ def test_random_cells_come_back_as_they_were(cli):
         rows = [["a", "id", "b"], *([text(), A, text()] for _ in range(20_000)), ["x", "bad", "x"]]
         content = saved(rows, delimiter=delimiter)
         done = cli("decode", stdin=content, code=1)
-        assert [row[:3] for row in cells(done.out)] == rows
+        assert [row[:3] for row in done.cells] == rows
         assert f"line {len(content.splitlines())}:" in done.err
 
 
@@ -109,10 +101,10 @@ def test_bad_rows_are_reported_by_line_and_kept(cli, end):
     done = cli("decode", stdin=end.join(lines), code=1)
     assert [line.split()[2] for line in done.err.splitlines() if ": line " in line] == ["4:", "8:", "9:", "12:", "13:"]
     assert "5 of 9 rows" in done.err
-    assert column(done, "n") == list("123456789")
-    assert column(done, "id_time") == ["", TIMES[0], "", "", TIMES[2], TIMES[0], "", "", TIMES[1]]
-    assert [bool(problem) for problem in column(done, "id_problem")] == [not it for it in column(done, "id_time")]
-    assert cells(done.out)[4][-1] == "b"
+    assert done.column("n") == list("123456789")
+    assert done.column("id_time") == ["", TIMES[0], "", "", TIMES[2], TIMES[0], "", "", TIMES[1]]
+    assert [bool(problem) for problem in done.column("id_problem")] == [not it for it in done.column("id_time")]
+    assert done.cells[4][-1] == "b"
     rows = cli("decode", "--json", stdin=end.join(lines), code=1).json
     assert [row.get("line") for row in rows if "time" not in row] == [4, 8, 9, 12, 13]
     assert rows[3]["row"] == {"n": "4", "id": B, "note": "a", "column_4": "b"}
@@ -120,11 +112,11 @@ def test_bad_rows_are_reported_by_line_and_kept(cli, end):
 
 def test_a_bad_first_line_of_a_list_is_not_taken_for_a_header(cli):
     done = cli("decode", stdin=f"invalid\n{IDS}", code=1)
-    assert column(done, "id") == ["invalid", A, B, C] and "line 1" in done.err
+    assert done.column("id") == ["invalid", A, B, C] and "line 1" in done.err
     assert "argument 2" in cli("decode", A, "oops", code=1).err
 
 
-@pytest.mark.parametrize("damaged", ["1.25135E+18", "1,25135E+18", "1541815603606030000", f"{A}.0"])
+@pytest.mark.parametrize("damaged", ["1.25135E+18", "1,25135E+18", f"{A}.0"])
 def test_an_id_that_a_spreadsheet_damaged_is_flagged(cli, damaged):
     for content in (f"n;id\n1;{damaged}\n2;{A}\n", f"{damaged}\n{A}\n"):
         first, second = cli("decode", "--json", stdin=content, code=1).json
@@ -142,11 +134,11 @@ def test_zeros_can_be_vouched_for(cli):
 def test_the_column_is_never_guessed_between_two(cli):
     two = f"id,tweet,reply_to\n1,{A},{B}\n"
     assert '"tweet", "reply_to" with --column' in cli("decode", stdin=two, code=2).err
-    assert column(cli("decode", "-c", "reply_to", stdin=two), "reply_to_time") == [TIMES[1]]
-    assert column(cli("decode", stdin=f"id,tweet\n1,{A}\n"), "tweet_time") == [TIMES[0]]
-    assert column(cli("decode", stdin=f",user_id,id\n0,{A},{B}\n"), "id_time") == [TIMES[1]]
-    assert column(cli("decode", stdin="name,id\nann,4097\n"), "id_sequence") == ["1"]
-    assert column(cli("decode", "--csv", "-", stdin="4097\n4098\n"), "sequence") == ["1", "2"]
+    assert cli("decode", "-c", "reply_to", stdin=two).column("reply_to_time") == [TIMES[1]]
+    assert cli("decode", stdin=f"id,tweet\n1,{A}\n").column("tweet_time") == [TIMES[0]]
+    assert cli("decode", stdin=f",user_id,id\n0,{A},{B}\n").column("id_time") == [TIMES[1]]
+    assert cli("decode", "--layout", "discord", stdin="name,id\nann,4097\n").column("id_sequence") == ["1"]
+    assert cli("decode", "--layout", "discord", "--csv", "-", stdin="4097\n4098\n").column("sequence") == ["1", "2"]
     assert '"id", "tweet", "reply_to"' in cli("decode", "-c", "user", stdin=two, code=2).err
 
 
@@ -178,8 +170,8 @@ def test_text_does_not_become_a_formula(cli):
     notes = ["=1+1", "@SUM(A1)", "-2+A1", "-1\xa0200,5 €", "+49 170 1234", "-"]
     content = saved([["id", "note"], *([A, note] for note in notes), ["=A1", ""]])
     done = cli("decode", stdin=content, code=1)
-    assert column(done, "note") == ["'=1+1", "'@SUM(A1)", "'-2+A1", *notes[3:], ""] and column(done, "id")[-1] == "'=A1"
-    assert column(cli("decode", "--verbatim", stdin=content, code=1), "note") == [*notes, ""]
+    assert done.column("note") == ["'=1+1", "'@SUM(A1)", "'-2+A1", *notes[3:], ""] and done.column("id")[-1] == "'=A1"
+    assert cli("decode", "--verbatim", stdin=content, code=1).column("note") == [*notes, ""]
     assert cli("decode", "--output-separator", ";", A, B).lines[1].startswith(f"{A};{TIMES[0]};")
 
 
@@ -195,7 +187,7 @@ def test_text_does_not_become_a_formula(cli):
 )
 def test_times_follow_the_zone(cli, zone, time):
     assert cli("decode", "--json", "--tz", zone, A, TZ="Europe/Berlin").json[0]["time"] == time
-    assert column(cli("decode", "--tz", zone, stdin=ORDERS, TZ="Europe/Berlin"), "id_time")[0] == time
+    assert cli("decode", "--tz", zone, stdin=ORDERS, TZ="Europe/Berlin").column("id_time")[0] == time
 
 
 def test_one_id_is_shown_under_every_plausible_preset(cli):
@@ -205,7 +197,7 @@ def test_one_id_is_shown_under_every_plausible_preset(cli):
     # Too wide for js53, and from the 1970s or 2050s in the others.
     assert "twitter" in plausible and not {"js53", "donkeyid", "mastodon"} & set(plausible)
     assert "discord    2016-04-30T11:18:25.796Z  worker=1 process=0 sequence=7" in cli("decode", discord).lines
-    assert "plausible under no preset" in cli("decode", 42).out
+    assert "plausible under no preset" in cli("decode", 10**11).out
     assert "plausible" not in cli("decode", discord, UNIFLAKE_LAYOUT="discord").out
     assert "check --layout" in cli("decode", "--layout", "wide", A, B).err
 
@@ -215,11 +207,12 @@ def test_base32_in_hex_digits_is_not_taken_for_a_uniqid(cli):
     assert cli("decode", "--json", "6a2b3c4d0e6f7").json[0]["unix_ms"] == 0x6A2B3C4D * 1000 + 0x0E6F7 // 1000
 
 
-def test_a_slow_pipe_is_answered_line_by_line(env):
+@pytest.mark.parametrize("line", ["%s", "ord_%s", '{"id": %s}', "https://x.com/ann/status/%s"])
+def test_a_slow_pipe_is_answered_line_by_line(env, line):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([COMMAND, "decode", "--json"], env=env, **pipes) as process:
         for id, time in zip((A, B, C), TIMES, strict=True):
-            process.stdin.write(f"{id}\r\n".encode())
+            process.stdin.write(f"{line % id}\r\n".encode())
             assert time.encode() in process.stdout.readline()
 
 

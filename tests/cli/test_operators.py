@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -85,6 +85,18 @@ def test_block_counters(with_store, store):
     assert cli("counter", "list").lines[2].split() == ["plain", "1", "1000"]
     assert cli("counter", "next", "plain", "--json").json == [{"id": "1"}]
     assert cli("counter", "next", "plain", "-n", 2500).ids == list(range(2, 2502))
+
+
+def test_daily_order_numbers(with_store, redis):
+    cli, zone = with_store(redis.url), timezone(timedelta(hours=14))
+    cli("counter", "create", "orders", "--block", 1)
+    before = datetime.now(zone)
+    numbers = cli("counter", "next", "orders", "--daily", "--tz", "+14:00", "-n", 3).lines
+    assert len(set(numbers)) == 3 and numbers[0][6:13] == "-00001-"
+    assert {number[:6] for number in numbers} <= {f"{day:%y%m%d}" for day in (before, datetime.now(zone))}
+    assert cli("counter", "check", *numbers[0].split("-")).lines == numbers[:1]
+    cli("counter", "check", numbers[0].replace("-00001-", "-00010-"), code=2)
+    assert "--daily" in cli("counter", "next", "orders", "--tz", "UTC", code=2).err
 
 
 @pytest.mark.parametrize(("engine", "mode"), [("mysql", "ticket"), ("redis", "incr")])

@@ -1,19 +1,24 @@
 //! One ID, shown for a person to read.
 
+use uniflake::internal::Zone;
 use uniflake::{Decoded, Layout, to_base32};
 
-use super::{Reader, Reading};
+use super::Reading;
+use crate::clock::{DAY_MS, now_ms};
 use crate::failure::Outcome;
 use crate::output::{Output, aligned};
-use crate::zone::now_ms;
 
-pub const DAY_MS: u64 = 86_400_000;
 /// 2010-01-01. No snowflake is older, whatever its layout's epoch.
 const FIRST_SNOWFLAKE_MS: u64 = 1_262_304_000_000;
 
 /// `tries_presets`: the user has not said which layout it is.
-pub fn show(reading: &Reading, reader: &Reader, tries_presets: bool, out: &mut Output) -> Outcome {
-    let Reader { layout, zone, .. } = reader;
+pub fn show(
+    reading: &Reading,
+    layout: &Layout,
+    zone: &Zone,
+    tries_presets: bool,
+    out: &mut Output,
+) -> Outcome {
     let mut json = reading.to_json(layout, zone);
     let mut rows = match reading {
         Reading::Timed { id, .. } => vec![["id".into(), id.escape_debug().to_string()]],
@@ -27,7 +32,11 @@ pub fn show(reading: &Reading, reader: &Reader, tries_presets: bool, out: &mut O
     rows.push(["unix_ms".into(), reading.unix_ms().to_string()]);
     rows.extend(reading.fields().map(|(name, value)| [name.into(), value.to_string()]));
     let Reading::Snowflake(decoded) = reading else { return out.either(&json, aligned(&rows)) };
-    if reading.fields().count() > 2 {
+    // An ID that is dated past the year 9999 has no such form.
+    if let Ok(dated) = zone.to_dated(layout, decoded.id()) {
+        rows.insert(2, ["dated".into(), dated]);
+    }
+    if reading.fields().count() - usize::from(layout.call_field().is_some()) > 2 {
         rows.push(["node".into(), format!("{} (all its parts)", decoded.node())]);
     }
 

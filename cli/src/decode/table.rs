@@ -1,198 +1,209 @@
-//! Rows written back with what their IDs say, as CSV or as JSON.
+//! Many IDs: rows are written back with what their IDs say.
 
-use std::collections::HashSet;
-use std::io::{self, Write};
+use serde_json::json;
+use uniflake::{Layout, Result};
 
-use csv::{ByteRecord, WriterBuilder};
-use serde_json::{Value, json};
-use uniflake::Error;
-
+use super::damage::{NEIGHBOURS, Neighbours, Rounding, cut_error, looks_cut};
 use super::{Args, Reader, Reading};
-use crate::failure::Outcome;
-use crate::input::{Row, Shape};
-use crate::output::Output;
+use crate::clock::{DAY_MS, now_ms};
+use crate::failure::{Failure, Outcome};
+use crate::form::Form;
+use crate::input::{Entry, Table};
+use crate::output::{Output, grouped, log};
+use crate::writer::Writer;
 
-pub struct Table<'a> {
-    pub reader: &'a Reader,
-    pub shape: &'a Shape,
-    /// The first line whose bytes JSON could not hold.
-    pub first_garbled: Option<u64>,
-    sink: Sink<'a>,
-}
+/// In a column that is mostly empty, neighbours are looked for no further than this.
+const MAX_ROWS_AHEAD: usize = 10 * NEIGHBOURS;
 
-enum Sink<'a> {
-    Csv(Box<Csv<'a>>),
-    Json { out: &'a mut Output, names: Vec<String> },
-}
-
-impl<'a> Table<'a> {
-    /// Writes the header.
-    pub fn new(
-        args: &Args,
-        reader: &'a Reader,
-        shape: &'a Shape,
-        out: &'a mut Output,
-    ) -> Outcome<Self> {
-        let sink = if out.is_json {
-            Sink::Json { out, names: distinct_names(shape) }
-        } else {
-            let mut added = vec!["time", "unix_ms"];
-            if reader.form.is_snowflake() {
-                added.extend(reader.layout.fields()[1..].iter().map(|field| &*field.name));
-            }
-            let stream: &mut dyn Write = &mut out.stream;
-            let writer = WriterBuilder::new()
-                .delimiter(args.output_separator)
-                .flexible(true)
-                .from_writer(stream);
-            let mut csv = Csv {
-                writer,
-                record: ByteRecord::new(),
-                added: added.len(),
-                is_verbatim: args.verbatim,
-            };
-            csv.write_header(shape, &added)?;
-            Sink::Csv(Box::new(csv))
-        };
-        Ok(Self { reader, shape, first_garbled: None, sink })
-    }
-
-    pub fn write(&mut self, row: &Row, reading: Result<&Reading, &Error>) -> Outcome {
-        let Reader { layout, zone, .. } = self.reader;
-        let (out, names) = match &mut self.sink {
-            Sink::Csv(csv) => return csv.write_row(row, reading, self.shape, self.reader),
-            Sink::Json { out, names } => (out, names),
-        };
-        let mut json = match reading {
-            Ok(reading) => reading.to_json(layout, zone),
-            Err(error) => json!({
-                "id": row.text(self.shape.column),
-                "line": row.line,
-                "problem": error.to_string(),
-            }),
-        };
-        if row.width().max(self.shape.width) > 1 {
-            let name = |at: usize| names.get(at).cloned().unwrap_or_else(|| numbered(at));
-            let cells = (0..row.width().max(self.shape.width)).map(|at| (name(at), row.text(at)));
-            json["row"] = Value::from_iter(cells);
-            if str::from_utf8(row.cells.as_slice()).is_err() {
-                self.first_garbled.get_or_insert(row.line);
-            }
-        }
-        serde_json::to_writer(&mut out.stream, &json).map_err(io::Error::from)?;
-        out.line("")
-    }
-
-    pub fn flush(&mut self) -> Outcome {
-        match &mut self.sink {
-            Sink::Csv(csv) => Ok(csv.writer.flush()?),
-            Sink::Json { out, .. } => out.finish(),
+pub fn decode(args: &Args, mut reader: Reader, table: Table, out: &mut Output) -> Outcome {
+    let sample: Vec<&str> = table.ahead.iter().map(|entry| &*entry.cell).collect();
+    reader.learn(&sample);
+    let mut job = Job {
+        added: Added::new(&reader, &sample),
+        writer: Writer::new(&args.output, &table.shape, out),
+        checks_zeros: !args.trust_zeros && matches!(reader.form(), Form::Decimal | Form::Dated),
+        reader: &reader,
+        table,
+        above: Neighbours::default(),
+        rounding: Rounding::default(),
+        future_ms: now_ms() + DAY_MS,
+        rows: 0,
+        bad: 0,
+        in_future: 0,
+    };
+    job.write_header()?;
+    let mut entry = Entry::default();
+    while job.table.read(&mut entry)? {
+        job.decode(&entry)?;
+        if job.table.ahead.is_empty() && job.table.is_drained() {
+            job.writer.flush()?;
         }
     }
+    job.finish()
 }
 
-fn numbered(at: usize) -> String {
-    format!("column_{}", at + 1)
+/// The columns that CSV gains between the time and the problem.
+struct Added {
+    /// Links may differ in their layout, so each row then names its own.
+    has_layout: bool,
+    fields: Vec<String>,
 }
 
-/// A JSON object cannot hold two cells under one name.
-fn distinct_names(shape: &Shape) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let names = (0..shape.width).map(|at| match shape.header.as_ref().map(|it| it.text(at)) {
-        Some(name) if !name.is_empty() && seen.insert(name.to_string()) => name.into(),
-        _ => numbered(at),
-    });
-    names.collect()
+impl Added {
+    fn new(reader: &Reader, sample: &[&str]) -> Self {
+        let has_layout = sample.iter().any(|cell| reader.link_layout(cell).is_some());
+        let layouts: Vec<&Layout> = match has_layout {
+            true => sample.iter().filter_map(|cell| Some(reader.read(cell).ok()?.1)).collect(),
+            false if reader.form().is_snowflake() => vec![&reader.layout],
+            false => Vec::new(),
+        };
+        let mut fields = Vec::new();
+        for field in layouts.iter().flat_map(|layout| &layout.fields()[1..]) {
+            if !fields.iter().any(|name| name == field.plain_name()) {
+                fields.push(field.plain_name().to_owned());
+            }
+        }
+        Self { has_layout, fields }
+    }
 }
 
-struct Csv<'a> {
-    writer: csv::Writer<&'a mut dyn Write>,
-    record: ByteRecord,
-    /// How many columns a reading fills.
-    added: usize,
-    is_verbatim: bool,
+/// Decodes rows, and keeps count of what should be said at the end.
+struct Job<'a> {
+    reader: &'a Reader,
+    table: Table,
+    writer: Writer<'a>,
+    added: Added,
+    checks_zeros: bool,
+    above: Neighbours,
+    rounding: Rounding,
+    future_ms: u64,
+    rows: u64,
+    bad: u64,
+    in_future: u64,
 }
 
-impl Csv<'_> {
+impl Job<'_> {
     /// The added columns are named after that of the IDs, so that they meet none of the file's.
-    fn write_header(&mut self, shape: &Shape, added: &[&str]) -> Outcome {
-        let mut prefix = Vec::new();
-        for at in 0..shape.width {
-            match shape.header.as_ref().map(|header| &header.cells[at]) {
-                Some(name) if at == shape.column => {
-                    self.push_text(name);
-                    prefix = [name, b"_"].concat();
-                }
-                Some(name) => self.push_text(name),
-                None if at == shape.column => self.push_text(b"id"),
-                None => self.push_text(numbered(at).as_bytes()),
-            }
-        }
-        for name in added.iter().chain(&["problem"]) {
-            self.push_text(&[&prefix, name.as_bytes()].concat());
-        }
-        self.end_row()
+    fn write_header(&mut self) -> Outcome {
+        let (Writer::Csv(csv), shape) = (&mut self.writer, &self.table.shape) else {
+            return Ok(());
+        };
+        let prefix =
+            shape.header.as_ref().map(|header| [&header.cells[shape.column], b"_"].concat());
+        let prefix = prefix.unwrap_or_default();
+        let names =
+            ["time", "unix_ms"].into_iter().chain(self.added.has_layout.then_some("layout"));
+        let names = names.chain(self.added.fields.iter().map(String::as_str)).chain(["problem"]);
+        let names: Vec<_> = names.map(|name| [&prefix, name.as_bytes()].concat()).collect();
+        csv.write_header(shape, "id", &names)
     }
 
-    fn write_row(
-        &mut self,
-        row: &Row,
-        reading: Result<&Reading, &Error>,
-        shape: &Shape,
-        reader: &Reader,
-    ) -> Outcome {
-        for at in 0..shape.width {
-            match (row.cells.get(at).unwrap_or_default(), reading) {
-                // If this is a formula, it is one that only keeps the ID as text.
-                (cell, Ok(Reading::Snowflake(_))) if at == shape.column => {
-                    self.record.push_field(cell)
-                }
-                (cell, _) => self.push_text(cell),
+    fn decode(&mut self, entry: &Entry) -> Outcome {
+        let mut result = entry.text().and_then(|text| self.reader.read(text));
+        if self.checks_zeros
+            && let Some(looks_cut) = looks_cut(&entry.cell)
+        {
+            if looks_cut && result.is_ok() && self.is_column_cut()? {
+                result = Err(cut_error(&entry.cell));
             }
+            self.above.push(looks_cut);
         }
-        match reading {
-            Ok(reading) => {
-                self.record.push_field(reader.zone.format(reading.unix_ms()).as_bytes());
-                for number in [reading.unix_ms()].into_iter().chain(reading.fields().map(|it| it.1))
-                {
-                    self.record.push_field(itoa::Buffer::new().format(number).as_bytes());
+        self.rows += 1;
+        match &result {
+            Ok((Reading::Snowflake(decoded), layout)) => {
+                let is_own = std::ptr::eq(*layout, &self.reader.layout);
+                self.in_future += u64::from(is_own && decoded.unix_ms() > self.future_ms);
+                if is_own && self.reader.form() == Form::Decimal {
+                    self.rounding.observe(decoded.id());
                 }
-                self.record.push_field(b"");
             }
+            Ok(_) => {}
             Err(error) => {
-                self.record.extend(std::iter::repeat_n("", self.added));
-                self.push_text(error.to_string().as_bytes());
-                (shape.width..row.width()).for_each(|at| self.push_text(&row.cells[at]));
+                self.bad += 1;
+                self.table.note(self.table.locate(&entry.row, error));
             }
         }
-        self.end_row()
+        self.write(entry, &result)
     }
 
-    fn push_text(&mut self, cell: &[u8]) {
-        match !self.is_verbatim && is_formula(cell) {
-            true => self.record.push_field(&[b"'", cell].concat()),
-            false => self.record.push_field(cell),
+    /// Asks the neighbours of the current cell. Only this makes a row wait for later ones.
+    fn is_column_cut(&mut self) -> Outcome<bool> {
+        if self.above.are_all_sound() {
+            return Ok(false);
+        }
+        let mut below = Vec::with_capacity(NEIGHBOURS);
+        for at in 0..MAX_ROWS_AHEAD {
+            if at == self.table.ahead.len() {
+                if self.table.is_drained() {
+                    self.writer.flush()?;
+                }
+                if !self.table.read_ahead() {
+                    break;
+                }
+            }
+            below.extend(looks_cut(&self.table.ahead[at].cell));
+            if below.len() == NEIGHBOURS {
+                break;
+            }
+        }
+        Ok(self.above.confirm_cut(&below))
+    }
+
+    fn write(&mut self, entry: &Entry, result: &Result<(Reading, &Layout)>) -> Outcome {
+        let (row, shape, zone) = (&entry.row, &self.table.shape, &self.reader.zone);
+        match (&mut self.writer, result) {
+            (Writer::Json(json), Ok((reading, layout))) => {
+                json.write(reading.to_json(layout, zone), row)
+            }
+            (Writer::Json(json), Err(error)) => {
+                let id = if shape.is_json { (&entry.cell).into() } else { row.text(shape.column) };
+                json.write(json!({ "id": id, "line": row.line, "problem": error.to_string() }), row)
+            }
+            (Writer::Csv(csv), Ok((reading, layout))) => {
+                // Digits and letters in `="..."` can do nothing but keep the ID as text.
+                let is_plain = |at: char| at.is_alphanumeric() || "_-:. ".contains(at);
+                let inner = entry.cell.strip_prefix("=\"").and_then(|it| it.strip_suffix('"'));
+                let is_harmless = inner.is_some_and(|inner| inner.chars().all(is_plain));
+                csv.start_row(row, is_harmless.then_some(shape.column));
+                csv.push_text(zone.format(reading.unix_ms()).as_bytes());
+                csv.push_number(Some(reading.unix_ms()));
+                if self.added.has_layout {
+                    csv.push_text(layout.to_string().as_bytes());
+                }
+                for name in &self.added.fields {
+                    csv.push_number(reading.fields().find(|it| it.0 == name).map(|it| it.1));
+                }
+                csv.push_text(b"");
+                csv.end_row(row)
+            }
+            (Writer::Csv(csv), Err(error)) => {
+                csv.start_row(row, None);
+                let empty = 2 + usize::from(self.added.has_layout) + self.added.fields.len();
+                (0..empty).for_each(|_| csv.push_text(b""));
+                csv.push_text(error.to_string().as_bytes());
+                csv.end_row(row)
+            }
         }
     }
 
-    fn end_row(&mut self) -> Outcome {
-        let written = self.writer.write_byte_record(&self.record);
-        self.record.clear();
-        // The crate's own conversion would hide a closed pipe.
-        written.map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause.into(),
-            other => io::Error::other(format!("{other:?}")).into(),
-        })
-    }
-}
-
-/// Whether a spreadsheet would run this cell. A signed number is safe.
-fn is_formula(cell: &[u8]) -> bool {
-    match cell.trim_ascii_start() {
-        [b'=' | b'@', _, ..] => true,
-        [b'+' | b'-', rest @ ..] => !String::from_utf8_lossy(rest)
-            .chars()
-            .all(|at| at.is_whitespace() || "0123456789.,'%eE+-€£¥".contains(at)),
-        _ => false,
+    fn finish(mut self) -> Outcome {
+        // This clears the progress bar.
+        drop(self.table);
+        self.writer.finish()?;
+        let (rows, layout) = (grouped(self.rows), &self.reader.layout);
+        if self.rounding.is_likely() {
+            log(Rounding::NOTE);
+        }
+        if self.in_future > 0 {
+            log(format_args!(
+                "{} of {rows} IDs date from the future under the layout {layout}; check --layout",
+                grouped(self.in_future)
+            ));
+        }
+        if self.bad > 0 {
+            log(format_args!("{} of {rows} rows were kept but not decoded", grouped(self.bad)));
+            return Err(Failure::Findings);
+        }
+        Ok(())
     }
 }

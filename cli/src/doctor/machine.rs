@@ -7,7 +7,7 @@ use uniflake::internal::{Name, SETTINGS, Values, format_time};
 use uniflake::{NodeSource, Status};
 
 use super::{Finding, Level};
-use crate::zone::{now_ms, span};
+use crate::clock::{now_ms, span};
 
 const YEAR_MS: u64 = 365 * 86_400_000;
 /// The clock makes up a smaller lead sooner than anyone could take the way back.

@@ -4,9 +4,9 @@ use uniflake::internal::format_time;
 use uniflake::{ErrorReason, Result, Settings, StoreAdmin};
 
 use super::{Finding, Level};
+use crate::clock::{now_ms, span};
 use crate::output::grouped;
 use crate::store::pool_use;
-use crate::zone::{now_ms, span};
 
 /// `own_end_ms`: when this machine's lease ends, if it has had one.
 pub(super) fn examine(settings: &Settings, own_end_ms: Option<u64>) -> Result<Vec<Finding>> {

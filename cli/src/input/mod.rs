@@ -1,9 +1,27 @@
-//! Users' files, as people and spreadsheets save them.
+//! Users' files, as people, spreadsheets and programs save them.
 
+mod column;
+mod json;
 mod rows;
 mod shape;
 mod source;
+mod table;
 
+pub use column::Sought;
+pub use json::object_of;
 pub use rows::{Row, Rows};
-pub use shape::{Clues, Shape};
+pub use shape::Shape;
 pub use source::Source;
+pub use table::{Entry, Options, Table, parse_separator};
+
+/// A cell without the `="..."` or the leading `'` by which exports keep a spreadsheet from
+/// changing it.
+pub fn unwrapped(cell: &str) -> &str {
+    let text = cell.trim();
+    let formula = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+    formula.unwrap_or_else(|| text.trim_matches('\''))
+}
+
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}

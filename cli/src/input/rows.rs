@@ -15,6 +15,7 @@ const MAX_ROW_BYTES: usize = 1 << 20;
 /// A quote that is not closed within this is taken as part of the text.
 const MAX_QUOTED_BYTES: usize = MAX_ROW_BYTES / 2;
 const READ_BYTES: usize = 1 << 16;
+const START_BYTES: usize = 4096;
 
 #[derive(Clone, Default)]
 pub struct Row {
@@ -28,6 +29,10 @@ impl Row {
     /// A cell that the row lacks is empty.
     pub fn text(&self, at: usize) -> Cow<'_, str> {
         String::from_utf8_lossy(self.cells.get(at).unwrap_or_default())
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.cells.iter().map(String::from_utf8_lossy)
     }
 
     /// How many cells it has, less the empty ones at its end.
@@ -67,12 +72,28 @@ impl Rows {
     /// Up to `count` coming rows as `separator` would split them, which are left to be read.
     pub fn peek(&mut self, separator: Option<u8>, count: usize) -> Result<Vec<Row>> {
         loop {
-            let (mut scanner, mut row) = (self.scanner(separator), Row::default());
-            let rows = std::iter::from_fn(|| scanner.row(&mut row).then(|| row.clone()));
-            let rows: Vec<Row> = rows.take(count).collect();
+            let rows = self.at_hand(separator, count);
             let is_full = !rows.is_empty() && self.buffer.len() >= MAX_ROW_BYTES;
             if rows.len() == count || is_full || !self.fill()? {
                 return Ok(rows);
+            }
+        }
+    }
+
+    /// As [`Self::peek`], but only those that have already arrived.
+    pub fn at_hand(&self, separator: Option<u8>, count: usize) -> Vec<Row> {
+        let (mut scanner, mut row) = (self.scanner(separator), Row::default());
+        std::iter::from_fn(|| scanner.row(&mut row).then(|| row.clone())).take(count).collect()
+    }
+
+    /// The start of the next line that is not blank, even if it is too long to be a row.
+    pub fn start(&mut self) -> Result<Vec<u8>> {
+        loop {
+            let rest = self.buffer[self.taken..].trim_ascii_start();
+            let line = rest.iter().copied().take_while(|&byte| !is_line_end(byte));
+            let start: Vec<u8> = line.take(START_BYTES).collect();
+            if start.len() < rest.len() || !self.fill()? {
+                return Ok(start);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hyper::StatusCode;
 use uniflake::Status;
 
-use crate::zone::now_ms;
+use crate::clock::now_ms;
 
 /// What a request was for.
 #[derive(Clone, Copy)]

@@ -31,7 +31,7 @@ use snowflakes::Snowflakes;
 use crate::failure::{Outcome, misconfigured};
 use crate::output::Output;
 use crate::secret;
-use crate::settings::{Flags, flag_or_variable};
+use crate::settings::{Flags, flag_or_variable, refuse_call_field};
 use crate::warning::warn;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
@@ -80,6 +80,7 @@ fn parse_counter(text: &str) -> Result<(String, CounterMode)> {
 pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     refill_in_background();
     let settings = flags.settings()?;
+    refuse_call_field(&settings.resolve_layout()?, "serve")?;
     let address = resolve(flag_or_variable(args.listen.as_ref(), "UNIFLAKE_LISTEN"))?;
     let token = secret::read("token", args.token_file.as_deref(), "UNIFLAKE_TOKEN")?;
     if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {

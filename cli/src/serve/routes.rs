@@ -11,16 +11,16 @@ use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use subtle::ConstantTimeEq;
-use uniflake::internal::{base32_digits, format_time, parse_number, quoted};
+use uniflake::internal::{Zone, base32_digits, format_time, parse_number, quoted};
 use uniflake::{Error, Layout, parse_id};
 
 use super::counters::Counters;
 use super::metrics::{Metrics, Topic};
 use super::reply::{JSON, Refusal, Reply, TEXT, ok};
 use super::snowflakes::Snowflakes;
+use crate::clock::timestamp;
 use crate::decode::Reading;
 use crate::failure::invalid;
-use crate::zone::{Zone, timestamp};
 
 /// The most IDs in one reply.
 const MAX_COUNT: u64 = 10_000;

@@ -6,7 +6,7 @@ use uniflake::{Field, Result};
 
 use crate::failure::{Outcome, invalid, misconfigured};
 use crate::output::Output;
-use crate::settings::Flags;
+use crate::settings::{Flags, refuse_call_field};
 
 const TEMPLATE: &str = include_str!("postgres.sql");
 const CLOCK_MS: &str = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
@@ -26,10 +26,12 @@ pub struct Args {
 
 pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?.store("");
-    let has_nodes = settings.resolve_layout()?.node_count() > 1;
+    let layout = settings.resolve_layout()?;
+    refuse_call_field(&layout, "sql")?;
+    let has_nodes = layout.node_count() > 1;
     let settings = if flags.has_node() { settings } else { settings.node("random") };
     let config = Config::resolve(&settings)?;
-    config.check_epoch(crate::zone::now_ms())?;
+    config.check_epoch(crate::clock::now_ms())?;
     if has_nodes && config.set_node().is_none() {
         return Err(misconfigured(
             "give --shard (or --node) a number that no other database or generator has",
