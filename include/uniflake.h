@@ -16,14 +16,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Unique IDs that carry past times. Threads may share one.
+typedef struct uniflake_backfill uniflake_backfill;
+
 // Maps IDs one-to-one onto others of the same width, with NIST FF1 over AES.
 typedef struct uniflake_cipher uniflake_cipher;
 
 // Small increasing integers from a database. Threads may share one, and it survives a fork.
 typedef struct uniflake_counter uniflake_counter;
 
+// Short order numbers such as "261226-00042-3": the date, the day's count and a check digit.
+// Threads may share one.
+typedef struct uniflake_daily_counter uniflake_daily_counter;
+
 // A source of snowflake IDs. Threads may share one, and it keeps working in a forked child.
 typedef struct uniflake_generator uniflake_generator;
+
+// Writes IDs as a prefix, "_" and 17 characters that reveal neither time nor volume.
+typedef struct uniflake_public_ids uniflake_public_ids;
 
 // Settings for a generator, a counter or a store. Where a function takes them, null means none:
 // everything then comes from the `UNIFLAKE_` environment variables and the settings file.
@@ -78,6 +88,41 @@ typedef void (*uniflake_warning_handler)(const char *message, void *context);
 extern "C" {
 #endif // __cplusplus
 
+// `settings` must set "node", to one that has never issued live IDs. It may call the store.
+uniflake_result uniflake_backfill_new(const struct uniflake_settings *settings,
+                                      struct uniflake_backfill **out);
+
+// `uniflake_backfill_ids_at` for one time.
+uniflake_result uniflake_backfill_id_at(const struct uniflake_backfill *backfill,
+                                        int64_t unix_ms,
+                                        uint64_t *out);
+
+// An ID for each of `count` past times, at most 1,000,000. They may be in any order, but none may
+// be before the second that an earlier call reached.
+uniflake_result uniflake_backfill_ids_at(const struct uniflake_backfill *backfill,
+                                         const int64_t *unix_ms,
+                                         uint64_t *out,
+                                         size_t count);
+
+// `uniflake_backfill_ids_at_for` for one time.
+uniflake_result uniflake_backfill_id_at_for(const struct uniflake_backfill *backfill,
+                                            int64_t unix_ms,
+                                            uint64_t value,
+                                            uint64_t *out);
+
+// `uniflake_backfill_ids_at` for a layout with an `@` field. `values` has one for each time.
+uniflake_result uniflake_backfill_ids_at_for(const struct uniflake_backfill *backfill,
+                                             const int64_t *unix_ms,
+                                             const uint64_t *values,
+                                             uint64_t *out,
+                                             size_t count);
+
+// The layout of its IDs, in its text form.
+uniflake_result uniflake_backfill_layout(const struct uniflake_backfill *backfill, char **out);
+
+// Releases a back-fill.
+void uniflake_backfill_free(struct uniflake_backfill *backfill);
+
 // `key` is 16, 24 or 32 raw bytes, and `tweak` up to 256. `bits` is 20 to 64, usually 63.
 uniflake_result uniflake_cipher_new(const char *key,
                                     size_t key_size,
@@ -85,6 +130,13 @@ uniflake_result uniflake_cipher_new(const char *key,
                                     size_t tweak_size,
                                     uint32_t bits,
                                     struct uniflake_cipher **out);
+
+// `uniflake_cipher_new` for a key that is written as 32, 48 or 64 hex digits.
+uniflake_result uniflake_cipher_from_hex(const char *key,
+                                         const char *tweak,
+                                         size_t tweak_size,
+                                         uint32_t bits,
+                                         struct uniflake_cipher **out);
 
 // The public form of an ID.
 uniflake_result uniflake_cipher_encrypt(const struct uniflake_cipher *cipher,
@@ -102,6 +154,25 @@ void uniflake_cipher_free(struct uniflake_cipher *cipher);
 // Releases a string that came through a `char **out`.
 void uniflake_string_free(char *string);
 
+// Opens a counter that `uniflake_create_counter` has set up. Its days are those of `tz`, which is
+// a zone's name, or null for UTC.
+uniflake_result uniflake_daily_counter_new(const struct uniflake_settings *settings,
+                                           const char *name,
+                                           const char *tz,
+                                           struct uniflake_daily_counter **out);
+
+// The next order number. Each is a trip to the store. 32 bytes hold it.
+uniflake_result uniflake_daily_counter_next_string(const struct uniflake_daily_counter *counter,
+                                                   char *out,
+                                                   size_t size);
+
+// Checks an order number that someone has typed, and writes it as it was issued. It ignores
+// hyphens and spaces. 32 bytes hold it.
+uniflake_result uniflake_daily_counter_parse(const char *number, char *out, size_t size);
+
+// Releases a daily counter.
+void uniflake_daily_counter_free(struct uniflake_daily_counter *counter);
+
 // Replaces the default generator's settings. If they are refused, the former ones stay.
 uniflake_result uniflake_configure(const struct uniflake_settings *settings);
 
@@ -110,6 +181,12 @@ uniflake_result uniflake_next_id(uint64_t *out);
 
 // `uniflake_generator_next_ids` on the default generator.
 uniflake_result uniflake_next_ids(uint64_t *out, size_t count);
+
+// `uniflake_generator_next_id_for` on the default generator.
+uniflake_result uniflake_next_id_for(uint64_t value, uint64_t *out);
+
+// `uniflake_generator_next_ids_for` on the default generator.
+uniflake_result uniflake_next_ids_for(uint64_t value, uint64_t *out, size_t count);
 
 // `uniflake_generator_next_string` on the default generator.
 uniflake_result uniflake_next_string(char *out, size_t size);
@@ -146,6 +223,22 @@ uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generat
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
                                             size_t count);
+
+// An ID that holds `value` in the layout's field that is written with `@`, as in "@shard:6".
+// Only the _for functions draw from such a layout, and they draw from no other.
+uniflake_result uniflake_generator_next_id_for(const struct uniflake_generator *generator,
+                                               uint64_t value,
+                                               uint64_t *out);
+
+// An ID for `value` if one is ready, or else 0. See `uniflake_generator_try_next_id`.
+uint64_t uniflake_generator_try_next_id_for(const struct uniflake_generator *generator,
+                                            uint64_t value);
+
+// `count` increasing IDs for `value`, at most 1,000,000.
+uniflake_result uniflake_generator_next_ids_for(const struct uniflake_generator *generator,
+                                                uint64_t value,
+                                                uint64_t *out,
+                                                size_t count);
 
 // An ID in decimal. 20 bytes hold it.
 uniflake_result uniflake_generator_next_string(const struct uniflake_generator *generator,
@@ -186,6 +279,14 @@ uniflake_result uniflake_decode(uint64_t id, const char *layout, struct uniflake
 // `uniflake_decode` as a JSON object, which also has every field by name.
 uniflake_result uniflake_decode_json(uint64_t id, const char *layout, char **out);
 
+// The inverse of `uniflake_decode`. It makes no promise that the ID is unique. `node` is a number
+// in decimal, or named parts such as "datacenter=1,worker=2". A layout's `@` field is one of them.
+uniflake_result uniflake_compose(int64_t unix_ms,
+                                 const char *node,
+                                 uint64_t sequence,
+                                 const char *layout,
+                                 uint64_t *out);
+
 // The layout that `settings` choose, as a JSON object: its epoch, tick, fields and limits.
 uniflake_result uniflake_layout_json(const struct uniflake_settings *settings, char **out);
 
@@ -207,6 +308,20 @@ uniflake_result uniflake_to_base32(uint64_t id, char *out, size_t size);
 // Reads 13 characters of Crockford's base32, in either case.
 uniflake_result uniflake_from_base32(const char *base32, uint64_t *out);
 
+// An ID as digits that start with its date and time, YYYYMMDDhhmmss. `tz` is a zone's name, such
+// as "Asia/Shanghai", or null for UTC. 41 bytes hold it.
+uniflake_result uniflake_to_dated(uint64_t id,
+                                  const char *tz,
+                                  const char *layout,
+                                  char *out,
+                                  size_t size);
+
+// Reads what `uniflake_to_dated` wrote with this zone and layout. It ignores hyphens and spaces.
+uniflake_result uniflake_from_dated(const char *dated,
+                                    const char *tz,
+                                    const char *layout,
+                                    uint64_t *out);
+
 // A random UUID. 37 bytes hold it.
 uniflake_result uniflake_uuid4(char *out, size_t size);
 
@@ -219,8 +334,35 @@ uniflake_result uniflake_object_id(char *out, size_t size);
 // The time in a UUIDv7, an ObjectId or a uniqid, in microseconds since 1970.
 uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
 
-// Starts a request on this thread. It closes the thread's generator, and frees every generator,
-// counter and cipher that the thread has made since it last called this, and has not freed.
+// `keys` and `key_sizes` each have `key_count` items. A key is 32, 48 or 64 hex digits, or else
+// 16, 24 or 32 raw bytes. The last key encodes and all of them decode, so only ever append one.
+uniflake_result uniflake_public_ids_new(const char *prefix,
+                                        const char *const *keys,
+                                        const size_t *key_sizes,
+                                        size_t key_count,
+                                        struct uniflake_public_ids **out);
+
+// The public text of an ID. 51 bytes hold it.
+uniflake_result uniflake_public_ids_encode(const struct uniflake_public_ids *public_ids,
+                                           uint64_t id,
+                                           char *out,
+                                           size_t size);
+
+// The ID behind a public text. One with a typo or another prefix is refused.
+uniflake_result uniflake_public_ids_decode(const struct uniflake_public_ids *public_ids,
+                                           const char *encoded,
+                                           uint64_t *out);
+
+// The prefix, without the "_". 33 bytes hold it.
+uniflake_result uniflake_public_ids_prefix(const struct uniflake_public_ids *public_ids,
+                                           char *out,
+                                           size_t size);
+
+// Releases what `uniflake_public_ids_new` made.
+void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
+
+// Starts a request on this thread. It closes the thread's generator, and frees every handle other
+// than settings that the thread has made since it last called this, and has not freed.
 // So no other thread may free those.
 void uniflake_begin_request(void);
 
@@ -346,6 +488,9 @@ int64_t uniflake_thread_next_signed(void);
 
 // `uniflake_generator_try_next_id` on this thread's generator.
 uint64_t uniflake_thread_try_next_id(void);
+
+// `uniflake_generator_try_next_id_for` on this thread's generator.
+uint64_t uniflake_thread_try_next_id_for(uint64_t value);
 
 // A new handle to this thread's generator, for `uniflake_generator_free` to release.
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);

@@ -1,7 +1,10 @@
 // For PHP's FFI. Made from uniflake.h by `make header`.
+typedef struct uniflake_backfill uniflake_backfill;
 typedef struct uniflake_cipher uniflake_cipher;
 typedef struct uniflake_counter uniflake_counter;
+typedef struct uniflake_daily_counter uniflake_daily_counter;
 typedef struct uniflake_generator uniflake_generator;
+typedef struct uniflake_public_ids uniflake_public_ids;
 typedef struct uniflake_settings uniflake_settings;
 typedef int32_t uniflake_result;
 typedef struct uniflake_decoded {
@@ -11,12 +14,37 @@ typedef struct uniflake_decoded {
   uint64_t sequence;
 } uniflake_decoded;
 typedef void (*uniflake_warning_handler)(const char *message, void *context);
+uniflake_result uniflake_backfill_new(const struct uniflake_settings *settings,
+                                      struct uniflake_backfill **out);
+uniflake_result uniflake_backfill_id_at(const struct uniflake_backfill *backfill,
+                                        int64_t unix_ms,
+                                        uint64_t *out);
+uniflake_result uniflake_backfill_ids_at(const struct uniflake_backfill *backfill,
+                                         const int64_t *unix_ms,
+                                         uint64_t *out,
+                                         size_t count);
+uniflake_result uniflake_backfill_id_at_for(const struct uniflake_backfill *backfill,
+                                            int64_t unix_ms,
+                                            uint64_t value,
+                                            uint64_t *out);
+uniflake_result uniflake_backfill_ids_at_for(const struct uniflake_backfill *backfill,
+                                             const int64_t *unix_ms,
+                                             const uint64_t *values,
+                                             uint64_t *out,
+                                             size_t count);
+uniflake_result uniflake_backfill_layout(const struct uniflake_backfill *backfill, char **out);
+void uniflake_backfill_free(struct uniflake_backfill *backfill);
 uniflake_result uniflake_cipher_new(const char *key,
                                     size_t key_size,
                                     const char *tweak,
                                     size_t tweak_size,
                                     uint32_t bits,
                                     struct uniflake_cipher **out);
+uniflake_result uniflake_cipher_from_hex(const char *key,
+                                         const char *tweak,
+                                         size_t tweak_size,
+                                         uint32_t bits,
+                                         struct uniflake_cipher **out);
 uniflake_result uniflake_cipher_encrypt(const struct uniflake_cipher *cipher,
                                         uint64_t id,
                                         uint64_t *out);
@@ -25,9 +53,20 @@ uniflake_result uniflake_cipher_decrypt(const struct uniflake_cipher *cipher,
                                         uint64_t *out);
 void uniflake_cipher_free(struct uniflake_cipher *cipher);
 void uniflake_string_free(char *string);
+uniflake_result uniflake_daily_counter_new(const struct uniflake_settings *settings,
+                                           const char *name,
+                                           const char *tz,
+                                           struct uniflake_daily_counter **out);
+uniflake_result uniflake_daily_counter_next_string(const struct uniflake_daily_counter *counter,
+                                                   char *out,
+                                                   size_t size);
+uniflake_result uniflake_daily_counter_parse(const char *number, char *out, size_t size);
+void uniflake_daily_counter_free(struct uniflake_daily_counter *counter);
 uniflake_result uniflake_configure(const struct uniflake_settings *settings);
 uniflake_result uniflake_next_id(uint64_t *out);
 uniflake_result uniflake_next_ids(uint64_t *out, size_t count);
+uniflake_result uniflake_next_id_for(uint64_t value, uint64_t *out);
+uniflake_result uniflake_next_ids_for(uint64_t value, uint64_t *out, size_t count);
 uniflake_result uniflake_next_string(char *out, size_t size);
 uniflake_result uniflake_next_base32(char *out, size_t size);
 uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out, size_t size);
@@ -42,6 +81,15 @@ uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generat
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
                                             size_t count);
+uniflake_result uniflake_generator_next_id_for(const struct uniflake_generator *generator,
+                                               uint64_t value,
+                                               uint64_t *out);
+uint64_t uniflake_generator_try_next_id_for(const struct uniflake_generator *generator,
+                                            uint64_t value);
+uniflake_result uniflake_generator_next_ids_for(const struct uniflake_generator *generator,
+                                                uint64_t value,
+                                                uint64_t *out,
+                                                size_t count);
 uniflake_result uniflake_generator_next_string(const struct uniflake_generator *generator,
                                                char *out,
                                                size_t size);
@@ -62,6 +110,11 @@ uniflake_result uniflake_generator_status(const struct uniflake_generator *gener
 size_t uniflake_max_batch(void);
 uniflake_result uniflake_decode(uint64_t id, const char *layout, struct uniflake_decoded *out);
 uniflake_result uniflake_decode_json(uint64_t id, const char *layout, char **out);
+uniflake_result uniflake_compose(int64_t unix_ms,
+                                 const char *node,
+                                 uint64_t sequence,
+                                 const char *layout,
+                                 uint64_t *out);
 uniflake_result uniflake_layout_json(const struct uniflake_settings *settings, char **out);
 uniflake_result uniflake_min_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 uniflake_result uniflake_max_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
@@ -69,10 +122,35 @@ uniflake_result uniflake_parse_time(const char *time, int64_t *out);
 uniflake_result uniflake_parse_id(const char *decimal, uint64_t *out);
 uniflake_result uniflake_to_base32(uint64_t id, char *out, size_t size);
 uniflake_result uniflake_from_base32(const char *base32, uint64_t *out);
+uniflake_result uniflake_to_dated(uint64_t id,
+                                  const char *tz,
+                                  const char *layout,
+                                  char *out,
+                                  size_t size);
+uniflake_result uniflake_from_dated(const char *dated,
+                                    const char *tz,
+                                    const char *layout,
+                                    uint64_t *out);
 uniflake_result uniflake_uuid4(char *out, size_t size);
 uniflake_result uniflake_uuid7(char *out, size_t size);
 uniflake_result uniflake_object_id(char *out, size_t size);
 uniflake_result uniflake_time_of(const char *id, uint64_t *out_unix_us);
+uniflake_result uniflake_public_ids_new(const char *prefix,
+                                        const char *const *keys,
+                                        const size_t *key_sizes,
+                                        size_t key_count,
+                                        struct uniflake_public_ids **out);
+uniflake_result uniflake_public_ids_encode(const struct uniflake_public_ids *public_ids,
+                                           uint64_t id,
+                                           char *out,
+                                           size_t size);
+uniflake_result uniflake_public_ids_decode(const struct uniflake_public_ids *public_ids,
+                                           const char *encoded,
+                                           uint64_t *out);
+uniflake_result uniflake_public_ids_prefix(const struct uniflake_public_ids *public_ids,
+                                           char *out,
+                                           size_t size);
+void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
 void uniflake_begin_request(void);
 int64_t uniflake_request_first_id(struct uniflake_settings *settings);
 void uniflake_release_claims(void);
@@ -127,6 +205,7 @@ uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
 uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
 int64_t uniflake_thread_next_signed(void);
 uint64_t uniflake_thread_try_next_id(void);
+uint64_t uniflake_thread_try_next_id_for(uint64_t value);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);
 void uniflake_thread_close(void);
 void uniflake_set_warning_handler(uniflake_warning_handler handler, void *context);

@@ -18,7 +18,7 @@ final class Decoded
     public readonly \DateTimeImmutable $time;
     public readonly int $node;
     public readonly int $sequence;
-    /** @var array<string, int> Every field below the time, by name. */
+    /** @var array<string, int> Every field below the time, by name, without any `@`. */
     public readonly array $fields;
 
     /** @internal Use Uniflake::decode(). */

@@ -21,9 +21,25 @@ final class IdCipher
      */
     public function __construct(#[\SensitiveParameter] string $key, string $tweak = '', int $bits = 63)
     {
-        // FFI would cut a larger number down to one that may be valid.
-        $bits = min(Convert::unsigned('bits', $bits), 0xFFFFFFFF);
+        $bits = Convert::bits($bits);
         $this->handle = new Handle('cipher', 'cipher_new', $key, strlen($key), $tweak, strlen($tweak), $bits);
+    }
+
+    /**
+     * A cipher whose key is written in hex, as in an environment variable.
+     *
+     * @param string $key 32, 48 or 64 hex digits.
+     * @param string $tweak Gives one key another mapping, say for each table.
+     * @param int $bits The width of the IDs and of the results, from 20 to 64.
+     * @return self The same cipher as the constructor makes from the key's bytes.
+     * @throws UniflakeException invalid_input if the key, the tweak or the width is not valid.
+     */
+    public static function fromHex(#[\SensitiveParameter] string $key, string $tweak = '', int $bits = 63): self
+    {
+        $bits = Convert::bits($bits);
+        $cipher = (new \ReflectionClass(self::class))->newInstanceWithoutConstructor();
+        $cipher->handle = new Handle('cipher', 'cipher_from_hex', Convert::text($key), $tweak, strlen($tweak), $bits);
+        return $cipher;
     }
 
     public function encrypt(int|string|float $id): int|string

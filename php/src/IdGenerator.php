@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Uniflake;
 
 use FFI\CData;
+use Uniflake\Internal\Convert;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
 use Uniflake\Internal\Settings;
@@ -52,6 +53,33 @@ final class IdGenerator
         return Native::ids('generator_next_ids', $this->handle->pointer, $n);
     }
 
+    /**
+     * An ID that holds a value in the layout's field that is written with `@`, as in `@shard:6`.
+     *
+     * @param int $value What the field is to hold, such as a shard's number.
+     * @return int The ID.
+     * @throws UniflakeException config if the layout has no such field, invalid_input if the value does not fit.
+     */
+    public function nextIdFor(int $value): int
+    {
+        return Native::ffi()->uniflake_generator_try_next_id_for($this->handle->pointer, $value) ?: Native::waiting(
+            fn () => Native::integer('generator_next_id_for', $this->handle->pointer, Convert::value($value)),
+        );
+    }
+
+    /**
+     * Increasing IDs that all hold one value, as for nextIdFor().
+     *
+     * @param int $value What the field is to hold.
+     * @param int $n How many, at most 1,000,000.
+     * @return list<int>
+     * @throws UniflakeException As nextIdFor() does.
+     */
+    public function nextIdsFor(int $value, int $n): array
+    {
+        return Native::ids('generator_next_ids_for', $this->handle->pointer, $n, Convert::value($value));
+    }
+
     /** An ID in decimal, which is safe in JSON. */
     public function nextString(): string
     {
@@ -83,8 +111,8 @@ final class IdGenerator
 
     /**
      * @return array{layout: string, node: ?int, nodeSource: string, assurance: string, stateFile: string,
-     *     leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string, leaseEndMs: ?int, storeError: ?string,
-     *     lastDate: string}
+     *     leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string, storeId: ?string, leaseEndMs: ?int,
+     *     storeError: ?string, lastDate: string}
      */
     public function status(): array
     {

@@ -28,7 +28,8 @@ final class Layout implements \Stringable
 
     /**
      * @param string $text A preset's name, or the one-line text form.
-     * @param array<string, int>|null $fields `time` first, then `sequence` and the node's parts.
+     * @param array<string, int>|null $fields `time` first, then `sequence` and the node's parts. One name
+     *     may start with `@`, for a field that each call fills.
      */
     public function __construct(string $text = '', ?int $epochMs = null, ?int $tickMs = null, ?array $fields = null)
     {

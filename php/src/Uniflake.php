@@ -58,6 +58,31 @@ final class Uniflake
         return Defaults::generator()->nextIds($n);
     }
 
+    /**
+     * An ID that holds a value in the layout's field that is written with `@`, as in `@shard:6`.
+     *
+     * @param int $value What the field is to hold, such as a shard's number.
+     * @return int The ID.
+     * @throws UniflakeException config if the layout has no such field, invalid_input if the value does not fit.
+     */
+    public static function nextIdFor(int $value): int
+    {
+        return Defaults::$ffi?->uniflake_thread_try_next_id_for($value) ?: Defaults::generator()->nextIdFor($value);
+    }
+
+    /**
+     * Increasing IDs that all hold one value, as for nextIdFor().
+     *
+     * @param int $value What the field is to hold.
+     * @param int $n How many, at most 1,000,000.
+     * @return list<int>
+     * @throws UniflakeException As nextIdFor() does.
+     */
+    public static function nextIdsFor(int $value, int $n): array
+    {
+        return Defaults::generator()->nextIdsFor($value, $n);
+    }
+
     /** An ID in decimal, which is safe in JSON. */
     public static function nextString(): string
     {
@@ -87,6 +112,32 @@ final class Uniflake
         return new Decoded($id, Defaults::layout($layout));
     }
 
+    /**
+     * The inverse of decode(). It makes no promise that the ID is unique: Backfill does.
+     *
+     * @param \DateTimeInterface|string $time Text must name its zone.
+     * @param int|string|array<string, int> $node A number, or named parts such as ['datacenter' => 1, 'worker' => 2].
+     *     A layout's `@` field is one of the parts.
+     * @param int $sequence The ID's place within its tick.
+     * @param Layout|string|null $layout By default, that of the default generator.
+     * @return int|string The ID, in decimal if it is above PHP_INT_MAX.
+     * @throws UniflakeException If a part does not fit the layout.
+     */
+    public static function compose(
+        \DateTimeInterface|string $time,
+        int|string|array $node,
+        int $sequence = 0,
+        Layout|string|null $layout = null,
+    ): int|string {
+        return Convert::fromId(Native::integer(
+            'compose',
+            Convert::unixMs($time),
+            is_array($node) ? Convert::pairs($node, '=') : Convert::text($node),
+            Convert::unsigned('sequence', $sequence),
+            Defaults::layout($layout),
+        ));
+    }
+
     /** Reads an ID in strict decimal. */
     public static function parseId(int|string|float $text): int|string
     {
@@ -101,6 +152,41 @@ final class Uniflake
     public static function fromBase32(string $text): int|string
     {
         return Convert::fromId(Native::integer('from_base32', Convert::text($text)));
+    }
+
+    /**
+     * An ID as digits that start with its date and time.
+     *
+     * @param int|string|float $id A float is refused.
+     * @param \DateTimeZone|string $tz The zone of the date and time, such as "Asia/Shanghai".
+     * @param Layout|string|null $layout By default, that of the default generator.
+     * @return string YYYYMMDDhhmmss, then the rest of the ID.
+     * @throws UniflakeException If the zone is unknown, or the ID does not fit the layout.
+     */
+    public static function toDated(
+        int|string|float $id,
+        \DateTimeZone|string $tz = 'UTC',
+        Layout|string|null $layout = null,
+    ): string {
+        return Native::text('to_dated', Convert::id($id), Convert::zone($tz), Defaults::layout($layout));
+    }
+
+    /**
+     * Reads what toDated() wrote.
+     *
+     * @param string $text Hyphens and spaces are ignored.
+     * @param \DateTimeZone|string $tz The zone that it was written in.
+     * @param Layout|string|null $layout By default, that of the default generator.
+     * @return int|string The ID, in decimal if it is above PHP_INT_MAX.
+     * @throws UniflakeException If the zone is unknown, or no ID is written that way.
+     */
+    public static function fromDated(
+        string $text,
+        \DateTimeZone|string $tz = 'UTC',
+        Layout|string|null $layout = null,
+    ): int|string {
+        $bits = Native::integer('from_dated', Convert::text($text), Convert::zone($tz), Defaults::layout($layout));
+        return Convert::fromId($bits);
     }
 
     /** The smallest ID of the tick that holds a time. Text must name its zone. */

@@ -9,6 +9,10 @@
 #define FAILS(call, kind) assert((call) == UNIFLAKE_ERROR_##kind && *uniflake_last_error())
 #define BAD(call) FAILS(call, INVALID_INPUT)
 
+#define NEW_YEAR_MS 1767225600000
+#define SHARDED "epoch=1735689600000,time:41,node:6,sequence:10,@shard:6"
+#define HEX_KEY "000102030405060708090a0b0c0d0e0f"
+
 static uint64_t id, other, ids[4];
 static int64_t unix_ms;
 static char text[64], *string;
@@ -186,6 +190,143 @@ static void forms(void) {
     uniflake_cipher_free(cipher);
     BAD(uniflake_cipher_new(NULL, 16, NULL, 0, 63, &cipher));
     BAD(uniflake_cipher_encrypt(NULL, 1, &id));
+
+    OK(uniflake_cipher_from_hex(HEX_KEY, "orders", 6, 53, &cipher));
+    OK(uniflake_cipher_encrypt(cipher, 42, &id));
+    assert(id == 8503917587366807);
+    uniflake_cipher_free(cipher);
+    BAD(uniflake_cipher_from_hex(NULL, NULL, 0, 63, &cipher));
+    BAD(uniflake_cipher_from_hex("0123456789abcdef", NULL, 0, 63, &cipher));
+}
+
+static void values(void) {
+    uniflake_settings *settings = uniflake_settings_new();
+    uniflake_generator *generator;
+    FAILS(uniflake_next_id_for(1, &id), CONFIG);
+    OK(uniflake_settings_set(settings, "layout", SHARDED));
+    OK(uniflake_generator_new(settings, &generator));
+    OK(uniflake_generator_next_id_for(generator, 63, &id));
+    OK(uniflake_generator_next_ids_for(generator, 5, ids, 4));
+    assert(id % 64 == 63 && id < ids[0] && ids[0] < ids[3] && ids[3] % 64 == 5);
+    while (!(id = uniflake_generator_try_next_id_for(generator, 9)))
+        OK(uniflake_generator_next_id_for(generator, 9, &other));
+    assert(id % 64 == 9);
+    OK(uniflake_configure(settings));
+    OK(uniflake_next_id_for(2, &id));
+    OK(uniflake_next_ids_for(3, ids, 2));
+    assert(id % 64 == 2 && ids[1] % 64 == 3);
+    OK(uniflake_thread_open(settings));
+    while (!(id = uniflake_thread_try_next_id_for(7))) OK(uniflake_next_id_for(7, &other));
+    assert(id % 64 == 7 && !uniflake_thread_try_next_id_for(64));
+    uniflake_thread_close();
+
+    assert(!uniflake_thread_try_next_id_for(7));
+    assert(!uniflake_generator_try_next_id_for(generator, 64) && !uniflake_generator_try_next_id_for(NULL, 1));
+    FAILS(uniflake_generator_next_id(generator, &id), CONFIG);
+    BAD(uniflake_generator_next_id_for(generator, 64, &id));
+    BAD(uniflake_generator_next_id_for(NULL, 1, &id));
+    BAD(uniflake_generator_next_ids_for(generator, 1, NULL, 1));
+    BAD(uniflake_next_id_for(1, NULL));
+    BAD(uniflake_next_ids_for(UINT64_MAX, ids, 1));
+    OK(uniflake_configure(NULL));
+    uniflake_generator_free(generator);
+    uniflake_settings_free(settings);
+}
+
+static void old_rows(void) {
+    const int64_t times[] = {NEW_YEAR_MS + 5000, NEW_YEAR_MS, NEW_YEAR_MS};
+    const uint64_t shards[] = {1, 2, 63};
+    uniflake_settings *settings = uniflake_settings_new();
+    uniflake_backfill *backfill;
+    uniflake_decoded parts;
+    FAILS(uniflake_backfill_new(NULL, &backfill), CONFIG);
+    OK(uniflake_settings_set(settings, "node", "901"));
+    OK(uniflake_settings_set(settings, "layout", "godruoyi"));
+    OK(uniflake_backfill_new(settings, &backfill));
+    OK(uniflake_backfill_ids_at(backfill, times, ids, 3));
+    OK(uniflake_backfill_ids_at(backfill, NULL, NULL, 0));
+    OK(uniflake_backfill_id_at(backfill, times[0], &id));
+    OK(uniflake_decode(ids[1], "godruoyi", &parts));
+    assert(parts.unix_ms == NEW_YEAR_MS && parts.node == 901);
+    assert(ids[1] < ids[2] && ids[2] < ids[0] && ids[0] < id);
+    OK(uniflake_backfill_layout(backfill, &string));
+    holds("godruoyi");
+    BAD(uniflake_backfill_id_at(backfill, NEW_YEAR_MS, &id));
+    BAD(uniflake_backfill_id_at(backfill, INT64_MIN, &id));
+    BAD(uniflake_backfill_id_at(backfill, INT64_MAX, &id));
+    BAD(uniflake_backfill_id_at(NULL, times[0], &id));
+    BAD(uniflake_backfill_ids_at(backfill, NULL, ids, 1));
+    BAD(uniflake_backfill_ids_at(backfill, times, ids, SIZE_MAX));
+    BAD(uniflake_backfill_layout(NULL, &string));
+    FAILS(uniflake_backfill_id_at_for(backfill, times[0], 1, &id), CONFIG);
+    uniflake_backfill_free(backfill);
+
+    OK(uniflake_settings_set(settings, "layout", "epoch=1600000000000,time:41,node:10,sequence:6,@shard:6"));
+    OK(uniflake_backfill_new(settings, &backfill));
+    OK(uniflake_backfill_ids_at_for(backfill, times, shards, ids, 3));
+    OK(uniflake_backfill_id_at_for(backfill, times[0], 9, &id));
+    assert(ids[0] % 64 == 1 && ids[1] % 64 == 2 && ids[2] % 64 == 63 && id % 64 == 9);
+    BAD(uniflake_backfill_id_at_for(backfill, times[0], 64, &id));
+    BAD(uniflake_backfill_ids_at_for(backfill, times, NULL, ids, 1));
+    uniflake_backfill_free(backfill);
+    uniflake_settings_free(settings);
+}
+
+static void texts_for_people(void) {
+    OK(uniflake_compose(1462015105796, "worker=1,process=0", 7, "discord", &id));
+    assert(id == 175928847299117063);
+    OK(uniflake_to_dated(id, "Asia/Shanghai", "discord", text, 25));
+    assert(!strcmp(text, "201604301918257960131079"));
+    OK(uniflake_from_dated("20160430-111825-796-0131079", NULL, "discord", &other));
+    assert(other == id);
+    BAD(uniflake_compose(NEW_YEAR_MS, NULL, 0, NULL, &id));
+    BAD(uniflake_compose(INT64_MAX, "1", 0, NULL, &id));
+    BAD(uniflake_compose(NEW_YEAR_MS, "1", 4096, NULL, &id));
+    BAD(uniflake_to_dated(id, NULL, NULL, text, 24));
+    BAD(uniflake_to_dated(id, "Mars/Olympus", NULL, text, 41));
+    BAD(uniflake_from_dated(NULL, NULL, NULL, &id));
+
+    const char *keys[] = {HEX_KEY, "raw\0bytes, 16 B.", NULL};
+    const size_t sizes[] = {32, 16, 16};
+    uniflake_public_ids *orders;
+    OK(uniflake_public_ids_new("ord", keys, sizes, 2, &orders));
+    OK(uniflake_public_ids_decode(orders, "ord_0e828pr7bbd9t6tq0", &other));
+    assert(other == id);
+    OK(uniflake_public_ids_encode(orders, 42, text, 22));
+    OK(uniflake_public_ids_decode(orders, text, &id));
+    assert(id == 42);
+    OK(uniflake_public_ids_prefix(orders, text, 4));
+    assert(!strcmp(text, "ord"));
+    BAD(uniflake_public_ids_encode(orders, 42, text, 21));
+    BAD(uniflake_public_ids_encode(NULL, 42, text, 51));
+    BAD(uniflake_public_ids_decode(orders, NULL, &id));
+    BAD(uniflake_public_ids_prefix(NULL, text, 33));
+    uniflake_public_ids_free(orders);
+    BAD(uniflake_public_ids_new(NULL, keys, sizes, 1, &orders));
+    BAD(uniflake_public_ids_new("ord", NULL, sizes, 1, &orders));
+    BAD(uniflake_public_ids_new("ord", keys, NULL, 1, &orders));
+    BAD(uniflake_public_ids_new("ord", keys, sizes, 0, &orders));
+    BAD(uniflake_public_ids_new("ord", keys, sizes, 3, &orders));
+}
+
+static void daily_numbers(const char *url) {
+    uniflake_settings *settings = uniflake_settings_new();
+    uniflake_daily_counter *counter;
+    char parsed[32];
+    OK(uniflake_settings_set(settings, "store", url));
+    OK(uniflake_daily_counter_new(settings, "daily", "Asia/Shanghai", &counter));
+    FAILS(uniflake_daily_counter_next_string(counter, text, 32), STORE);
+    OK(uniflake_create_counter(settings, "daily", NULL, 1, 1000));
+    OK(uniflake_daily_counter_next_string(counter, text, 32));
+    OK(uniflake_daily_counter_parse(text, parsed, sizeof parsed));
+    assert(strstr(text, "-00001-") && !strcmp(text, parsed));
+    BAD(uniflake_daily_counter_next_string(NULL, text, 32));
+    BAD(uniflake_daily_counter_parse("261226-00024-3", text, 32));
+    BAD(uniflake_daily_counter_parse(NULL, text, 32));
+    uniflake_daily_counter_free(counter);
+    BAD(uniflake_daily_counter_new(settings, NULL, NULL, &counter));
+    BAD(uniflake_daily_counter_new(settings, "daily", "Mars/Olympus", &counter));
+    uniflake_settings_free(settings);
 }
 
 static void stores(const char *url) {
@@ -239,11 +380,18 @@ int main(int count, char **arguments) {
     warnings();
     threads();
     forms();
+    values();
+    old_rows();
+    texts_for_people();
     stores(arguments[1]);
+    daily_numbers(arguments[1]);
     requests();
     uniflake_generator_free(NULL);
     uniflake_counter_free(NULL);
     uniflake_cipher_free(NULL);
+    uniflake_backfill_free(NULL);
+    uniflake_daily_counter_free(NULL);
+    uniflake_public_ids_free(NULL);
     uniflake_settings_free(NULL);
     uniflake_string_free(NULL);
     return 0;

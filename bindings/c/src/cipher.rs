@@ -1,10 +1,10 @@
-//! Public IDs.
+//! The cipher that maps IDs onto other numbers.
 
 use std::ffi::c_char;
 
 use uniflake_core::IdCipher;
 
-use crate::convert::{bytes, free, give, give_handle, handle};
+use crate::convert::{bytes, free, give, give_handle, handle, text};
 use crate::status::uniflake_result;
 
 /// Maps IDs one-to-one onto others of the same width, with NIST FF1 over AES.
@@ -22,6 +22,20 @@ pub unsafe extern "C" fn uniflake_cipher_new(
 ) -> uniflake_result {
     give_handle(out, || {
         IdCipher::new(bytes(key, key_size)?, bytes(tweak, tweak_size)?, bits).map(uniflake_cipher)
+    })
+}
+
+/// `uniflake_cipher_new` for a key that is written as 32, 48 or 64 hex digits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_cipher_from_hex(
+    key: *const c_char,
+    tweak: *const c_char,
+    tweak_size: usize,
+    bits: u32,
+    out: *mut *mut uniflake_cipher,
+) -> uniflake_result {
+    give_handle(out, || {
+        IdCipher::from_hex(text(key)?, bytes(tweak, tweak_size)?, bits).map(uniflake_cipher)
     })
 }
 

@@ -34,11 +34,20 @@ pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char) -> Result<Option<
     text.transpose().map_err(|_| invalid("a text argument is not UTF-8"))
 }
 
-pub(crate) unsafe fn bytes<'a>(pointer: *const c_char, len: usize) -> Result<&'a [u8]> {
+/// A zone's name, where null means UTC.
+pub(crate) unsafe fn zone<'a>(pointer: *const c_char) -> Result<&'a str> {
+    Ok(optional_text(pointer)?.unwrap_or("UTC"))
+}
+
+pub(crate) unsafe fn slice<'a, T>(pointer: *const T, len: usize) -> Result<&'a [T]> {
     match len {
         0 => Ok(&[]),
-        _ => handle(pointer).map(|_| std::slice::from_raw_parts(pointer.cast(), len)),
+        _ => handle(pointer).map(|_| std::slice::from_raw_parts(pointer, len)),
     }
+}
+
+pub(crate) unsafe fn bytes<'a>(pointer: *const c_char, len: usize) -> Result<&'a [u8]> {
+    slice(pointer.cast(), len)
 }
 
 /// An error's or a warning's text, as C takes it.

@@ -28,6 +28,22 @@ pub unsafe extern "C" fn uniflake_next_ids(out: *mut u64, count: usize) -> unifl
     give_ids(out, count, || draw::ids(IdGenerator::global(), count))
 }
 
+/// `uniflake_generator_next_id_for` on the default generator.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_next_id_for(value: u64, out: *mut u64) -> uniflake_result {
+    give(out, || draw::id_for(IdGenerator::global(), value))
+}
+
+/// `uniflake_generator_next_ids_for` on the default generator.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_next_ids_for(
+    value: u64,
+    out: *mut u64,
+    count: usize,
+) -> uniflake_result {
+    give_ids(out, count, || draw::ids_for(IdGenerator::global(), value, count))
+}
+
 /// `uniflake_generator_next_string` on the default generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_next_string(out: *mut c_char, size: usize) -> uniflake_result {

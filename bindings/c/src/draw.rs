@@ -16,6 +16,15 @@ pub(crate) fn ids(generator: &IdGenerator, count: usize) -> Result<Vec<u64>> {
     reporting(|| generator.next_ids(count))
 }
 
+#[inline]
+pub(crate) fn id_for(generator: &IdGenerator, value: u64) -> Result<u64> {
+    generator.try_next_id_for(value).map_or_else(|| reporting(|| generator.next_id_for(value)), Ok)
+}
+
+pub(crate) fn ids_for(generator: &IdGenerator, value: u64, count: usize) -> Result<Vec<u64>> {
+    reporting(|| generator.next_ids_for(value, count))
+}
+
 pub(crate) fn decimal(generator: &IdGenerator) -> Result<String> {
     Ok(id(generator)?.to_string())
 }

@@ -65,6 +65,37 @@ pub unsafe extern "C" fn uniflake_generator_next_ids(
     give_ids(out, count, || draw::ids(&handle(generator)?.0, count))
 }
 
+/// An ID that holds `value` in the layout's field that is written with `@`, as in "@shard:6".
+/// Only the _for functions draw from such a layout, and they draw from no other.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_next_id_for(
+    generator: *const uniflake_generator,
+    value: u64,
+    out: *mut u64,
+) -> uniflake_result {
+    give(out, || draw::id_for(&handle(generator)?.0, value))
+}
+
+/// An ID for `value` if one is ready, or else 0. See `uniflake_generator_try_next_id`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_try_next_id_for(
+    generator: *const uniflake_generator,
+    value: u64,
+) -> u64 {
+    draw::or_zero(|| generator.as_ref()?.0.try_next_id_for(value))
+}
+
+/// `count` increasing IDs for `value`, at most 1,000,000.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_next_ids_for(
+    generator: *const uniflake_generator,
+    value: u64,
+    out: *mut u64,
+    count: usize,
+) -> uniflake_result {
+    give_ids(out, count, || draw::ids_for(&handle(generator)?.0, value, count))
+}
+
 /// An ID in decimal. 20 bytes hold it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_generator_next_string(

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use uniflake_core::{IdGenerator, Layout, Result, internal};
 
-use crate::convert::{give, give_string, give_text, optional_text, text};
+use crate::convert::{give, give_string, give_text, optional_text, text, zone};
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::uniflake_result;
 
@@ -52,6 +52,22 @@ pub unsafe extern "C" fn uniflake_decode_json(
     out: *mut *mut c_char,
 ) -> uniflake_result {
     give_string(out, || Ok(or_default(layout)?.decode(id)?.to_json()))
+}
+
+/// The inverse of `uniflake_decode`. It makes no promise that the ID is unique. `node` is a number
+/// in decimal, or named parts such as "datacenter=1,worker=2". A layout's `@` field is one of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_compose(
+    unix_ms: i64,
+    node: *const c_char,
+    sequence: u64,
+    layout: *const c_char,
+    out: *mut u64,
+) -> uniflake_result {
+    give(out, || {
+        let time = internal::system_time(unix_ms);
+        uniflake_core::compose(time, text(node)?, sequence, Some(&or_default(layout)?))
+    })
 }
 
 /// The layout that `settings` choose, as a JSON object: its epoch, tick, fields and limits.
@@ -118,6 +134,30 @@ pub unsafe extern "C" fn uniflake_from_base32(
     out: *mut u64,
 ) -> uniflake_result {
     give(out, || uniflake_core::from_base32(text(base32)?))
+}
+
+/// An ID as digits that start with its date and time, YYYYMMDDhhmmss. `tz` is a zone's name, such
+/// as "Asia/Shanghai", or null for UTC. 41 bytes hold it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_to_dated(
+    id: u64,
+    tz: *const c_char,
+    layout: *const c_char,
+    out: *mut c_char,
+    size: usize,
+) -> uniflake_result {
+    give_text(out, size, || uniflake_core::to_dated(id, zone(tz)?, Some(&or_default(layout)?)))
+}
+
+/// Reads what `uniflake_to_dated` wrote with this zone and layout. It ignores hyphens and spaces.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_from_dated(
+    dated: *const c_char,
+    tz: *const c_char,
+    layout: *const c_char,
+    out: *mut u64,
+) -> uniflake_result {
+    give(out, || uniflake_core::from_dated(text(dated)?, zone(tz)?, Some(&or_default(layout)?)))
 }
 
 /// A random UUID. 37 bytes hold it.

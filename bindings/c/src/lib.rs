@@ -6,12 +6,15 @@
 // Every unsafe operation here follows a pointer that those rules cover.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod backfill;
 mod cipher;
 mod convert;
+mod daily;
 mod default;
 mod draw;
 mod generator;
 mod ids;
+mod public_ids;
 mod request;
 mod settings;
 mod status;

@@ -34,8 +34,8 @@ pub(crate) fn forget<T>(handle: *mut T) {
     });
 }
 
-/// Starts a request on this thread. It closes the thread's generator, and frees every generator,
-/// counter and cipher that the thread has made since it last called this, and has not freed.
+/// Starts a request on this thread. It closes the thread's generator, and frees every handle other
+/// than settings that the thread has made since it last called this, and has not freed.
 /// So no other thread may free those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_begin_request() {

@@ -81,6 +81,12 @@ pub extern "C" fn uniflake_thread_try_next_id() -> u64 {
     or_zero(try_next_id)
 }
 
+/// `uniflake_generator_try_next_id_for` on this thread's generator.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_thread_try_next_id_for(value: u64) -> u64 {
+    or_zero(|| GENERATOR.with_borrow(|generator| generator.as_ref()?.try_next_id_for(value)))
+}
+
 /// A new handle to this thread's generator, for `uniflake_generator_free` to release.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_thread_generator(

@@ -54,6 +54,32 @@ final class Convert
             : throw new UniflakeException('invalid_input', "$name must be a whole number, 0 or more, not $value");
     }
 
+    /** FFI would cut a larger number down to one that may be valid. */
+    public static function bits(int $bits): int
+    {
+        return min(self::unsigned('bits', $bits), 0xFFFFFFFF);
+    }
+
+    /** The value of an `@` field from a list, whose items PHP does not check. PDO may give it in decimal. */
+    public static function value(mixed $value): int
+    {
+        $number = is_string($value) && $value === (string) (int) $value ? (int) $value : $value;
+        return is_int($number) ? self::unsigned('value', $number) : throw new UniflakeException(
+            'invalid_input',
+            'value must be a whole number, 0 or more, not ' . self::text($value),
+        );
+    }
+
+    /** To PHP an abbreviation such as CEST is a fixed offset. Only a zone that has rules has a location. */
+    public static function zone(\DateTimeZone|string $tz): string
+    {
+        return match (true) {
+            is_string($tz) => self::text($tz),
+            $tz->getLocation() === false => (new \DateTimeImmutable('now', $tz))->format('P'),
+            default => $tz->getName(),
+        };
+    }
+
     public static function unixMs(mixed $time): int
     {
         return $time instanceof \DateTimeInterface

@@ -8,7 +8,7 @@ use FFI;
 use FFI\CData;
 
 /**
- * Owns a generator, a counter or a cipher.
+ * Owns one of the library's objects, such as a generator.
  *
  * @internal
  */

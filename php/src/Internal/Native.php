@@ -16,7 +16,7 @@ use Uniflake\UniflakeException;
 final class Native
 {
     /** Holds every text of a fixed size. */
-    private const BUFFER_BYTES = 40;
+    private const BUFFER_BYTES = 64;
 
     private static ?FFI $ffi = null;
     private static ?CData $buffer = null;
@@ -126,16 +126,31 @@ final class Native
     }
 
     /**
-     * Calls a function that fills an array of IDs.
+     * A C array of these items. It has room for one even if there are none, as FFI requires.
+     *
+     * @param array<mixed> $items
+     */
+    public static function arrayOf(string $type, array $items): CData
+    {
+        $array = self::ffi()->new($type . '[' . max(count($items), 1) . ']');
+        $at = 0;
+        foreach ($items as $item) {
+            $array[$at++] = $item;
+        }
+        return $array;
+    }
+
+    /**
+     * Calls a function that fills an array of IDs. It takes `$arguments` after the handle.
      *
      * @return list<int>
      */
-    public static function ids(string $function, CData $handle, int $count): array
+    public static function ids(string $function, CData $handle, int $count, mixed ...$arguments): array
     {
         // A larger count is refused before anything is written.
         $room = min(Convert::unsigned("a batch's size", $count), self::ffi()->uniflake_max_batch());
         $ids = self::ffi()->new('uint64_t[' . max($room, 1) . ']');
-        self::waiting(static fn () => self::call($function, $handle, $ids, $count));
+        self::waiting(static fn () => self::call($function, $handle, ...$arguments, ...[$ids, $count]));
         // Faster than unpack().
         for ($list = [], $at = 0; $at < $count; ++$at) {
             $list[] = $ids[$at];

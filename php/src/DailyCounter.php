@@ -1,0 +1,62 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Uniflake;
+
+use FFI\CData;
+use Uniflake\Internal\Convert;
+use Uniflake\Internal\Handle;
+use Uniflake\Internal\Native;
+use Uniflake\Internal\Settings;
+
+/**
+ * Short order numbers such as 261226-00042-3: the date, the day's count and a check digit.
+ */
+final class DailyCounter
+{
+    private readonly Handle $handle;
+
+    /**
+     * Opens a counter that Uniflake::createCounter() has set up.
+     *
+     * @param string|list<string>|false|null $store A URL, or null for UNIFLAKE_STORE.
+     * @param string $name The counter's name.
+     * @param \DateTimeZone|string $tz The zone whose midnight starts a day.
+     * @param mixed ...$settings stateDir, storeTimeoutMs and config
+     * @throws UniflakeException If the name, the zone or a setting is not valid.
+     */
+    public function __construct(
+        #[\SensitiveParameter] string|array|false|null $store,
+        string $name,
+        \DateTimeZone|string $tz = 'UTC',
+        #[\SensitiveParameter] mixed ...$settings,
+    ) {
+        $open = static fn (CData $given)
+            => new Handle('daily_counter', 'daily_counter_new', $given, Convert::text($name), Convert::zone($tz));
+        $this->handle = Settings::with([$settings, 'store' => $store], $open);
+    }
+
+    /**
+     * Draws a number. Each is a trip to the store.
+     *
+     * @return string The next number of the day.
+     * @throws UniflakeException store if the store cannot be reached, or has no such counter.
+     */
+    public function nextString(): string
+    {
+        return Native::waiting(fn () => Native::text('daily_counter_next_string', $this->handle->pointer));
+    }
+
+    /**
+     * Checks a number that someone has typed.
+     *
+     * @param string $text Hyphens and spaces are ignored.
+     * @return string The number as it was issued.
+     * @throws UniflakeException invalid_input if it is malformed, or its check digit is wrong.
+     */
+    public static function parse(string $text): string
+    {
+        return Native::text('daily_counter_parse', Convert::text($text));
+    }
+}
