@@ -28,6 +28,9 @@ export interface Source {
 }
 
 export interface Generator extends Source {
+  /** As `drawer`, for the value that the caller has left in the mailbox as a float. */
+  drawerFor(mailbox: BigUint64Array): () => void;
+  nextIdsFor<A extends boolean>(value: string, count: string, isAsync: A): Outcome<A>;
   nextBase32(): string;
   nextNumber(): number;
   uniqid(moreEntropy: boolean): string;
@@ -41,11 +44,34 @@ export interface Cipher {
   decrypt(id: string): bigint;
 }
 
+export interface Backfill {
+  layout(): string;
+  idsAt(unixMs: Float64Array, values: string[] | undefined): BigUint64Array;
+}
+
+export interface DailyCounter {
+  nextString(): string;
+  /** One number, for `dailyText` to write. */
+  nextNumberAsync(): Promise<BigUint64Array>;
+}
+
+export interface PublicIds {
+  prefix(): string;
+  encode(id: string): string;
+  decode(text: string): bigint;
+}
+
 export interface Addon {
   MAX_BATCH: number;
   Generator: new (options?: Options) => Generator;
   Counter: new (options: Options, name: string, mode: string) => Source;
-  Cipher: new (key: Uint8Array, tweak: Uint8Array, bits: string) => Cipher;
+  Cipher: {
+    new (key: Uint8Array, tweak: Uint8Array, bits: string): Cipher;
+    fromHex(key: string, tweak: Uint8Array, bits: string): Cipher;
+  };
+  Backfill: new (options: Options) => Backfill;
+  DailyCounter: new (options: Options, name: string, tz: string) => DailyCounter;
+  PublicIds: new (prefix: string, keys: Uint8Array[]) => PublicIds;
   configure(options: Options): void;
   /** Offers the default generator these settings, which it ignores once it is open. */
   offerSettings(options: Options): void;
@@ -56,6 +82,12 @@ export interface Addon {
   layoutJson(layout: string): string;
   decodeJson(id: string, layout: string): string;
   idAt(time: string, layout: string, isMax: boolean): bigint;
+  parseTime(text: string): number;
+  compose(unixMs: number, node: string, sequence: string, layout: string): bigint;
+  toDated(id: string, tz: string, layout: string): string;
+  fromDated(text: string, tz: string, layout: string): bigint;
+  dailyText(number: string): string;
+  parseDaily(text: string): string;
   parseId(text: string): bigint;
   toBase32(id: string): string;
   fromBase32(text: string): bigint;

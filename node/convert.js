@@ -2,7 +2,8 @@
 
 // JavaScript's values as the text that the core reads, and back.
 
-const { UniflakeError, addon } = require('./native.js');
+const { isDate } = require('node:util').types;
+const { UniflakeError, addon, call } = require('./native.js');
 
 const VARIABLES = addon.variables();
 
@@ -12,6 +13,14 @@ const VARIABLES = addon.variables();
  */
 function text(value) {
   return typeof value === 'number' && !Number.isSafeInteger(value) ? value.toExponential() : String(value);
+}
+
+/**
+ * Anything but a valid Date goes to the core as text, to be read or refused.
+ * @param {Date | string} time
+ */
+function unixMs(time) {
+  return isDate(time) && !Number.isNaN(time.getTime()) ? time.getTime() : call(() => addon.parseTime(String(time)));
 }
 
 /**
@@ -82,4 +91,15 @@ function parsed(json) {
   return Object.fromEntries(entries);
 }
 
-module.exports = { flag, options, pairs, parsed, text };
+/**
+ * Several times faster than Array.from.
+ * @param {BigUint64Array} ids
+ * @returns {bigint[]}
+ */
+function toArray(ids) {
+  const array = new Array(ids.length);
+  for (let at = 0; at < ids.length; at++) array[at] = ids[at];
+  return array;
+}
+
+module.exports = { flag, options, pairs, parsed, text, toArray, unixMs };

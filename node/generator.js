@@ -5,14 +5,14 @@
 const { options, parsed } = require('./convert.js');
 const { Layout, decode } = require('./ids.js');
 const { addon, call, reporting } = require('./native.js');
-const { IdSource } = require('./source.js');
+const { SnowflakeSource } = require('./source.js');
 
 /** @import { Id, Settings, Status } from './index' */
 
 /** Asks the constructor for the default generator, which all threads of the process share. */
 const DEFAULT = {};
 
-class IdGenerator extends IdSource {
+class IdGenerator extends SnowflakeSource {
   #generator;
 
   /** @param {Settings} [settings] */

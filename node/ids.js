@@ -3,10 +3,10 @@
 // Layouts, reading and converting IDs, the cipher, and the forms that need no generator.
 
 const { isDate, isUint8Array } = require('node:util').types;
-const { options, pairs, parsed, text } = require('./convert.js');
+const { options, pairs, parsed, text, unixMs } = require('./convert.js');
 const { UniflakeError, addon, call } = require('./native.js');
 
-/** @import { Decoded, Id, LayoutLike, LayoutParts } from './index' */
+/** @import { CipherOptions, Decoded, Id, LayoutLike, LayoutParts } from './index' */
 
 class Layout {
   #text;
@@ -59,23 +59,55 @@ function idAt(time, layout, isMax) {
   return call(() => addon.idAt(String(isDate(time) ? time.toJSON() ?? time : time), orDefault(layout), isMax));
 }
 
+/**
+ * @param {Date | string} time
+ * @param {number | bigint | string | Record<string, number>} node
+ * @param {number | bigint} [sequence]
+ * @param {LayoutLike} [layout]
+ */
+function compose(time, node, sequence, layout) {
+  const nodeText = typeof node === 'object' && node !== null && !Array.isArray(node) ? pairs(node, '=') : text(node);
+  return call(() => addon.compose(unixMs(time), nodeText, text(sequence ?? 0), orDefault(layout)));
+}
+
+/** Tells IdCipher's constructor that a key is in hex. */
+class HexKey {
+  /** @param {string} digits */
+  constructor(digits) {
+    this.digits = digits;
+  }
+}
+
 class IdCipher {
   #cipher;
 
   /**
-   * @param {Uint8Array} key
-   * @param {import('./index').CipherOptions} [options]
+   * @param {Uint8Array | HexKey} key
+   * @param {CipherOptions} [options]
    */
   constructor(key, { tweak = '', bits = 63 } = {}) {
     const tweakBytes = typeof tweak === 'string' ? Buffer.from(tweak) : tweak;
-    if (!isUint8Array(key) || !isUint8Array(tweakBytes)) {
-      throw new UniflakeError('invalid_input', "a key is bytes, such as Buffer.from(text, 'hex'); a tweak is bytes or text");
+    if (!(isUint8Array(key) || key instanceof HexKey) || !isUint8Array(tweakBytes)) {
+      throw new UniflakeError('invalid_input', 'a key is bytes, or hex for IdCipher.fromHex(); a tweak is bytes or text');
     }
     // Bytes in place of the options would otherwise be taken for no tweak at all.
     if (arguments[1] !== undefined && (typeof arguments[1] !== 'object' || isUint8Array(arguments[1]))) {
       throw new UniflakeError('invalid_input', 'the second argument is an object: { tweak, bits }');
     }
-    this.#cipher = call(() => new addon.Cipher(key, tweakBytes, text(bits)));
+    this.#cipher = call(() => key instanceof HexKey
+      ? addon.Cipher.fromHex(key.digits, tweakBytes, text(bits))
+      : new addon.Cipher(key, tweakBytes, text(bits)));
+  }
+
+  /**
+   * @param {string} key
+   * @param {CipherOptions} [options]
+   */
+  static fromHex(key, options) {
+    if (typeof key !== 'string') {
+      throw new UniflakeError('invalid_input', `a key in hex is text, not of the type ${typeof key}`);
+    }
+    return new IdCipher(new HexKey(key), options);
   }
 
   /** @param {Id} id */
@@ -92,6 +124,7 @@ class IdCipher {
 module.exports = {
   IdCipher,
   Layout,
+  compose,
   decode,
   /** @type {(time: Date | string, layout?: LayoutLike) => bigint} */
   minIdAt: (time, layout) => idAt(time, layout, false),
@@ -103,6 +136,10 @@ module.exports = {
   toBase32: (id) => call(() => addon.toBase32(text(id))),
   /** @param {string} base32 */
   fromBase32: (base32) => call(() => addon.fromBase32(String(base32))),
+  /** @type {(id: Id, tz?: string, layout?: LayoutLike) => string} */
+  toDated: (id, tz, layout) => call(() => addon.toDated(text(id), String(tz ?? 'UTC'), orDefault(layout))),
+  /** @type {(dated: string, tz?: string, layout?: LayoutLike) => bigint} */
+  fromDated: (dated, tz, layout) => call(() => addon.fromDated(text(dated), String(tz ?? 'UTC'), orDefault(layout))),
   uuid4: () => call(addon.uuid4),
   uuid7: () => call(addon.uuid7),
   objectId: () => call(addon.objectId),

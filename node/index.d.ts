@@ -2,6 +2,8 @@
 export type Id = bigint | string | number;
 /** A Layout, a preset's name, or the one-line text form. */
 export type LayoutLike = Layout | string;
+/** What a call puts in the layout's field that is written with `@`, such as a shard's number. */
+export type FieldValue = number | bigint;
 /** A store's URL, several for a counter that fails over, or undefined for UNIFLAKE_STORE. */
 export type Stores = string | readonly string[] | undefined;
 export type ErrorKind =
@@ -80,14 +82,17 @@ export interface Decoded {
   time: Date;
   node: number;
   sequence: number;
-  /** Every field below the time, by name. */
+  /** Every field below the time, by name, without any `@`. */
   fields: Record<string, number>;
 }
 
 export interface LayoutParts {
   epochMs?: number;
   tickMs?: number;
-  /** Widths from the highest bits down: `time` first, then `sequence` and the node's parts. */
+  /**
+   * Widths from the highest bits down: `time` first, then `sequence` and the node's parts. One name
+   * may start with `@`, for a field that each call fills.
+   */
   fields?: Record<string, number> | [string, number][];
 }
 
@@ -120,6 +125,15 @@ export function nextIdAsync(): Promise<bigint>;
 /** Increasing IDs, at most MAX_BATCH. */
 export function nextIds(count: number): bigint[];
 export function nextIdsAsync(count: number): Promise<bigint[]>;
+/**
+ * An ID that holds `value` in the layout's field that is written with `@`, as in `@shard:6`. Only
+ * the calls that end in `For` or `ForAsync` draw from such a layout, and they draw from no other.
+ */
+export function nextIdFor(value: FieldValue): bigint;
+export function nextIdForAsync(value: FieldValue): Promise<bigint>;
+/** Increasing IDs that hold `value`, at most MAX_BATCH. */
+export function nextIdsFor(value: FieldValue, count: number): bigint[];
+export function nextIdsForAsync(value: FieldValue, count: number): Promise<bigint[]>;
 /** An ID in decimal, which is safe in JSON. */
 export function nextString(): string;
 /** An ID as 13 sortable characters. */
@@ -137,6 +151,10 @@ export class IdGenerator {
   nextIdAsync(): Promise<bigint>;
   nextIds(count: number): bigint[];
   nextIdsAsync(count: number): Promise<bigint[]>;
+  nextIdFor(value: FieldValue): bigint;
+  nextIdForAsync(value: FieldValue): Promise<bigint>;
+  nextIdsFor(value: FieldValue, count: number): bigint[];
+  nextIdsForAsync(value: FieldValue, count: number): Promise<bigint[]>;
   nextString(): string;
   nextBase32(): string;
   nextNumber(): number;
@@ -149,13 +167,48 @@ export class IdGenerator {
   close(): void;
 }
 
+export interface BackfillSettings extends Settings {
+  /** A node that has never issued live IDs. It is not read from UNIFLAKE_NODE or the settings file. */
+  node: number | string | Record<string, number>;
+}
+
+/** Unique IDs that carry past times, for rows that are older than their IDs. */
+export class Backfill {
+  /** Refuses a node that it can see is live or in a pool, for which it may call the store. */
+  constructor(settings: BackfillSettings);
+  /** As idsAt, for one time. */
+  idAt(time: Date | string, value?: FieldValue): bigint;
+  /**
+   * An ID for each time, at most MAX_BATCH. The times may be in any order, but none may be before the
+   * second that an earlier call reached. Text must carry a zone. A layout with an `@` field needs
+   * `values`, with one for each time.
+   */
+  idsAt(times: Iterable<Date | string>, values?: Iterable<FieldValue>): bigint[];
+  readonly layout: Layout;
+}
+
 /** Takes an ID apart, under `layout` or else that of the default generator. */
 export function decode(id: Id, layout?: LayoutLike): Decoded;
+/**
+ * The inverse of decode. It makes no promise that the ID is unique: Backfill does. `node` is a
+ * number, or named parts such as `{ datacenter: 1, worker: 2 }`, of which an `@` field is one.
+ * `sequence` is 0 by default.
+ */
+export function compose(
+  time: Date | string,
+  node: number | bigint | string | Record<string, number>,
+  sequence?: number | bigint,
+  layout?: LayoutLike,
+): bigint;
 /** Reads an ID in strict decimal. A number that has lost digits is refused. */
 export function parseId(text: Id): bigint;
 /** 13 lower-case characters of Crockford's base32. */
 export function toBase32(id: Id): string;
 export function fromBase32(text: string): bigint;
+/** An ID as digits that start YYYYMMDDhhmmss in a zone, such as `'Asia/Shanghai'`. The default is UTC. */
+export function toDated(id: Id, tz?: string, layout?: LayoutLike): string;
+/** Reads what toDated wrote with this zone and layout. It ignores hyphens and spaces. */
+export function fromDated(text: string, tz?: string, layout?: LayoutLike): bigint;
 /** The smallest ID of the tick that holds `time`. Text must carry a zone. */
 export function minIdAt(time: Date | string, layout?: LayoutLike): bigint;
 /** The largest ID of the tick that holds `time`. Text must carry a zone. */
@@ -179,8 +232,23 @@ export interface CipherOptions {
 export class IdCipher {
   /** `key` has 16, 24 or 32 bytes. */
   constructor(key: Uint8Array, options?: CipherOptions);
+  /** `key` has 32, 48 or 64 hex digits. */
+  static fromHex(key: string, options?: CipherOptions): IdCipher;
   encrypt(id: Id): bigint;
   decrypt(id: Id): bigint;
+}
+
+/** Writes IDs as a prefix, `_` and 17 characters that reveal neither time nor volume. */
+export class PublicIds {
+  /**
+   * A key is 32, 48 or 64 hex digits, or else 16, 24 or 32 raw bytes. The last key encodes and all of
+   * them decode, so only ever append one.
+   */
+  constructor(prefix: string, keys: readonly (string | Uint8Array)[]);
+  readonly prefix: string;
+  encode(id: Id): string;
+  /** Text with a typo or another prefix is refused as `invalid_input`. */
+  decode(text: string): bigint;
 }
 
 export interface StoreOptions extends StoreSettings {
@@ -232,4 +300,21 @@ export class IdCounter {
   nextIdAsync(): Promise<bigint>;
   nextIds(count: number): bigint[];
   nextIdsAsync(count: number): Promise<bigint[]>;
+}
+
+export interface DailyCounterOptions extends StoreSettings {
+  /** The zone whose midnight starts a day, such as `'Asia/Shanghai'`. The default is UTC. */
+  tz?: string;
+}
+
+/** Short order numbers such as `261226-00042-3`: the date, the day's count and a check digit. */
+export class DailyCounter {
+  /** Opens a counter that createCounter has set up. */
+  constructor(store: Stores, name: string, options?: DailyCounterOptions);
+  /** Each is a trip to the store. */
+  nextString(): string;
+  /** As nextString, but off the event loop. */
+  nextStringAsync(): Promise<string>;
+  /** Checks a number that someone has typed, and gives it as it was issued. It ignores hyphens and spaces. */
+  static parse(text: string): string;
 }

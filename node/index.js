@@ -2,10 +2,15 @@
 
 // The public names, one assignment each, which is how `import` finds them. index.d.ts has the docs.
 
+const { Backfill } = require('./backfill.js');
+const { DailyCounter } = require('./daily.js');
 const { IdGenerator, configure, defaultGenerator, withEnvironment } = require('./generator.js');
 const ids = require('./ids.js');
 const { UniflakeError, addon } = require('./native.js');
+const { PublicIds } = require('./public-ids.js');
 const store = require('./store.js');
+
+/** @import { FieldValue } from './index' */
 
 exports.MAX_BATCH = addon.MAX_BATCH;
 exports.UniflakeError = UniflakeError;
@@ -16,22 +21,35 @@ exports.nextId = () => defaultGenerator().nextId();
 exports.nextIdAsync = async () => defaultGenerator().nextIdAsync();
 exports.nextIds = (/** @type {number} */ count) => defaultGenerator().nextIds(count);
 exports.nextIdsAsync = async (/** @type {number} */ count) => defaultGenerator().nextIdsAsync(count);
+exports.nextIdFor = (/** @type {FieldValue} */ value) => defaultGenerator().nextIdFor(value);
+exports.nextIdForAsync = async (/** @type {FieldValue} */ value) => defaultGenerator().nextIdForAsync(value);
+/** @type {(value: FieldValue, count: number) => bigint[]} */
+exports.nextIdsFor = (value, count) => defaultGenerator().nextIdsFor(value, count);
+/** @type {(value: FieldValue, count: number) => Promise<bigint[]>} */
+exports.nextIdsForAsync = async (value, count) => defaultGenerator().nextIdsForAsync(value, count);
 exports.nextString = () => defaultGenerator().nextString();
 exports.nextBase32 = () => defaultGenerator().nextBase32();
 exports.nextNumber = () => defaultGenerator().nextNumber();
 exports.uniqid = (prefix = '', moreEntropy = false) => defaultGenerator().uniqid(prefix, moreEntropy);
 exports.status = () => withEnvironment().status();
 
+exports.Backfill = Backfill;
+exports.DailyCounter = DailyCounter;
+exports.PublicIds = PublicIds;
+
 exports.IdCipher = ids.IdCipher;
 exports.Layout = ids.Layout;
+exports.compose = ids.compose;
 exports.decode = ids.decode;
 exports.fromBase32 = ids.fromBase32;
+exports.fromDated = ids.fromDated;
 exports.maxIdAt = ids.maxIdAt;
 exports.minIdAt = ids.minIdAt;
 exports.objectId = ids.objectId;
 exports.parseId = ids.parseId;
 exports.timeOf = ids.timeOf;
 exports.toBase32 = ids.toBase32;
+exports.toDated = ids.toDated;
 exports.uuid4 = ids.uuid4;
 exports.uuid7 = ids.uuid7;
 

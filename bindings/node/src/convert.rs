@@ -46,3 +46,8 @@ impl Options {
 pub fn count(text: &str) -> uniflake::Result<usize> {
     internal::batch_size(internal::parse_number("a batch's size", text)?.into())
 }
+
+/// What a call puts in a layout's `@` field.
+pub fn value(text: &str) -> uniflake::Result<u64> {
+    internal::parse_number("value", text)
+}

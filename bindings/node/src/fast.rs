@@ -16,8 +16,9 @@ struct Drawer<F> {
     draw: F,
 }
 
-/// A function that puts an ID in `mailbox[0]`, or 0 if getting one means waiting.
-pub fn drawer<F: Fn() -> Option<u64> + 'static>(
+/// A function that puts an ID in `mailbox[0]`, or 0 if getting one means waiting. `draw` is given
+/// what was there before, which is how a call passes an argument.
+pub fn drawer<F: Fn(u64) -> Option<u64> + 'static>(
     env: &Env,
     mailbox: BigUint64Array,
     draw: F,
@@ -50,7 +51,7 @@ pub fn drawer<F: Fn() -> Option<u64> + 'static>(
     }
 }
 
-unsafe extern "C" fn call<F: Fn() -> Option<u64>>(
+unsafe extern "C" fn call<F: Fn(u64) -> Option<u64>>(
     env: sys::napi_env,
     info: sys::napi_callback_info,
 ) -> sys::napi_value {
@@ -60,8 +61,8 @@ unsafe extern "C" fn call<F: Fn() -> Option<u64>>(
     unsafe {
         sys::napi_get_cb_info(env, info, null_mut(), null_mut(), null_mut(), &mut data);
         if let Some(drawer) = data.cast::<Drawer<F>>().as_mut() {
-            let id = internal::guard(|| Ok((drawer.draw)())).ok().flatten();
-            drawer.mailbox.as_mut()[0] = id.unwrap_or(0);
+            let slot = &mut drawer.mailbox.as_mut()[0];
+            *slot = internal::guard(|| Ok((drawer.draw)(*slot))).ok().flatten().unwrap_or(0);
         }
     }
     null_mut()

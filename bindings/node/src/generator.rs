@@ -39,7 +39,7 @@ impl Generator {
     #[napi(catch_unwind)]
     pub fn drawer(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
         let generator = Rc::clone(&self.0);
-        drawer(&env, mailbox, move || generator.borrow().as_ref()?.try_next_id())
+        drawer(&env, mailbox, move |_| generator.borrow().as_ref()?.try_next_id())
     }
 
     #[napi(catch_unwind)]
@@ -49,6 +49,30 @@ impl Generator {
             return job::draw_later(&env, generator.into(), &count);
         }
         job::run(&env, false, move || generator.next_ids(convert::count(&count)?))
+    }
+
+    /// The caller leaves the value in the mailbox as a float, which must be a safe integer.
+    #[napi(catch_unwind)]
+    pub fn drawer_for(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
+        let generator = Rc::clone(&self.0);
+        drawer(&env, mailbox, move |bits| {
+            generator.borrow().as_ref()?.try_next_id_for(f64::from_bits(bits) as u64)
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn next_ids_for(
+        &self,
+        env: Env,
+        value: String,
+        count: String,
+        is_async: bool,
+    ) -> napi::Result<Outcome> {
+        let (generator, value) = guarded(|| Ok((self.open()?, convert::value(&value)?)))?;
+        if is_async {
+            return job::draw_later(&env, internal::IdSource::for_value(generator, value), &count);
+        }
+        job::run(&env, false, move || generator.next_ids_for(value, convert::count(&count)?))
     }
 
     #[napi(catch_unwind)]

@@ -26,6 +26,29 @@ pub fn id_at(time: String, layout: String, is_max: bool) -> napi::Result<u64> {
 }
 
 #[napi(catch_unwind)]
+pub fn parse_time(text: String) -> napi::Result<i64> {
+    guarded(|| uniflake::parse_time(&text).map(internal::unix_ms))
+}
+
+#[napi(catch_unwind)]
+pub fn compose(unix_ms: i64, node: String, sequence: String, layout: String) -> napi::Result<u64> {
+    guarded(|| {
+        let sequence = internal::parse_number("sequence", &sequence)?;
+        uniflake::compose(internal::system_time(unix_ms), node, sequence, Some(&layout.parse()?))
+    })
+}
+
+#[napi(catch_unwind)]
+pub fn to_dated(id: String, tz: String, layout: String) -> napi::Result<String> {
+    guarded(|| uniflake::to_dated(uniflake::parse_id(&id)?, &tz, Some(&layout.parse()?)))
+}
+
+#[napi(catch_unwind)]
+pub fn from_dated(text: String, tz: String, layout: String) -> napi::Result<u64> {
+    guarded(|| uniflake::from_dated(&text, &tz, Some(&layout.parse()?)))
+}
+
+#[napi(catch_unwind)]
 pub fn parse_id(text: String) -> napi::Result<u64> {
     guarded(|| uniflake::parse_id(&text))
 }
@@ -68,6 +91,11 @@ impl Cipher {
     #[napi(constructor, catch_unwind)]
     pub fn new(key: &[u8], tweak: &[u8], bits: String) -> napi::Result<Self> {
         guarded(|| IdCipher::new(key, tweak, bits.parse().unwrap_or(0)).map(Self))
+    }
+
+    #[napi(factory, catch_unwind)]
+    pub fn from_hex(key: String, tweak: &[u8], bits: String) -> napi::Result<Self> {
+        guarded(|| IdCipher::from_hex(&key, tweak, bits.parse().unwrap_or(0)).map(Self))
     }
 
     #[napi(catch_unwind)]

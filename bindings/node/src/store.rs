@@ -24,7 +24,7 @@ impl Counter {
     #[napi(catch_unwind)]
     pub fn drawer(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
         let counter = self.0.clone();
-        drawer(&env, mailbox, move || counter.try_next_id())
+        drawer(&env, mailbox, move |_| counter.try_next_id())
     }
 
     #[napi(catch_unwind)]
