@@ -14,7 +14,8 @@ const READERS = {
   $time: (text) => new Date(text),
   $object: (at) => objects[at],
 };
-const CLASSES = [uniflake.IdGenerator, uniflake.IdCounter, uniflake.IdCipher, uniflake.Layout];
+const CLASSES = ['IdGenerator', 'IdCounter', 'IdCipher', 'Layout', 'Backfill', 'DailyCounter', 'PublicIds']
+  .map((name) => uniflake[name]);
 
 const warnings = [];
 process.on('warning', ({ name, message }) => name === 'UniflakeWarning' && warnings.push(message));
@@ -53,6 +54,7 @@ const HELPERS = {
 
 function find(target, call) {
   if (call in HELPERS) return (...args) => HELPERS[call](target, ...args);
+  if (call.includes('.')) return find(target[call.split('.')[0]], call.split('.')[1]);
   return /^[A-Z]/.test(call) ? (...args) => new target[call](...args) : target[camel(call)].bind(target);
 }
 

@@ -51,6 +51,7 @@ $find = static function (?object $target, string $call) use (&$find, $camel, $re
             => $record($find($target, $call), $path, $count, $chunk, $args),
         $call === 'text' => static fn () => (string) $target,
         $call === 'fresh_id' => static fn () => (new IdGenerator())->nextId(),
+        str_contains($call, '.') => ('Uniflake\\' . str_replace('.', '::', ucfirst($camel($call))))(...),
         $call[0] < 'a' => static fn (...$args) => new ("Uniflake\\$call")(...$args),
         default => [$target ?? Uniflake::class, $camel($call)](...),
     };
