@@ -84,6 +84,8 @@ def test_json_lines_keep_their_objects(cli):
     assert all(text in line for text, line in zip(path.read_text().splitlines(), done.lines, strict=True))
     assert [row["row"]["id"] for row in done.json] == [int(A), int(B), int(C)]
     assert cli("decode", stdin=path.read_text().replace("\n", "\r\n\r\n").encode("utf-16")).out == done.out
+    commented = cli("decode", stdin="// Exported, today\n" + path.read_text())
+    assert commented.out == done.out and "left out 1 line" in commented.err
     assert [row["id"] for row in cli("decode", "--csv", path, "-c", "user.id").json] == [B, C, A]
     assert '"user.id"' in cli("decode", "--csv", path, "-c", "owner", code=2).err
 
@@ -121,6 +123,7 @@ def test_form_and_prefix_are_those_of_the_column(cli):
     assert first["id"] == last["id"] == A and digits["id"] == str(int("1234567890123", 32))
     done = cli("decode", "--layout", "discord", stdin=lines(A, "error-404", base32, f"ord_{B}", C), code=1)
     assert [bool(time) for time in done.column("time")] == [True, False, False, True, True]
+    assert cli("decode", "--layout", "js53", 129, 130, base32, code=1).column("sequence") == ["1", "2", ""]
     assert cli("decode", "--layout", "js53", "ord_129", "ord_130").column("sequence") == ["1", "2"]
     done = cli("decode", "--prefix", "ORD", stdin=lines("user,order", f"{B},ORD{A}", f"{B},{C}"), code=1)
     assert done.column("order_time") == [TIMES[0], ""] and 'does not start with "ORD"' in done.err

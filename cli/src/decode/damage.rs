@@ -13,7 +13,7 @@ const SPREADSHEET_DIGITS: usize = 15;
 /// How many long numbers on each side of a cell are asked whether the column was cut.
 pub const NEIGHBOURS: usize = 20;
 
-/// Whether a cell looks as a spreadsheet leaves it. `None` unless it is a number long enough to tell.
+/// Whether a cell looks as a spreadsheet leaves it. `None` unless it is a long enough number.
 pub fn looks_cut(cell: &str) -> Option<bool> {
     let text = unwrapped(cell);
     if !is_digits(text) {
@@ -66,9 +66,9 @@ pub struct Rounding {
 }
 
 impl Rounding {
-    pub const NOTE: &str = "every ID is a number that a double can hold, so the column has probably \
-        been rounded, as by JavaScript or pandas. The times still hold to a tick, but the IDs and \
-        their lowest fields may not. IDs whose sequence is always 0 look the same";
+    pub const NOTE: &str = "every ID is a number that a double can hold, so the column has \
+        probably been rounded, as by JavaScript or pandas. The times still hold to a tick, but the \
+        IDs and their lowest fields may not. IDs whose sequence is always 0 look the same";
 
     pub fn observe(&mut self, id: u64) {
         let lost_bits = (u64::BITS - id.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);

@@ -47,13 +47,10 @@ impl Reader {
                 Some(prefix) => text.strip_prefix(prefix).unwrap_or_default(),
                 None => without_prefix(text),
             };
-            forms.extend(form_of(bare).map(|form| (form, is_likely_id(bare))));
+            forms.extend(form_of(bare));
             prefixed += usize::from(bare.len() < text.len());
         }
-        let votes = |&form: &Form| {
-            let count = |is_likely| forms.iter().filter(|&&vote| vote == (form, is_likely)).count();
-            (count(true), count(false))
-        };
+        let votes = |form: &Form| forms.iter().filter(|&vote| vote == form).count();
         // Of forms that tie, the last wins.
         let commonest = [Form::Base32, Form::Uuid7, Form::Dated, Form::Decimal];
         self.form = self.form.or(commonest.into_iter().max_by_key(votes));

@@ -12,7 +12,7 @@ const LEAST_ID_DIGITS: i32 = 14;
 /// The year 2004, since when a uniqid or an ObjectId has started with 4 or more.
 const EARLIEST_STAMP_MS: u64 = 0x4000_0000 * 1000;
 
-/// The text without a prefix of words that each end in `_`, `-` or `:`, such as `ord_` or `eu-inv-`.
+/// The text without a prefix of words that each end in `_`, `-` or `:`, like `eu-inv-`.
 pub fn without_prefix(mut text: &str) -> &str {
     while text.starts_with(char::is_alphabetic)
         && !is_uuid(text)

@@ -49,7 +49,7 @@ pub fn given(wanted: &str, header: Option<&Row>, width: usize) -> Result<usize> 
     })
 }
 
-/// The only column that holds what is sought, or among several or none, the one with the usual name.
+/// The only column that holds what is sought, or else the one with the usual name.
 pub fn likely(
     header: Option<&Row>,
     data: &[Row],

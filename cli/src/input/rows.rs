@@ -69,6 +69,10 @@ impl Rows {
         }
     }
 
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        (0..count).try_for_each(|_| self.read(&mut Row::default()).map(drop))
+    }
+
     /// Up to `count` coming rows as `separator` would split them, which are left to be read.
     pub fn peek(&mut self, separator: Option<u8>, count: usize) -> Result<Vec<Row>> {
         loop {

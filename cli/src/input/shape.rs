@@ -53,6 +53,16 @@ impl Shape {
             return Ok(Self::LIST);
         }
 
+        // JSON lines may stand under a comment or a title too.
+        let lines = rows.peek(None, SAMPLE_ROWS)?;
+        let objects: Vec<bool> = lines.iter().map(|line| json::object_of(line).is_ok()).collect();
+        if let Some(title_rows) = objects.iter().position(|&is_object| is_object)
+            && objects.iter().filter(|&&is_object| is_object).count() * 2 >= objects.len()
+        {
+            rows.skip(title_rows)?;
+            return Ok(Self { title_rows, ..Self::of_json(rows, options, sought)? });
+        }
+
         let mut splits = Vec::new();
         for separator in options.separator.map_or(SEPARATORS.to_vec(), |it| vec![it]) {
             splits.push((separator, rows.peek(Some(separator), SAMPLE_ROWS)?));
@@ -72,9 +82,7 @@ impl Shape {
             return Ok(Self::LIST);
         }
         rows.separator = Some(sample.separator);
-        for _ in 0..shape.title_rows + usize::from(shape.header.is_some()) {
-            rows.read(&mut Row::default())?;
-        }
+        rows.skip(shape.title_rows + usize::from(shape.header.is_some()))?;
         Ok(shape)
     }
 
