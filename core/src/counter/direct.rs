@@ -79,7 +79,10 @@ impl Direct {
             // Lost writes and a wrong offset, stride or clock are not outages, and must not go unnoticed.
             // A server that has lost the whole counter repeats nothing, and counts as down.
             if (has_loss && error.reason() != Some(ErrorReason::Missing))
-                || matches!(error.kind(), ErrorKind::Config | ErrorKind::Clock | ErrorKind::Internal)
+                || matches!(
+                    error.kind(),
+                    ErrorKind::Config | ErrorKind::Clock | ErrorKind::Internal
+                )
             {
                 return Err(error);
             }
