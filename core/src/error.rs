@@ -1,6 +1,8 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -73,34 +75,62 @@ impl ErrorReason {
 }
 
 /// A kind, and a message that names the cause and the fix. It never holds a password or key.
+///
+/// Where the system or a database client failed, [`source`](std::error::Error::source) gives its error.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String, Option<ErrorReason>)>);
+pub struct Error(Box<Parts>);
+
+#[derive(Clone, Debug)]
+struct Parts {
+    kind: ErrorKind,
+    message: String,
+    reason: Option<ErrorReason>,
+    source: Option<Arc<Source>>,
+}
+
+/// It is never changed, so a panic cannot leave it half changed.
+type Source = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
 
 impl Error {
     /// An error of this kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new((kind, message.into(), None)))
+        Self(Box::new(Parts { kind, message: message.into(), reason: None, source: None }))
     }
 
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
     }
 
     /// Which case of its kind this is, where that is known.
     pub fn reason(&self) -> Option<ErrorReason> {
-        self.0.2
+        self.0.reason
     }
 
     pub(crate) fn because(mut self, reason: ErrorReason) -> Self {
-        self.0.2 = Some(reason);
+        self.0.reason = Some(reason);
+        self
+    }
+
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
+        self
+    }
+
+    /// Takes a secret out of the message. A source that shows it is dropped.
+    pub(crate) fn without(mut self, secret: &str) -> Self {
+        self.0.message = self.0.message.replace(secret, "***");
+        self.0.source.take_if(|source| format!("{0} {0:?}", source.0).contains(secret));
         self
     }
 
     /// The same kind and reason in other words.
     pub(crate) fn reworded(mut self, message: String) -> Self {
-        self.0.1 = message;
+        self.0.message = message;
         self
     }
 
@@ -113,11 +143,15 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.message)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
 
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
@@ -144,7 +178,7 @@ pub fn quoted(text: &str) -> String {
 /// Runs `work`, turning a panic into an error, so that a bug here cannot end the host process.
 #[inline]
 pub fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+    std::panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         bail!(Internal, "a bug in uniflake; please report it: {cause}")

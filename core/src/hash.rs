@@ -18,13 +18,13 @@ pub(crate) fn fingerprint(text: &str) -> u64 {
 }
 
 /// Bytes straight from the system, which a fork cannot duplicate.
-pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| error!(Internal, "the system gave no random bytes: {cause}"))?;
-    Ok(bytes)
+pub(crate) fn fill_with_random(bytes: &mut [u8]) -> Result<()> {
+    getrandom::fill(bytes).map_err(|cause| {
+        error!(Internal, "the system gave no random bytes: {cause}").caused_by(cause)
+    })
 }
 
 pub(crate) fn random() -> Result<u64> {
-    random_bytes().map(u64::from_le_bytes)
+    let mut bytes = [0; 8];
+    fill_with_random(&mut bytes).map(|()| u64::from_le_bytes(bytes))
 }

@@ -29,6 +29,8 @@ mod os;
 mod warning;
 
 mod format;
+
+mod fake;
 mod settings;
 
 mod store;
@@ -65,18 +67,20 @@ pub use time::parse_time;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::error::{guard, quoted};
+    pub use crate::fake::{FakeScope, begin_fake, end_fake, is_faking, set_fake_time};
+    pub use crate::format::cipher::key_from_hex;
     pub use crate::format::daily::daily_text;
-    pub use crate::format::forms::unix_us_of;
+    pub use crate::format::forms::{unix_us_of, uuid4_digits, uuid7_digits};
     pub use crate::format::layout::{Part, decode_column};
-    pub use crate::format::text::{base32_digits, batch_size, parse_number};
+    pub use crate::format::text::{base32_digits, batch_size, parse_key, parse_number};
     pub use crate::os::interruptible;
     pub use crate::settings::{
         DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, parse_file, resolve,
         set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, defer, defer_unless_open, diagnose, fill_with_ids, has_claims, reconfigure,
-        release_claims, unopened,
+        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, has_claims,
+        reconfigure, release_claims, unopened,
     };
     pub use crate::state::check_header;
     pub use crate::store::{

@@ -4,13 +4,21 @@ from ._async import next_id_async, next_id_for_async, next_ids_async, next_ids_f
 from ._native import (
     MAX_BATCH,
     Backfill,
+    ClockError,
+    ConfigError,
     DailyCounter,
     Decoded,
+    ExhaustedError,
     IdCipher,
     IdCounter,
     IdGenerator,
+    InternalError,
+    InvalidInputError,
     Layout,
+    NodeConflictError,
     PublicIds,
+    StateError,
+    StoreError,
     UniflakeError,
     __version__,
     compose,
@@ -44,13 +52,23 @@ from ._native import (
 __all__ = [
     "MAX_BATCH",
     "Backfill",
+    "ClockError",
+    "ConfigError",
     "DailyCounter",
     "Decoded",
+    "ExhaustedError",
     "IdCipher",
     "IdCounter",
     "IdGenerator",
+    "InternalError",
+    "InvalidInputError",
     "Layout",
+    "NodeConflictError",
     "PublicIds",
+    "Settings",
+    "StateError",
+    "Status",
+    "StoreError",
     "UniflakeError",
     "__version__",
     "compose",
@@ -84,3 +102,16 @@ __all__ = [
     "uuid4",
     "uuid7",
 ]
+
+# Importing typing would cost every program more than importing this package does.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._types import Settings, Status
+else:
+
+    def __getattr__(name: str) -> type:
+        if name not in ("Settings", "Status"):
+            raise AttributeError(f"module 'uniflake' has no attribute {name!r}")
+        from . import _types
+
+        return getattr(_types, name)

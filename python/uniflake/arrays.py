@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import IdGenerator, Layout, _decode_column, _fill_with_ids, _layout_of, _refuse, parse_id
+from ._native import IdGenerator, InvalidInputError, Layout, _decode_column, _fill_with_ids, _layout_of, parse_id
 
 __all__ = ["decode", "next_ids", "times"]
 
@@ -19,7 +19,7 @@ _NULL_METHODS = (("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "dro
 def next_ids(n: int, generator: IdGenerator | None = None) -> NDArray[np.int64]:
     """Any number of increasing IDs, from `generator` or else the default one."""
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
-        _refuse(f"n must be a whole number, 0 or more, not {n!r}")
+        raise InvalidInputError(f"n must be a whole number, 0 or more, not {n!r}")
     ids = np.empty(n, np.int64)
     _fill_with_ids(generator, ids)
     return ids
@@ -55,7 +55,7 @@ def _part(layout: Layout, part: Literal["time", "node"] | int, values: NDArray[A
     column = np.empty(len(values), np.int64)
     try:
         _decode_column(layout, part, values, column)
-    except Exception:
+    except InvalidInputError:
         _refuse_negative(values)
         raise
     return column
@@ -63,7 +63,7 @@ def _part(layout: Layout, part: Literal["time", "node"] | int, values: NDArray[A
 
 def _refuse_negative(values: NDArray[Any]) -> None:
     if len(values) and values.min() < 0:
-        _refuse(f"row {values.argmin()}: {values.min()} is negative, so it is not an ID")
+        raise InvalidInputError(f"row {values.argmin()}: {values.min()} is negative, so it is not an ID")
 
 
 def _times(layout: Layout, values: NDArray[Any], nulls: NDArray[np.bool_] | None) -> NDArray[np.datetime64]:
@@ -77,16 +77,16 @@ def _read(ids: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """A contiguous array of 64-bit integers with 0 for each null, and where the nulls are, if there are any."""
     present, nulls = _without_nulls(ids)
     if present.ndim != 1:
-        _refuse(f"expected one column of IDs, not an array of {present.ndim} dimensions")
+        raise InvalidInputError(f"expected one column of IDs, not an array of {present.ndim} dimensions")
     if len(present) == 0 or present.dtype.kind in "OUT":
         present = np.fromiter(map(parse_id, present), np.uint64, len(present))
     elif present.dtype.kind == "f":
-        _refuse(
+        raise InvalidInputError(
             "this column holds floating-point numbers, where an ID's last digits are lost; read it again from its "
             'source as integers or text. In pandas, a column with gaps needs dtype="Int64"'
         )
     elif present.dtype.kind not in "iu":
-        _refuse(f"expected a column of integers, not of {present.dtype}")
+        raise InvalidInputError(f"expected a column of integers, not of {present.dtype}")
     present = np.require(present, np.int64 if present.dtype.kind == "i" else np.uint64, ["C", "A"])
     if nulls is None or not nulls.any():
         return present, None

@@ -15,10 +15,9 @@ import uniflake
 from support import ROOT, scaled, wait_until
 
 
-def write_recipe(heading, directory):
+def write_recipe(heading, directory, page="frameworks.md"):
     """Writes each block whose first line names a file, and returns the commands in the shell blocks."""
-    page = (ROOT / "docs/frameworks.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     commands = []
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", section, re.S | re.M):
         if language == "sh":

@@ -58,13 +58,7 @@ fn layout_of(layout: Option<&Any<'_>>) -> PyResult<Layout> {
     or_default(layout).map(Layout)
 }
 
-/// Raises an `invalid_input` error.
-#[pyfunction(name = "_refuse")]
-fn refuse(message: &str) -> PyResult<()> {
-    convert::invalid(message)
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: fill_with_ids, decode_column, layout_of, refuse);
+    crate::add_functions!(module: fill_with_ids, decode_column, layout_of);
     Ok(())
 }

@@ -42,9 +42,11 @@ impl Queue {
     fn serve(&self, py: Python<'_>) -> PyResult<Option<Vec<Answer>>> {
         let answer = |(future, drawn)| match drawn {
             Ok(ids) => (future, ids, None),
-            Err(error) => {
-                (future, Vec::new(), Some(convert::exception(py, &error).into_value(py).into_any()))
-            }
+            Err(error) => (
+                future,
+                Vec::new(),
+                Some(crate::error::exception(py, &error).into_value(py).into_any()),
+            ),
         };
         let answers = waiting(py, || Ok(WAITERS.serve(&self.0)))?;
         Ok(answers.map(|answers| answers.into_iter().map(answer).collect()))

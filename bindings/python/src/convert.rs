@@ -1,16 +1,12 @@
 //! Python's values to the core's, and the core's errors to Python's.
 
-use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::{
-    PyBool, PyBytes, PyDateTime, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple,
-};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyRange, PyRangeMethods, PyString, PyTuple};
 use uniflake::internal::Value;
-use uniflake::{Error, ErrorKind, ErrorReason, Settings, internal};
+use uniflake::{Error, ErrorKind, Settings, internal};
 
+use crate::error::exception;
 use crate::interpreter::{self, call};
-
-pyo3::create_exception!(uniflake, UniflakeError, PyException, "Any failure; `kind` says which.");
 
 pub type Any<'py> = Bound<'py, PyAny>;
 
@@ -28,14 +24,6 @@ impl<T> OrRaise<T> for uniflake::Result<T> {
 #[cold]
 fn raise(error: Error) -> PyErr {
     Python::attach(|py| exception(py, &error))
-}
-
-pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
-    let raised = UniflakeError::new_err(error.to_string());
-    let (value, reason) = (raised.value(py), error.reason().map(ErrorReason::as_str));
-    let described =
-        value.setattr("kind", error.kind().as_str()).and_then(|()| value.setattr("reason", reason));
-    described.err().unwrap_or(raised)
 }
 
 pub fn invalid<T>(message: impl Into<String>) -> PyResult<T> {
@@ -81,7 +69,10 @@ pub fn items<T>(
 ) -> PyResult<Vec<T>> {
     let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
     let Some(items) = value.try_iter().ok().filter(|_| !is_text) else {
-        return invalid(format!("{name} must be a list, not one {}", value.get_type().name()?));
+        return invalid(format!(
+            "{name} must be a collection, not one {}",
+            value.get_type().name()?
+        ));
     };
     // One too many is enough for the core to refuse them.
     items.take(uniflake::MAX_BATCH + 1).map(|item| read(&item?)).collect()
@@ -89,12 +80,13 @@ pub fn items<T>(
 
 /// The items of a mapping, or of a sequence of pairs, as `key{between}value` with commas between.
 pub fn pairs(value: &Any<'_>, between: char) -> PyResult<String> {
-    let items = if value.hasattr("items")? { call(value, "items", ())? } else { value.clone() };
-    let items = items.try_iter()?.map(|item| {
-        let item = item?;
-        Ok(format!("{}{between}{}", text(&item.get_item(0)?)?, text(&item.get_item(1)?)?))
-    });
-    Ok(items.collect::<PyResult<Vec<_>>>()?.join(","))
+    let all = if value.hasattr("items")? { call(value, "items", ())? } else { value.clone() };
+    let written =
+        items("named parts", &all, |pair| match &items("a named part", pair, text)?[..] {
+            [name, value] => Ok(format!("{name}{between}{value}")),
+            _ => invalid("a named part is a pair of a name and a number"),
+        });
+    Ok(written?.join(","))
 }
 
 fn typed(value: &Any<'_>) -> PyResult<Value> {
@@ -146,29 +138,4 @@ pub fn nodes(value: Option<&Any<'_>>) -> PyResult<Option<std::ops::RangeInclusiv
         _ => text(value)?,
     };
     internal::parse_nodes(&text).map(Some).or_raise()
-}
-
-/// A `datetime` goes through its text, so that the core refuses one without a zone.
-pub fn time(time: &Any<'_>) -> PyResult<std::time::SystemTime> {
-    let time = if time.is_instance_of::<PyDateTime>() {
-        call(time, "isoformat", ())?
-    } else {
-        time.clone()
-    };
-    uniflake::parse_time(&text(&time)?).or_raise()
-}
-
-/// A zone's name or offset. A `tzinfo` writes itself as one.
-pub fn zone(tz: Option<&Any<'_>>) -> PyResult<String> {
-    tz.map_or(Ok("UTC".into()), text)
-}
-
-/// An aware `datetime` in UTC.
-pub fn datetime(py: Python<'_>, time: std::time::SystemTime) -> PyResult<Any<'_>> {
-    match time.into_pyobject(py) {
-        Ok(time) => Ok(time.into_any()),
-        Err(_) => {
-            invalid("that time is past the year 9999, where datetime ends; is the layout right?")
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! `next_id()` and `next_id_for()`, as bare CPython functions.
+//! `next_id()`, `next_id_for()`, `uuid4()` and `uuid7()`, as bare CPython functions.
 //!
 //! PyO3's wrapper costs more than the ID does. So these answer the ordinary call themselves, and
 //! hand every other to a PyO3 function with the same arguments.
@@ -13,12 +13,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict, PyTuple};
 use uniflake::{IdGenerator, internal};
 
-use crate::convert::Any;
+use crate::convert::{Any, OrRaise};
 use crate::generator::draw_for;
 use crate::interpreter::waiting;
 
 static SLOW_NEXT_ID: SlowPath = SlowPath::new(null_mut());
 static SLOW_NEXT_ID_FOR: SlowPath = SlowPath::new(null_mut());
+static SLOW_UUID4: SlowPath = SlowPath::new(null_mut());
+static SLOW_UUID7: SlowPath = SlowPath::new(null_mut());
 
 /// A PyO3 function that is never freed.
 type SlowPath = AtomicPtr<ffi::PyObject>;
@@ -29,11 +31,19 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     };
     keep(&SLOW_NEXT_ID, wrap_pyfunction!(slow_next_id, module)?);
     keep(&SLOW_NEXT_ID_FOR, wrap_pyfunction!(slow_next_id_for, module)?);
+    keep(&SLOW_UUID4, wrap_pyfunction!(slow_uuid4, module)?);
+    keep(&SLOW_UUID7, wrap_pyfunction!(slow_uuid7, module)?);
     // The interpreter has a direct path to a `METH_FASTCALL` function, which it lacks for one that
     // is declared to take no argument.
     let doc = c"next_id()\n--\n\nAn ID from the default generator.";
     let function = ffi::PyMethodDefPointer { PyCFunctionFast: next_id };
     add(module, c"next_id", doc, function, ffi::METH_FASTCALL)?;
+    let doc = c"uuid4()\n--\n\nA random UUID, as text.";
+    let function = ffi::PyMethodDefPointer { PyCFunctionFast: uuid::<4> };
+    add(module, c"uuid4", doc, function, ffi::METH_FASTCALL)?;
+    let doc = c"uuid7()\n--\n\nA UUID that starts with the time. Each is larger than this process's last.";
+    let function = ffi::PyMethodDefPointer { PyCFunctionFast: uuid::<7> };
+    add(module, c"uuid7", doc, function, ffi::METH_FASTCALL)?;
     let doc = c"next_id_for(value)\n--\n\nAn ID with `value` in the layout's `@` field.";
     let function = ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: next_id_for };
     add(module, c"next_id_for", doc, function, ffi::METH_FASTCALL | ffi::METH_KEYWORDS)
@@ -92,6 +102,22 @@ unsafe extern "C" fn next_id_for(
     }
 }
 
+unsafe extern "C" fn uuid<const VERSION: u8>(
+    _: *mut ffi::PyObject,
+    arguments: *mut *mut ffi::PyObject,
+    count: ffi::Py_ssize_t,
+) -> *mut ffi::PyObject {
+    let draw = if VERSION == 4 { internal::uuid4_digits } else { internal::uuid7_digits };
+    let slow_path = if VERSION == 4 { &SLOW_UUID4 } else { &SLOW_UUID7 };
+    // SAFETY: as in `next_id`. The text is 36 bytes of ASCII.
+    unsafe {
+        match internal::guard(draw) {
+            Ok(text) if count == 0 => ffi::PyUnicode_FromStringAndSize(text.as_ptr().cast(), 36),
+            _ => call(slow_path, arguments, count, null_mut()),
+        }
+    }
+}
+
 /// Enters PyO3 as the interpreter would. `Python::attach` panics while the interpreter exits, and
 /// waits for ever in a sub-interpreter.
 #[cold]
@@ -134,4 +160,14 @@ fn slow_next_id(py: Python<'_>) -> PyResult<u64> {
 #[pyfunction(name = "next_id_for")]
 fn slow_next_id_for(value: &Any<'_>) -> PyResult<u64> {
     draw_for(IdGenerator::global(), value)
+}
+
+#[pyfunction(name = "uuid4")]
+fn slow_uuid4() -> PyResult<String> {
+    uniflake::uuid4().or_raise()
+}
+
+#[pyfunction(name = "uuid7")]
+fn slow_uuid7() -> PyResult<String> {
+    uniflake::uuid7().or_raise()
 }

@@ -7,10 +7,11 @@ use uniflake::IdGenerator as Core;
 use crate::convert::{self, Any, OrRaise};
 use crate::ids::{Decoded, Layout};
 use crate::interpreter::{call, import, waiting};
+use crate::pickle::{Arguments, Parts};
 
 /// A source of snowflake IDs with its own settings. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
-pub struct IdGenerator(pub Core);
+pub struct IdGenerator(pub Core, Arguments);
 
 #[inline]
 fn draw(py: Python<'_>, generator: &Core) -> PyResult<u64> {
@@ -55,8 +56,21 @@ impl IdGenerator {
     #[new]
     #[pyo3(signature = (**settings))]
     fn new(py: Python<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        let settings = convert::settings(settings)?;
-        waiting(py, || Core::new(&settings)).map(Self)
+        let (arguments, settings) =
+            (Arguments::new(py, (), settings)?, convert::settings(settings)?);
+        Ok(Self(waiting(py, || Core::new(&settings))?, arguments))
+    }
+
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> Parts<'py> {
+        self.1.parts(py)
+    }
+
+    /// The status shows no password.
+    fn __repr__(&self, py: Python<'_>) -> String {
+        let Ok(status) = waiting(py, || self.0.status()) else { return "<IdGenerator>".into() };
+        let node = status.node.map_or("none yet".into(), |node| node.to_string());
+        let source = status.store.unwrap_or_else(|| status.node_source.as_str().into());
+        format!("<IdGenerator layout={} node={node} ({source})>", status.layout)
     }
 
     /// An ID.

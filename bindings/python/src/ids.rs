@@ -4,6 +4,8 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::convert::{self, Any, OrRaise, text};
+use crate::interpreter::import;
+use crate::time;
 
 /// An epoch, a tick and named fields: a preset, the text form, or the parts by keyword.
 #[pyclass(frozen, eq, hash, module = "uniflake")]
@@ -84,8 +86,8 @@ pub fn or_default(layout: Option<&Any<'_>>) -> PyResult<uniflake::Layout> {
 }
 
 /// What an ID says under a layout.
-#[pyclass(frozen, eq, module = "uniflake")]
-#[derive(PartialEq)]
+#[pyclass(frozen, eq, hash, module = "uniflake")]
+#[derive(PartialEq, Hash)]
 pub struct Decoded(pub uniflake::Decoded);
 
 #[pymethods]
@@ -102,7 +104,7 @@ impl Decoded {
 
     #[getter]
     fn time<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        convert::datetime(py, self.0.time())
+        time::datetime(py, self.0.time())
     }
 
     #[getter]
@@ -118,6 +120,13 @@ impl Decoded {
     #[getter]
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.0.fields().into_py_dict(py)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (u64, String))> {
+        Ok((
+            import(py, c"uniflake")?.getattr("decode")?,
+            (self.0.id(), self.0.layout().to_string()),
+        ))
     }
 
     fn __repr__(&self) -> String {
@@ -143,6 +152,15 @@ fn parse_id(text: &Any<'_>) -> PyResult<u64> {
     convert::id(text)
 }
 
+/// `parse_id` for a key in a database, which must fit a signed 64-bit column.
+#[pyfunction(name = "_parse_key")]
+fn parse_key(value: &Any<'_>) -> PyResult<u64> {
+    match convert::id(value)? {
+        id if i64::try_from(id).is_ok() => Ok(id),
+        id => uniflake::internal::parse_key(&id.to_string()).or_raise(),
+    }
+}
+
 /// An ID as 13 lower-case characters of Crockford's base32.
 #[pyfunction]
 fn to_base32(id: &Any<'_>) -> PyResult<String> {
@@ -158,13 +176,13 @@ fn from_base32(text: &Any<'_>) -> PyResult<u64> {
 /// The smallest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
 fn min_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
-    uniflake::min_id_at(convert::time(time)?, Some(&or_default(layout)?)).or_raise()
+    uniflake::min_id_at(time::system_time(time)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The largest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
 fn max_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
-    uniflake::max_id_at(convert::time(time)?, Some(&or_default(layout)?)).or_raise()
+    uniflake::max_id_at(time::system_time(time)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The inverse of `decode`. It promises no uniqueness; `Backfill` does.
@@ -177,32 +195,21 @@ fn compose(
 ) -> PyResult<u64> {
     let node = if node.hasattr("items")? { convert::pairs(node, '=')? } else { text(node)? };
     let sequence = sequence.map_or(Ok(0), |sequence| convert::number("sequence", sequence))?;
-    uniflake::compose(convert::time(time)?, node, sequence, Some(&or_default(layout)?)).or_raise()
+    uniflake::compose(time::system_time(time)?, node, sequence, Some(&or_default(layout)?))
+        .or_raise()
 }
 
 /// An ID as digits that start with its date and time in the zone `tz`.
 #[pyfunction(signature = (id, tz = None, layout = None), text_signature = "(id, tz='UTC', layout=None)")]
 fn to_dated(id: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<String> {
-    uniflake::to_dated(convert::id(id)?, &convert::zone(tz)?, Some(&or_default(layout)?)).or_raise()
+    uniflake::to_dated(convert::id(id)?, &time::zone(tz)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The inverse of `to_dated`, given the same zone and layout.
 #[pyfunction(signature = (text, tz = None, layout = None), text_signature = "(text, tz='UTC', layout=None)")]
 fn from_dated(text: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<u64> {
-    uniflake::from_dated(&convert::text(text)?, &convert::zone(tz)?, Some(&or_default(layout)?))
+    uniflake::from_dated(&convert::text(text)?, &time::zone(tz)?, Some(&or_default(layout)?))
         .or_raise()
-}
-
-/// A random UUID, as text.
-#[pyfunction]
-fn uuid4() -> PyResult<String> {
-    uniflake::uuid4().or_raise()
-}
-
-/// A UUID that starts with the time, as text. Each is larger than this process's last.
-#[pyfunction]
-fn uuid7() -> PyResult<String> {
-    uniflake::uuid7().or_raise()
 }
 
 /// A MongoDB ObjectId, as 24 hex digits.
@@ -214,12 +221,12 @@ fn object_id() -> PyResult<String> {
 /// The time in a UUIDv7, an ObjectId or a uniqid.
 #[pyfunction]
 fn time_of<'py>(text: &Any<'py>) -> PyResult<Any<'py>> {
-    convert::datetime(text.py(), uniflake::time_of(&convert::text(text)?).or_raise()?)
+    time::datetime(text.py(), uniflake::time_of(&convert::text(text)?).or_raise()?)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: decode, parse_id, to_base32, from_base32, min_id_at, max_id_at);
-    crate::add_functions!(module: compose, to_dated, from_dated, uuid4, uuid7, object_id, time_of);
+    crate::add_functions!(module: decode, parse_id, parse_key, to_base32, from_base32, min_id_at, max_id_at);
+    crate::add_functions!(module: compose, to_dated, from_dated, object_id, time_of);
     module.add_class::<Layout>()?;
     module.add_class::<Decoded>()
 }

@@ -105,6 +105,7 @@ pub fn waiting<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> uniflake::Result<T> + Send,
 ) -> PyResult<T> {
+    crate::fake::read_clock(py)?;
     let is_on_a_loop = is_on_an_event_loop(py);
     let work = move || if is_on_a_loop { internal::without_patience(work) } else { work() };
     // SAFETY: the thread is attached.

@@ -5,11 +5,15 @@ mod asynchronous;
 mod backfill;
 mod cipher;
 mod convert;
+mod error;
+mod fake;
 mod fast;
 mod generator;
 mod ids;
 mod interpreter;
+mod pickle;
 mod store;
+mod time;
 
 use pyo3::prelude::*;
 use pyo3::types::PyCFunction;
@@ -19,7 +23,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     uniflake::internal::queue_warnings();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_BATCH", uniflake::MAX_BATCH)?;
-    module.add("UniflakeError", module.py().get_type::<convert::UniflakeError>())?;
+    error::register(module)?;
+    fake::register(module)?;
     arrays::register(module)?;
     asynchronous::register(module)?;
     module.add_class::<backfill::Backfill>()?;

@@ -6,6 +6,8 @@ use uniflake::{CounterSpec, Settings, StoreAdmin, internal};
 
 use crate::convert::{self, Any, OrRaise};
 use crate::interpreter::waiting;
+use crate::pickle::{Arguments, Parts};
+use crate::time;
 
 fn with_store(store: &Any<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Settings> {
     let mut settings = convert::settings(settings)?;
@@ -15,7 +17,7 @@ fn with_store(store: &Any<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult
 
 /// Small increasing integers from a database. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
-pub struct IdCounter(pub uniflake::IdCounter);
+pub struct IdCounter(pub uniflake::IdCounter, Arguments);
 
 #[pymethods]
 impl IdCounter {
@@ -27,9 +29,19 @@ impl IdCounter {
         mode: &str,
         settings: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
+        let py = store.py();
+        let arguments = Arguments::new(py, (store, name), settings)?.with(py, "mode", mode)?;
         let settings = with_store(store, settings)?;
-        waiting(store.py(), || uniflake::IdCounter::with_settings(name, mode.parse()?, &settings))
-            .map(Self)
+        let open = || uniflake::IdCounter::with_settings(name, mode.parse()?, &settings);
+        Ok(Self(waiting(py, open)?, arguments))
+    }
+
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> Parts<'py> {
+        self.1.parts(py)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<IdCounter {}>", self.1.shown(py, 1)?))
     }
 
     /// The next number.
@@ -46,7 +58,7 @@ impl IdCounter {
 
 /// Gives order numbers like `261226-00042-3`: the date, that day's count, and a check digit.
 #[pyclass(frozen, module = "uniflake")]
-pub struct DailyCounter(pub uniflake::DailyCounter);
+pub struct DailyCounter(pub uniflake::DailyCounter, Arguments);
 
 #[pymethods]
 impl DailyCounter {
@@ -58,9 +70,21 @@ impl DailyCounter {
         tz: Option<&Any<'_>>,
         settings: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let (settings, tz) = (with_store(store, settings)?, convert::zone(tz)?);
-        waiting(store.py(), || uniflake::DailyCounter::with_settings(name, &tz, &settings))
-            .map(Self)
+        let (py, tz) = (store.py(), time::zone(tz)?);
+        let arguments = Arguments::new(py, (store, name, &tz), settings)?;
+        let settings = with_store(store, settings)?;
+        Ok(Self(
+            waiting(py, || uniflake::DailyCounter::with_settings(name, &tz, &settings))?,
+            arguments,
+        ))
+    }
+
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> Parts<'py> {
+        self.1.parts(py)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<DailyCounter {} tz={}>", self.1.shown(py, 1)?, self.1.shown(py, 2)?))
     }
 
     /// The next number.
@@ -108,7 +132,7 @@ fn recover_store<'py>(
         let admin = StoreAdmin::new(&settings)?;
         if all_upgraded { admin.recover_all_upgraded(nodes) } else { admin.recover(nodes) }
     })?;
-    convert::datetime(store.py(), opens)
+    time::datetime(store.py(), opens)
 }
 
 /// The SQL that creates the tables, for `"mysql"`, `"postgres"` or a URL.

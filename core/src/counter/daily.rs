@@ -1,6 +1,6 @@
 //! [`DailyCounter`]: short order numbers that start again each day.
 
-use super::{Config, IdCounter};
+use super::IdCounter;
 use crate::error::Result;
 use crate::format::daily::{self, daily_text};
 use crate::settings::Settings;
@@ -28,8 +28,7 @@ impl DailyCounter {
 
     /// The same, using the settings `store`, `state_dir`, `store_timeout_ms` and `max_skew_ms`.
     pub fn with_settings(name: &str, tz: &str, settings: &Settings) -> Result<Self> {
-        let config = Config::resolve(name, CounterMode::Block, Some(Zone::parse(tz)?), settings)?;
-        IdCounter::open(config).map(Self)
+        IdCounter::of(name, CounterMode::Block, Some(Zone::parse(tz)?), settings).map(Self)
     }
 
     /// The next number. The count has five digits, and more once it needs them.

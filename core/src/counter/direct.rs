@@ -79,7 +79,10 @@ impl Direct {
             // Lost writes and a wrong offset, stride or clock are not outages, and must not go unnoticed.
             // A server that has lost the whole counter repeats nothing, and counts as down.
             if (has_loss && error.reason() != Some(ErrorReason::Missing))
-                || matches!(error.kind(), ErrorKind::Config | ErrorKind::Clock | ErrorKind::Internal)
+                || matches!(
+                    error.kind(),
+                    ErrorKind::Config | ErrorKind::Clock | ErrorKind::Internal
+                )
             {
                 return Err(error);
             }
@@ -88,7 +91,7 @@ impl Direct {
         let all_ran_out = failures.iter().all(|error| error.kind() == ErrorKind::Exhausted);
         let causes: Vec<String> = failures.iter().map(Error::to_string).collect();
         let kind = if all_ran_out { ErrorKind::Exhausted } else { ErrorKind::Store };
-        let error = Error::new(kind, causes.join("; and "));
+        let error = Error::new(kind, causes.join("; and ")).caused_by(failures[0].clone());
         // A reason holds for the counter only if it holds for every server.
         Err(match failures[0].reason() {
             Some(reason) if failures.iter().all(|it| it.reason() == Some(reason)) => {

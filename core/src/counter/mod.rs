@@ -19,6 +19,7 @@ use direct::Direct;
 use shared::SharedBlocks;
 
 use crate::error::{Result, bail};
+use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::text::batch_size;
 use crate::os::ForkSafe;
 use crate::settings::{Name, Settings};
@@ -44,19 +45,15 @@ struct Config {
 }
 
 impl Config {
-    fn resolve(
-        name: &str,
-        mode: CounterMode,
-        zone: Option<Zone>,
-        settings: &Settings,
-    ) -> Result<Self> {
+    fn resolve(Given { name, mode, zone, settings }: &Given) -> Result<Self> {
+        let (mode, zone) = (*mode, zone.clone());
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
         mode.check(name, &servers)?;
         let (dir, timeout_ms) = (StateDir::resolve(&values)?, values.number(Name::StoreTimeoutMs)?);
         let days =
             zone.map(|zone| values.number(Name::MaxSkewMs).map(|skew_ms| Days { zone, skew_ms }));
-        Ok(Self { servers, name: name.into(), mode, days: days.transpose()?, dir, timeout_ms })
+        Ok(Self { servers, name: name.clone(), mode, days: days.transpose()?, dir, timeout_ms })
     }
 }
 
@@ -67,6 +64,26 @@ enum Kind {
 }
 
 impl Kind {
+    fn open(given: &Given) -> Result<Self> {
+        let config = Config::resolve(given)?;
+        if let Some((_, kind)) = OPEN.lock().iter().find(|(known, _)| *known == config) {
+            return Ok(kind.clone());
+        }
+        // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
+        let kind = match config.mode {
+            CounterMode::Block if config.days.is_none() => {
+                Self::Blocks(SharedBlocks::open(&config)?)
+            }
+            _ => Self::Direct(Arc::new(Direct::open(&config)?)),
+        };
+        let mut open = OPEN.lock();
+        if open.len() >= MAX_IDLE {
+            open.retain(|(_, kind)| !kind.is_idle());
+        }
+        open.push((config, kind.clone()));
+        Ok(kind)
+    }
+
     fn is_idle(&self) -> bool {
         match self {
             Self::Blocks(blocks) => Arc::strong_count(blocks) == 1,
@@ -84,7 +101,20 @@ impl Kind {
 /// # Ok::<(), uniflake::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct IdCounter(Kind);
+pub struct IdCounter {
+    given: Arc<Given>,
+    /// `None` for a counter that was made while IDs were fake.
+    kind: Option<Kind>,
+}
+
+/// A counter as its caller described it.
+struct Given {
+    name: String,
+    mode: CounterMode,
+    /// For a daily counter.
+    zone: Option<Zone>,
+    settings: Settings,
+}
 
 impl IdCounter {
     /// A counter that takes its IDs in blocks. The store is first called for the first ID.
@@ -95,26 +125,13 @@ impl IdCounter {
     /// A counter of any mode, using the settings `store`, `state_dir` and `store_timeout_ms`.
     /// For several servers, `store` holds their URLs with spaces between.
     pub fn with_settings(name: &str, mode: CounterMode, settings: &Settings) -> Result<Self> {
-        Self::open(Config::resolve(name, mode, None, settings)?)
+        Self::of(name, mode, None, settings)
     }
 
-    fn open(config: Config) -> Result<Self> {
-        if let Some((_, kind)) = OPEN.lock().iter().find(|(known, _)| *known == config) {
-            return Ok(Self(kind.clone()));
-        }
-        // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
-        let kind = match config.mode {
-            CounterMode::Block if config.days.is_none() => {
-                Kind::Blocks(SharedBlocks::open(&config)?)
-            }
-            _ => Kind::Direct(Arc::new(Direct::open(&config)?)),
-        };
-        let mut open = OPEN.lock();
-        if open.len() >= MAX_IDLE {
-            open.retain(|(_, kind)| !kind.is_idle());
-        }
-        open.push((config, kind.clone()));
-        Ok(Self(kind))
+    fn of(name: &str, mode: CounterMode, zone: Option<Zone>, settings: &Settings) -> Result<Self> {
+        let given = Arc::new(Given { name: name.into(), mode, zone, settings: settings.clone() });
+        let kind = (!is_faking()).then(|| Kind::open(&given)).transpose()?;
+        Ok(Self { given, kind })
     }
 
     /// The next number.
@@ -128,17 +145,18 @@ impl IdCounter {
     /// For event loops: on `None`, call `next_id` on a thread that may block.
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
-        match &self.0 {
-            Kind::Blocks(blocks) => blocks.try_next_id(),
-            Kind::Direct(_) => None,
+        match &self.kind {
+            Some(Kind::Blocks(blocks)) if !is_anyone_faking() => blocks.try_next_id(),
+            _ => None,
         }
     }
 
     /// The same for all handles on one open counter.
     pub(crate) fn address(&self) -> usize {
-        match &self.0 {
-            Kind::Blocks(blocks) => Arc::as_ptr(blocks).addr(),
-            Kind::Direct(direct) => Arc::as_ptr(direct).addr(),
+        match &self.kind {
+            Some(Kind::Blocks(blocks)) => Arc::as_ptr(blocks).addr(),
+            Some(Kind::Direct(direct)) => Arc::as_ptr(direct).addr(),
+            None => Arc::as_ptr(&self.given).addr(),
         }
     }
 
@@ -153,7 +171,11 @@ impl IdCounter {
     /// `count` numbers, at most [`MAX_BATCH`](crate::MAX_BATCH), or 1,000 from a ticket table.
     pub fn next_ids(&self, count: usize) -> Result<Vec<u64>> {
         let count = batch_size(count as i128)?;
-        match &self.0 {
+        let Given { name, zone, .. } = &*self.given;
+        if let Some(ids) = with_fake(|fake| fake.count(name, zone.as_ref(), count)) {
+            return ids;
+        }
+        match self.kind.clone().map_or_else(|| Kind::open(&self.given), Ok)? {
             Kind::Blocks(blocks) => blocks.next_ids(count),
             Kind::Direct(direct) => direct.next_ids(count),
         }
@@ -162,6 +184,6 @@ impl IdCounter {
 
 impl std::fmt::Debug for IdCounter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("IdCounter").finish_non_exhaustive()
+        f.debug_struct("IdCounter").field("name", &self.given.name).finish_non_exhaustive()
     }
 }

@@ -41,14 +41,7 @@ impl IdCipher {
     /// [`Self::new`] with a key of 32, 48 or 64 hex digits, as the command takes it. White space
     /// in the key is ignored.
     pub fn from_hex(key: &str, tweak: &[u8], bits: u32) -> Result<Self> {
-        let key = super::ff1::from_hex(key.split_whitespace().collect::<String>().as_bytes());
-        let key = key.ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "the key must be 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints"
-            )
-        })?;
-        Self::new(&key, tweak, bits)
+        Self::new(&key_from_hex(key)?, tweak, bits)
     }
 
     /// The public form of `id`.
@@ -67,6 +60,16 @@ impl IdCipher {
         }
         Ok(id.into())
     }
+}
+
+/// The bytes of the key that [`IdCipher::from_hex`] takes.
+pub fn key_from_hex(text: &str) -> Result<Vec<u8>> {
+    super::ff1::from_hex(text.split_whitespace().collect::<String>().as_bytes()).ok_or_else(|| {
+        error!(
+            InvalidInput,
+            "the key must be 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints"
+        )
+    })
 }
 
 impl fmt::Debug for IdCipher {

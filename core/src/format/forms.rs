@@ -5,28 +5,52 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use uuid::{Builder, Uuid};
 
+use super::entropy::random_u128;
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
-use crate::hash::{random, random_bytes};
+use crate::hash::random;
 use crate::os::{ForkSafe, fork_count};
 use crate::time::now_ms;
 
 /// A random UUID, in lower case with hyphens.
 pub fn uuid4() -> Result<String> {
-    Ok(Builder::from_random_bytes(random_bytes()?).into_uuid().to_string())
+    uuid4_digits().map(text_of)
+}
+
+/// [`uuid4`] without an allocation.
+#[inline]
+pub fn uuid4_digits() -> Result<[u8; 36]> {
+    Ok(digits_of(Builder::from_random_bytes(random_u128(now_ms())?.to_le_bytes()).into_uuid()))
+}
+
+fn digits_of(uuid: Uuid) -> [u8; 36] {
+    let mut digits = [0; 36];
+    uuid.hyphenated().encode_lower(&mut digits);
+    digits
+}
+
+fn text_of(digits: [u8; 36]) -> String {
+    String::from_utf8_lossy(&digits).into_owned()
 }
 
 /// A UUID that starts with the time. Each is larger than the last one from this process.
 pub fn uuid7() -> Result<String> {
+    uuid7_digits().map(text_of)
+}
+
+/// [`uuid7`] without an allocation.
+#[inline]
+pub fn uuid7_digits() -> Result<[u8; 36]> {
     /// 48 bits of milliseconds over a 12-bit counter, whose overflow carries into the time.
     static LAST: AtomicU64 = AtomicU64::new(0);
 
-    let noise = u128::from_le_bytes(random_bytes()?);
+    let now_ms = now_ms();
+    let noise = random_u128(now_ms)?;
     // Starting in the counter's lower half leaves room to count.
-    LAST.fetch_max(now_ms() << 12 | (noise >> 117) as u64, SeqCst);
+    LAST.fetch_max(now_ms << 12 | (noise >> 117) as u64, SeqCst);
     let stamp = u128::from(LAST.fetch_add(1, SeqCst));
     let high = (stamp >> 12) << 16 | 0x7000 | stamp & 0xfff;
-    Ok(Uuid::from_u128(high << 64 | 0b10 << 62 | noise & ((1 << 62) - 1)).to_string())
+    Ok(digits_of(Uuid::from_u128(high << 64 | 0b10 << 62 | noise & ((1 << 62) - 1))))
 }
 
 /// A MongoDB ObjectId, as 24 hex digits.

@@ -3,6 +3,7 @@
 pub(crate) mod cipher;
 pub(crate) mod daily;
 mod dated;
+mod entropy;
 mod ff1;
 pub(crate) mod forms;
 pub(crate) mod layout;

@@ -53,6 +53,14 @@ pub fn parse_id(text: &str) -> Result<u64> {
     bail!(InvalidInput, "{shown} is not an ID: expected decimal digits, from 0 to {}", u64::MAX)
 }
 
+/// [`parse_id`] for a key in a database, which must fit a signed 64-bit column.
+pub fn parse_key(text: &str) -> Result<u64> {
+    match parse_id(text)? {
+        id if id <= i64::MAX as u64 => Ok(id),
+        id => bail!(InvalidInput, "{id} is too large for an ID, which is at most {}", i64::MAX),
+    }
+}
+
 /// [`to_base32`] without an allocation.
 pub fn base32_digits(id: u64) -> [u8; 13] {
     std::array::from_fn(|at| BASE32[(id >> (60 - 5 * at)) as usize & 31])

@@ -82,7 +82,7 @@ impl SettingsFile {
         if config.is_none() && fs::symlink_metadata(path).is_err_and(is_missing) {
             return Ok(None);
         }
-        let (version, text) = read(path).map_err(|cause| unreadable(path, &cause))?;
+        let (version, text) = read(path).map_err(|cause| unreadable(path, cause))?;
         let file = Arc::new(Self::parse(path, &text)?);
         if version.can_be_cached() {
             *CACHED.lock() = Some((version, Arc::clone(&file)));
@@ -143,7 +143,7 @@ fn read(path: &Path) -> io::Result<(Version, String)> {
     Ok((version, text))
 }
 
-fn unreadable(path: &Path, cause: &io::Error) -> Error {
+fn unreadable(path: &Path, cause: io::Error) -> Error {
     let fix = match cause.kind() {
         io::ErrorKind::PermissionDenied => "Add this user to the file's group",
         io::ErrorKind::InvalidData => "Save it as UTF-8",
@@ -155,6 +155,7 @@ fn unreadable(path: &Path, cause: &io::Error) -> Error {
          another file, or to nothing for none",
         path.display()
     )
+    .caused_by(cause)
 }
 
 fn typed(value: &DeValue<'_>) -> Value {

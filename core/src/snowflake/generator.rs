@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::draw::{self, Call, Want};
 use super::handle::{Handle, Phase};
+use super::open::OpenState;
 use super::{Status, StreamAccess, uniqid};
 use crate::error::Result;
+use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::layout::{Decoded, Layout};
 use crate::format::text::{batch_size, to_base32};
 use crate::settings::Settings;
@@ -83,6 +85,12 @@ impl IdGenerator {
         self.0.as_deref().unwrap_or(&DEFAULT)
     }
 
+    /// Runs `work` on the open stream. Fake IDs are left to the calls that may wait.
+    #[inline]
+    fn if_ready<T>(&self, work: impl FnOnce(&OpenState) -> Option<T>) -> Option<T> {
+        if is_anyone_faking() { None } else { self.handle().if_open(work) }
+    }
+
     /// What generators with equal settings have in common. `None` for the default generator.
     pub(crate) fn shared_part(&self) -> Option<Arc<dyn Send + Sync>> {
         let handle = self.0.as_ref()?;
@@ -103,7 +111,7 @@ impl IdGenerator {
     /// For event loops: on `None`, call `next_id` on a thread that may block.
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
-        self.handle().if_open(|state| match state.config().geometry().call_bits {
+        self.if_ready(|state| match state.config().geometry().call_bits {
             0 => state.try_next_id(),
             _ => None,
         })
@@ -121,7 +129,7 @@ impl IdGenerator {
     /// [`Self::next_id_for`] if that needs no waiting. See [`Self::try_next_id`].
     #[inline]
     pub fn try_next_id_for(&self, value: u64) -> Option<u64> {
-        self.handle().if_open(|state| {
+        self.if_ready(|state| {
             let geometry = state.config().geometry();
             let id = geometry.takes_call_value(value).then(|| state.try_next_id())??;
             Some(geometry.with_call_value(id, value))
@@ -150,6 +158,9 @@ impl IdGenerator {
     }
 
     fn fill(&self, value: Option<u64>, ids: &mut [u64]) -> Result<()> {
+        if is_faking() {
+            return self.fill_with_fakes(value, ids);
+        }
         self.handle().with(|caller| {
             caller.config().layout.check_call_value(value)?;
             // A copy, so that the compiler knows that filling `ids` cannot change it.
@@ -164,6 +175,18 @@ impl IdGenerator {
             }
             Ok(())
         })
+    }
+
+    fn fill_with_fakes(&self, value: Option<u64>, ids: &mut [u64]) -> Result<()> {
+        let layout = self.layout()?;
+        layout.check_call_value(value)?;
+        // Another thread may have ended the fake just now.
+        let Some(filled) = with_fake(|fake| fake.fill(&layout, ids)) else {
+            return self.fill(value, ids);
+        };
+        ids.iter_mut()
+            .for_each(|id| *id = layout.geometry.with_call_value(*id, value.unwrap_or(0)));
+        filled
     }
 
     /// An ID in decimal, which is safe in JSON.
@@ -181,6 +204,13 @@ impl IdGenerator {
     /// The long form carries a whole ID. The short one counts microseconds, of which a set or
     /// leased node has its own share. With a random node, the state directory has one instead.
     pub fn uniqid(&self, prefix: &str, more_entropy: bool) -> Result<String> {
+        if is_faking() {
+            let layout = self.layout()?;
+            if let Some(text) = with_fake(|fake| uniqid::fake(fake, prefix, &layout, more_entropy))
+            {
+                return text;
+            }
+        }
         self.handle().with(|caller| {
             let run = caller.next_run(uniqid::want(caller.config(), more_entropy)?)?;
             uniqid::format(prefix, caller.config(), more_entropy, run.first)
@@ -189,7 +219,7 @@ impl IdGenerator {
 
     /// [`Self::uniqid`] if that needs no waiting. See [`Self::try_next_id`].
     pub fn try_uniqid(&self, prefix: &str, more_entropy: bool) -> Option<String> {
-        self.handle().if_open(|state| {
+        self.if_ready(|state| {
             let want = uniqid::want(state.config(), more_entropy).ok()?;
             let (run, _) = draw::attempt(state, want, Call::NEW).ok()?;
             uniqid::format(prefix, state.config(), more_entropy, run.first).ok()
@@ -212,10 +242,15 @@ impl IdGenerator {
 
     /// What this generator is doing, and how far its IDs are assured to be unique. It only reads.
     pub fn status(&self) -> Result<Status> {
+        // Fake IDs need no node, so the lack of one is no error.
+        let of_settings = |settings: Settings| match is_faking() {
+            true => Status::of_settings(&settings.node("random").store("")),
+            false => Status::of_settings(&settings),
+        };
         match self.handle().phase().as_deref() {
             Some(Phase::Open(membership)) => Status::of_open(&membership.state),
-            Some(Phase::Unopened(settings)) => Status::of_settings(settings),
-            None => Status::of_settings(&Settings::new()),
+            Some(Phase::Unopened(settings)) => of_settings(settings.clone()),
+            None => of_settings(Settings::new()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use arc_swap::ArcSwapOption;
 
@@ -12,12 +13,22 @@ use super::open::OpenState;
 use super::step::Run;
 use super::{Config, StreamAccess, StreamWord, close_through, wait};
 use crate::error::{Result, bail};
+use crate::fake::is_faking;
 use crate::os::{ForkSafe, Slot};
 use crate::settings::Settings;
 use crate::state::Atomic;
 
 /// How often one call follows a state file that is replaced under it.
 const MAX_REOPENINGS: u32 = 8;
+
+static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+/// A number that grows whenever any generator is opened or given other settings. A binding can keep
+/// what it knows of an open generator's layout until this changes.
+#[inline]
+pub fn change_count() -> u64 {
+    CHANGES.get()
+}
 
 #[allow(clippy::large_enum_variant, reason = "a phase only ever lives in an Arc")]
 pub(super) enum Phase {
@@ -75,6 +86,7 @@ impl Handle {
             if let Phase::Open(membership) = &*next {
                 self.shortcut.set(&membership.state);
             }
+            CHANGES.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
         }
         // The former claims are released after the lock.
         drop((changing, former));
@@ -82,6 +94,11 @@ impl Handle {
 
     /// Opens these settings now. If they are refused, the former ones stay.
     pub fn configure(&self, settings: &Settings) -> Result<()> {
+        if is_faking() {
+            settings.resolve_layout()?;
+            self.change(Phase::Unopened(settings.clone()), |_| true);
+            return Ok(());
+        }
         let (config, former) = (Config::resolve(settings)?, self.phase());
         // The former settings would stand in the way of others for the same node. But where another
         // generator has them too, that refusal is right.

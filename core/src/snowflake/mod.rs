@@ -38,6 +38,7 @@ pub use diagnose::diagnose;
 pub use generator::{
     IdGenerator, configure, defer, defer_unless_open, fill_with_ids, reconfigure, unopened,
 };
+pub use handle::change_count;
 #[cfg(test)]
 pub(crate) use node_choice::NodeChoice;
 pub use status::{NodeSource, Status};

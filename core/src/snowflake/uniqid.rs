@@ -2,7 +2,8 @@
 //! digit, a dot and 8 digits.
 
 use crate::error::{Result, bail};
-use crate::format::layout::Geometry;
+use crate::fake::Fake;
+use crate::format::layout::{Geometry, Layout};
 use crate::hash::random;
 use crate::snowflake::Config;
 use crate::snowflake::draw::Want;
@@ -34,7 +35,25 @@ pub(super) fn format(
     more_entropy: bool,
     drawn: u64,
 ) -> Result<String> {
-    if more_entropy { long(prefix, config, drawn) } else { short(prefix, drawn) }
+    if more_entropy {
+        long(prefix, config.geometry(), drawn, random()?)
+    } else {
+        short(prefix, drawn)
+    }
+}
+
+pub(super) fn fake(
+    fake: &mut Fake,
+    prefix: &str,
+    layout: &Layout,
+    more_entropy: bool,
+) -> Result<String> {
+    if !more_entropy {
+        return short(prefix, fake.next_microsecond());
+    }
+    let mut id = [0];
+    fake.fill(layout, &mut id)?;
+    long(prefix, &layout.geometry, id[0], 0)
 }
 
 fn short(prefix: &str, unix_us: u64) -> Result<String> {
@@ -53,9 +72,8 @@ fn short(prefix: &str, unix_us: u64) -> Result<String> {
 
 /// The tick becomes the time. The rest of the ID fills the tail, and spills into the microseconds
 /// within the tick, so the texts sort as the IDs do.
-fn long(prefix: &str, config: &Config, id: u64) -> Result<String> {
-    let geometry = config.geometry();
-    let rest = scatter(geometry, id & geometry.low_mask(), random()?);
+fn long(prefix: &str, geometry: &Geometry, id: u64, random: u64) -> Result<String> {
+    let rest = scatter(geometry, id & geometry.low_mask(), random);
     let tick_us = geometry.time_of(geometry.tick_of(id)) * 1000;
     let mut text = short(prefix, tick_us + (rest / u128::from(TAIL)) as u64)?;
     let tail = (rest % u128::from(TAIL)) as u64;
@@ -79,7 +97,6 @@ fn scatter(geometry: &Geometry, low: u64, random: u64) -> u128 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::layout::Layout;
 
     #[test]
     fn ranges_keep_their_order_stay_in_their_tick_and_miss_the_released_texts() {

@@ -55,4 +55,5 @@ fn failed(cause: io::Error) -> Error {
         "This process must be allowed to lock its state file, and to read-lock the root directory",
     );
     error!(State, "cannot take the file locks that keep two streams off one node: {cause}. {fix}")
+        .caused_by(cause)
 }

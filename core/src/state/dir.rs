@@ -75,5 +75,5 @@ pub(super) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
         "Fix that, or set state_dir (UNIFLAKE_STATE_DIR) to a writable directory on a local disk \
          with free space",
     );
-    error!(State, "cannot use the state {what} {}: {cause}. {fix}", path.display())
+    error!(State, "cannot use the state {what} {}: {cause}. {fix}", path.display()).caused_by(cause)
 }

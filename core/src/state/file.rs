@@ -98,6 +98,7 @@ fn boot_id() -> Result<String> {
         let fix = os::shortage(&cause)
             .unwrap_or("Mount /proc without subset=pid; in a systemd unit, set ProcSubset=all");
         error!(State, "cannot read the boot ID, by which a reboot is noticed: {cause}. {fix}")
+            .caused_by(cause)
     })
 }
 

@@ -65,8 +65,7 @@ impl Endpoint {
             // A server that does not know the login command echoes it.
             let sentinel = self.sentinel.as_ref().and_then(|sentinel| sentinel.password.as_ref());
             let passwords = self.password.iter().chain(sentinel).filter(|it| it.len() >= 4);
-            let message = passwords.fold(error.to_string(), |text, it| text.replace(it, "***"));
-            error.reworded(message)
+            passwords.fold(error, |error, password| error.without(password))
         })
     }
 

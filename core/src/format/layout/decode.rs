@@ -10,7 +10,7 @@ use crate::time::from_unix_ms;
 const LAST_SEQUENTIAL_TWEET: u64 = 29_700_859_247;
 
 /// What an ID says under a layout.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Decoded {
     id: u64,
     layout: Layout,

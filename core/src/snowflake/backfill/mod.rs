@@ -72,6 +72,11 @@ impl Backfill {
         &self.layout
     }
 
+    /// The node of its IDs.
+    pub fn node(&self) -> u64 {
+        self.node
+    }
+
     /// An ID for one row. This is a batch of one, so rows must come in order of time.
     pub fn id_at(&self, time: SystemTime) -> Result<u64> {
         Ok(self.ids_at(&[time])?[0])

@@ -39,15 +39,19 @@ fn code(cause: &mysql::Error) -> u16 {
 }
 
 fn failed(cause: mysql::Error) -> Error {
+    explain(&cause).caused_by(cause)
+}
+
+fn explain(cause: &mysql::Error) -> Error {
     use mysql::Error::{CodecError, IoError, MySqlError};
 
     match cause {
         MySqlError(cause) if NO_ANSWER.contains(&cause.code) => unreachable(cause),
         MySqlError(cause) => error!(Store, "{cause}"),
-        IoError(cause) => io_failure(&cause),
+        IoError(cause) => io_failure(cause),
         // The crate does not export this error's type, but it has the I/O error as its source.
         CodecError(cause) => {
-            match std::error::Error::source(&cause).and_then(|it| it.downcast_ref()) {
+            match std::error::Error::source(cause).and_then(|it| it.downcast_ref()) {
                 Some(cause) => io_failure(cause),
                 None => unreachable(cause),
             }

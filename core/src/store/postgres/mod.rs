@@ -48,6 +48,10 @@ pub(super) struct Postgres {
 impl Store for Postgres {}
 
 fn failed(cause: tokio_postgres::Error) -> Error {
+    explain(&cause).caused_by(cause)
+}
+
+fn explain(cause: &tokio_postgres::Error) -> Error {
     let text = match cause.source() {
         Some(source) => format!("{cause}: {source}"),
         None => cause.to_string(),
@@ -64,7 +68,7 @@ fn failed(cause: tokio_postgres::Error) -> Error {
             unreachable(text)
         }
         None if is_io || cause.is_closed() => {
-            tls::refusal(&cause).unwrap_or_else(|| unreachable(text))
+            tls::refusal(cause).unwrap_or_else(|| unreachable(text))
         }
         _ => error!(Store, "{text}"),
     }

@@ -43,6 +43,10 @@ pub(super) struct Redis {
 impl Store for Redis {}
 
 fn failed(cause: RedisError) -> Error {
+    explain(&cause).caused_by(cause)
+}
+
+fn explain(cause: &RedisError) -> Error {
     match cause.code() {
         Some("LOADING" | "CLUSTERDOWN" | "MASTERDOWN" | "TRYAGAIN" | "BUSY") => unreachable(cause),
         Some("NOAUTH") => {
@@ -53,7 +57,7 @@ fn failed(cause: RedisError) -> Error {
             "{cause}; INFO is how a restart or a failover is noticed, so grant it with ACL SETUSER name +info"
         ),
         _ if cause.is_timeout() => timed_out(),
-        _ if cause.is_io_error() => tls::refusal(&cause).unwrap_or_else(|| unreachable(cause)),
+        _ if cause.is_io_error() => tls::refusal(cause).unwrap_or_else(|| unreachable(cause)),
         _ => error!(Store, "{cause}"),
     }
 }
