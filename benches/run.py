@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable
 
+import other_calls
+
 import chart
 import columns
 import peers
@@ -22,6 +24,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "release": release.measure,
     "uniqid": uniqid.measure,
     "arrays": columns.measure,
+    "calls": other_calls.measure,
     "leases": stores.leases,
     "counters": stores.counters,
     "service": service.measure,
@@ -31,7 +34,7 @@ if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):
         sys.exit(f"the parts are: {' '.join(PARTS)}")
     parts = sys.argv[1:] or list(PARTS)
-    if not set(parts) <= {"release", "uniqid", "arrays"}:
+    if set(parts) & {"peers", "sustained", "leases", "counters"}:
         subjects.build()
     for part in parts:
         PARTS[part]()

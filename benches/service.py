@@ -21,10 +21,20 @@ REPORT = """function done(summary, latency)
 end"""
 
 
-def wrk(url: str, connections: int, script: Path) -> list[float]:
-    """Requests a second, p99 and p99.9 in milliseconds, and failures."""
+def cpu_seconds(pid: int) -> float:
+    """The time that the threads of a process and of its children have run."""
+    tasks = list(Path(f"/proc/{pid}/task").iterdir())
+    children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    own = sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+    return own + sum(map(cpu_seconds, children))
+
+
+def wrk(url: str, pid: int, connections: int, script: Path) -> list[float]:
+    """Requests a second, p99 and p99.9 in milliseconds, failures, and the server's microseconds for a request."""
+    before = cpu_seconds(pid)
     output = run("wrk", "-t1", f"-c{connections}", f"-d{SECONDS}s", "-s", script, f"{url}/id")
-    return [float(word) for word in output.splitlines()[-1].split()]
+    figures = [float(word) for word in output.splitlines()[-1].split()]
+    return [*figures, (cpu_seconds(pid) - before) * 1e6 / (figures[0] * SECONDS)]
 
 
 def measure() -> None:
@@ -41,14 +51,16 @@ def measure() -> None:
         script = Path(scratch, "report.lua")
         script.write_text(REPORT)
         for connections in (64, 1000):
-            rounds = [[wrk(it.url, connections, script) for it in (nginx, service)] for _ in range(ROUNDS)]
+            rounds = [
+                [wrk(it.url, it.process.pid, connections, script) for it in (nginx, service)] for _ in range(ROUNDS)
+            ]
             for at, name in enumerate(("nginx", "uniflake")):
-                rates, p99, p999, failures = zip(*(pair[at] for pair in rounds), strict=True)
+                rates, p99, p999, failures, cpu = zip(*(pair[at] for pair in rounds), strict=True)
                 ratio = statistics.median(pair[at][0] / pair[0][0] for pair in rounds)
                 rate, *tails = map(statistics.median, (rates, p99, p999))
                 figures = [f"{rate:,.0f}", f"{ratio:.2f}", *(f"{ms:.1f}" for ms in tails), int(sum(failures))]
-                rows.append([connections, name, *figures])
+                rows.append([connections, name, *figures, f"{statistics.median(cpu):.1f}"])
         memory = memory_mb(service.process.pid)
     head: list[object] = ["Connections", "Server", "Requests a second", "Ratio", "p99, ms", "p99.9, ms", "Failures"]
-    table("The service", head, *rows)
+    table("The service", [*head, "CPU per request, µs"], *rows)
     print(f"\nThe service's peak resident memory: {memory:.1f} MB")

@@ -204,7 +204,7 @@ def test_an_error_crosses_a_process_boundary():
     with pytest.raises(uniflake.UniflakeError) as raised:
         uniflake.parse_id("x")
     again = pickle.loads(pickle.dumps(raised.value))
-    assert (type(again), again.kind, str(again)) == (uniflake.UniflakeError, "invalid_input", str(raised.value))
+    assert (type(again), again.kind, str(again)) == (uniflake.InvalidInputError, "invalid_input", str(raised.value))
 
 
 def test_a_layout_is_a_value():

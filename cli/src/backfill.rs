@@ -169,9 +169,7 @@ impl Job<'_> {
         };
         let value = parse_number(field.plain_name(), unwrapped(&shape.cell(&entry.row, at)?))?;
         // The library would refuse the whole batch, and could not name the line.
-        if value >> field.bits != 0 {
-            return Err(invalid(format!("{value} does not fit in {}:{}", field.name, field.bits)));
-        }
+        self.backfill.layout().check_call_value(Some(value))?;
         Ok((time, Some(value)))
     }
 

@@ -107,3 +107,11 @@ fn a_process_notices_a_deleted_file_and_keeps_its_order() {
     assert!(path.exists());
     assert!(generator.status().unwrap().lead_ms > lead_ms / 2);
 }
+
+#[test]
+fn an_error_has_the_systems_as_its_source() {
+    let settings =
+        Settings::new().node("random").state_dir(std::env::current_exe().unwrap().join("state"));
+    let error = IdGenerator::new(&settings).unwrap_err();
+    assert!(std::error::Error::source(&error).is_some_and(|source| source.is::<std::io::Error>()));
+}

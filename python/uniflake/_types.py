@@ -64,3 +64,6 @@ class Status(TypedDict):
     """Why the last call to the store failed, if it did."""
     last_date: str
     """When the layout runs out."""
+
+
+Settings.__module__ = Status.__module__ = "uniflake"

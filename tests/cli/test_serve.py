@@ -1,5 +1,6 @@
 """One instance of the service."""
 
+import http.client
 import json
 import resource
 import signal
@@ -279,3 +280,33 @@ def test_a_burst_over_a_thousand_connections(serve):
     memory = memory_mb(service.process.pid)
     print(f"{load.sent:,} requests, {len(load.failures)} failures, {duplicates(load.ids)} duplicates, {memory:.1f} MB")
     assert load.failures == [] and duplicates(load.ids) == 0 and memory < 50
+
+
+def test_plain_requests_and_others_mix_on_one_connection(serve):
+    """Plain requests for /id take a shorter way through the service, until a connection sends any other."""
+    service, plain = (
+        serve(UNIFLAKE_TOKEN="t0ken"),
+        b"GET /id HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer t0ken\r\n\r\n",
+    )
+    sequels = {
+        (plain * 3,): [200] * 3,
+        (plain[:20], plain[20:]): [200],
+        (plain.replace(b"t0ken", b"wrong"), plain): [401, 200],
+        (plain.replace(b"Host", b"Content-Length: %d\r\nHost" % len(plain)), plain): [200],
+        (plain.replace(b"Host", b"Connection: close\r\nHost"), plain): [200],
+    }
+    drawn, heads = [], set()
+    for parts, statuses in sequels.items():
+        with socket.create_connection(("127.0.0.1", service.port), 30) as client, client.makefile("rb") as replies:
+            for part in (plain, plain, *parts):
+                with suppress(ConnectionError):
+                    client.sendall(part)
+                time.sleep(0.05)
+            for status in [200, 200, *statuses]:
+                assert int(replies.readline().split()[1]) == status
+                headers = http.client.parse_headers(replies)
+                body = json.loads(replies.read(int(headers["content-length"])))
+                if status == 200:
+                    drawn.append(int(body["id"]))
+                    heads.add((headers["content-type"], headers["cache-control"], headers["date"][-3:]))
+    assert drawn == sorted(set(drawn)) and heads == {("application/json", "no-store", "GMT")}

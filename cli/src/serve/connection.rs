@@ -14,6 +14,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::routes::{ALIVE, Service, is_health};
+use super::shortcut;
 use crate::failure::error_json;
 
 /// How often a connection looks for idleness and for a stop. A timer for each request would cost
@@ -22,14 +23,71 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// How much of a request is read from a connection that is past the limit.
 const MAX_LINE_BYTES: u64 = 1024;
 
+/// Notices a connection that has gone quiet.
+struct Watch<'a> {
+    /// Counts requests' starts and ends, so it is odd while one is being answered.
+    events: &'a AtomicU64,
+    seen: u64,
+    quiet: Duration,
+    idle: Duration,
+}
+
+impl Watch<'_> {
+    fn period(&self) -> Duration {
+        LOOK_EVERY.min(self.idle)
+    }
+
+    /// Call it after each period. It says whether nothing happened in that one.
+    fn is_quiet(&mut self) -> bool {
+        let before = std::mem::replace(&mut self.seen, self.events.load(Relaxed));
+        let is_quiet = self.seen == before && self.seen.is_multiple_of(2);
+        self.quiet = if is_quiet { self.quiet + self.period() } else { Duration::ZERO };
+        is_quiet
+    }
+
+    fn is_idle(&self) -> bool {
+        self.quiet >= self.idle
+    }
+}
+
 pub async fn serve(
-    stream: TcpStream,
+    mut stream: TcpStream,
     service: &'static Service,
     header_bytes: usize,
     idle: Duration,
 ) {
-    // Counts requests' starts and ends, so it is odd while one is being answered.
     let events = &AtomicU64::new(0);
+    let mut watch = Watch { events, seen: 0, quiet: Duration::ZERO, idle };
+    let unanswered = {
+        let mut plain = pin!(shortcut::serve(&mut stream, service, header_bytes, events));
+        loop {
+            match timeout(watch.period(), plain.as_mut()).await {
+                Ok(Ok(bytes)) if !bytes.is_empty() => break bytes,
+                Ok(_) => return,
+                Err(_)
+                    if watch.is_quiet()
+                        && (watch.is_idle() || service.is_stopping.load(Relaxed)) =>
+                {
+                    return;
+                }
+                Err(_) => {}
+            }
+        }
+    };
+    // Boxed, so that the task of a connection that never gets here stays small.
+    Box::pin(serve_with_hyper(stream, unanswered, service, header_bytes, watch)).await;
+}
+
+/// `unanswered` has been read from the stream already.
+async fn serve_with_hyper(
+    mut stream: TcpStream,
+    unanswered: Vec<u8>,
+    service: &'static Service,
+    header_bytes: usize,
+    mut watch: Watch<'_>,
+) {
+    let (events, (reader, writer)) = (watch.events, stream.split());
+    let stream = tokio::io::join(unanswered.as_slice().chain(reader), writer);
     let answer = service_fn(|request| async move {
         events.fetch_add(1, Relaxed);
         let mut reply = service.answer(&request).await;
@@ -52,13 +110,9 @@ pub async fn serve(
             .serve_connection(TokioIo::new(stream), answer)
     );
 
-    let period = LOOK_EVERY.min(idle);
-    let (mut seen, mut quiet) = (0, Duration::ZERO);
-    while timeout(period, connection.as_mut()).await.is_err() {
-        let before = std::mem::replace(&mut seen, events.load(Relaxed));
-        let is_quiet = seen == before && seen % 2 == 0;
-        quiet = if is_quiet { quiet + period } else { Duration::ZERO };
-        if quiet >= idle {
+    while timeout(watch.period(), connection.as_mut()).await.is_err() {
+        let is_quiet = watch.is_quiet();
+        if watch.is_idle() {
             return;
         }
         if is_quiet && service.is_stopping.load(Relaxed) {

@@ -10,6 +10,8 @@ mod snowflakes;
 
 mod routes;
 
+mod shortcut;
+
 mod connection;
 mod listener;
 

@@ -86,6 +86,10 @@ impl<'a> Route<'a> {
     }
 }
 
+fn authorization(request: &Request<Incoming>) -> Option<&[u8]> {
+    request.headers().get(AUTHORIZATION).map(HeaderValue::as_bytes)
+}
+
 /// Whether the target of a request is `/healthz`.
 pub fn is_health(target: &str) -> bool {
     target.parse::<Uri>().is_ok_and(|uri| matches!(Route::of(uri.path()), Route::Health))
@@ -120,7 +124,9 @@ impl Service {
         route: Route<'_>,
         request: &Request<Incoming>,
     ) -> Result<Reply, Refusal> {
-        if !matches!(route, Route::Health | Route::Ready) && !self.is_authorized(request) {
+        if !matches!(route, Route::Health | Route::Ready)
+            && !self.is_authorized(authorization(request))
+        {
             let message = "send the token in the header Authorization: Bearer TOKEN";
             return Err(Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message));
         }
@@ -152,9 +158,10 @@ impl Service {
         }
     }
 
-    fn is_authorized(&self, request: &Request<Incoming>) -> bool {
+    /// `header` is the value of a request's `Authorization`.
+    pub fn is_authorized(&self, header: Option<&[u8]>) -> bool {
         let Some(token) = &self.token else { return true };
-        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let header = header.and_then(|value| str::from_utf8(value).ok());
         header.and_then(|header| header.split_once(' ')).is_some_and(|(scheme, given)| {
             scheme.eq_ignore_ascii_case("bearer")
                 && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
@@ -240,7 +247,7 @@ impl Service {
         }
         match self.snowflakes.probe().await {
             Ok(()) => Ok(ok(JSON, json!({ "ready": true }).to_string())),
-            Err(error) if self.is_authorized(request) => Err(error.into()),
+            Err(error) if self.is_authorized(authorization(request)) => Err(error.into()),
             // The message names the store and the state file.
             Err(error) => Err(refusal(error.kind().as_str(), "cannot issue IDs; see the log")),
         }

@@ -242,15 +242,13 @@ impl IdGenerator {
 
     /// What this generator is doing, and how far its IDs are assured to be unique. It only reads.
     pub fn status(&self) -> Result<Status> {
-        // Fake IDs need no node, so the lack of one is no error.
-        let of_settings = |settings: Settings| match is_faking() {
-            true => Status::of_settings(&settings.node("random").store("")),
-            false => Status::of_settings(&settings),
-        };
+        if is_faking() {
+            return Status::of_fakes(self.layout()?);
+        }
         match self.handle().phase().as_deref() {
             Some(Phase::Open(membership)) => Status::of_open(&membership.state),
-            Some(Phase::Unopened(settings)) => of_settings(settings.clone()),
-            None => of_settings(Settings::new()),
+            Some(Phase::Unopened(settings)) => Status::of_settings(settings),
+            None => Status::of_settings(&Settings::new()),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Config, StreamAccess, StreamWord, outage};
 use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::settings::Settings;
-use crate::state::{Atomic, Snapshot, StateAccess};
+use crate::state::{Atomic, Snapshot, StateAccess, StateDir};
 use crate::time::{format_time, now_ms};
 
 /// Where a generator's node comes from.
@@ -93,6 +93,17 @@ impl Status {
 
     pub(super) fn of_settings(settings: &Settings) -> Result<Self> {
         Self::of_config(&Config::resolve(settings)?)
+    }
+
+    /// Fake IDs are on node 0, and have no state file.
+    pub(super) fn of_fakes(layout: Layout) -> Result<Self> {
+        let config = Config::new(
+            layout,
+            NodeChoice::Set(0),
+            0,
+            StateDir::resolve(&Settings::new().config("").resolve()?)?,
+        );
+        Ok(Self { state_file: PathBuf::new(), ..Self::new(&config, FileName::Main, 0, 0) })
     }
 
     fn of_config(config: &Config) -> Result<Self> {

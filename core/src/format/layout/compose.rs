@@ -66,7 +66,8 @@ impl Layout {
     }
 
     /// Checks that a call gives a value exactly if the layout has a field for it, and that it fits.
-    pub(crate) fn check_call_value(&self, value: Option<u64>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_call_value(&self, value: Option<u64>) -> Result<()> {
         match (self.call_field(), value) {
             (None, None) => Ok(()),
             (Some(field), Some(value)) if value <= field.max() => Ok(()),
