@@ -15,12 +15,16 @@ if (!function_exists('uniqid')) {
         if (!class_exists(Uniflake\Internal\DropIn::class, false)) {
             // The application's own copy is used if it has loaded one. If not, all of this copy is
             // loaded now, so that an autoloader which comes later cannot mix two versions.
-            $files = function_exists('Uniflake\uniqid')
-                ? [__DIR__ . '/src/Internal/DropIn.php']
-                : [...glob(__DIR__ . '/src/*.php'), ...glob(__DIR__ . '/src/Internal/*.php')];
+            // Interfaces and the exceptions' parent come before the classes that need them.
+            $files = function_exists('Uniflake\uniqid') ? [__DIR__ . '/src/Internal/DropIn.php'] : [
+                ...glob(__DIR__ . '/src/*Interface.php'),
+                __DIR__ . '/src/UniflakeException.php',
+                ...glob(__DIR__ . '/src/*.php'),
+                ...glob(__DIR__ . '/src/Internal/*.php'),
+            ];
             foreach ($files as $file) {
                 $class = 'Uniflake' . strtr(substr($file, strlen(__DIR__ . '/src'), -strlen('.php')), '/', '\\');
-                class_exists($class, false) || require $file;
+                class_exists($class, false) || interface_exists($class, false) || require $file;
             }
         }
         return Uniflake\Internal\DropIn::uniqid($prefix, $more_entropy);

@@ -68,7 +68,7 @@ final class Backfill
         // C takes one count for both arrays.
         if (count($values) !== $count) {
             $message = "there are $count times and " . count($values) . ' values; give one value for each time';
-            throw new UniflakeException('invalid_input', $message);
+            throw new InvalidInputException($message);
         }
         $numbers = Native::arrayOf('uint64_t', array_map(Convert::value(...), $values));
         return Native::ids('backfill_ids_at_for', $this->handle->pointer, $count, $unixMs, $numbers);

@@ -13,7 +13,7 @@ use Uniflake\Internal\Settings;
 /**
  * Short order numbers such as 261226-00042-3: the date, the day's count and a check digit.
  */
-final class DailyCounter
+final class DailyCounter implements DailyCounterInterface
 {
     private readonly Handle $handle;
 
@@ -37,12 +37,7 @@ final class DailyCounter
         $this->handle = Settings::with([$settings, 'store' => $store], $open);
     }
 
-    /**
-     * Draws a number. Each is a trip to the store.
-     *
-     * @return string The next number of the day.
-     * @throws UniflakeException store if the store cannot be reached, or has no such counter.
-     */
+    /** @inheritDoc */
     public function nextString(): string
     {
         return Native::waiting(fn () => Native::text('daily_counter_next_string', $this->handle->pointer));

@@ -13,7 +13,7 @@ use Uniflake\Internal\Settings;
 /**
  * Small increasing integers from a database. Cheap to make for each request.
  */
-final class IdCounter
+final class IdCounter implements IdCounterInterface
 {
     private readonly Handle $handle;
 
@@ -33,17 +33,14 @@ final class IdCounter
         $this->handle = Settings::with([$settings, 'store' => $store], $open);
     }
 
+    /** @inheritDoc */
     public function nextId(): int
     {
         return Native::ffi()->uniflake_counter_try_next_id($this->handle->pointer)
             ?: Native::waiting(fn () => Native::integer('counter_next_id', $this->handle->pointer));
     }
 
-    /**
-     * At most 1,000,000 numbers, or 1,000 from a ticket table.
-     *
-     * @return list<int>
-     */
+    /** @inheritDoc */
     public function nextIds(int $n): array
     {
         return Native::ids('counter_next_ids', $this->handle->pointer, $n);

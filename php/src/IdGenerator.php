@@ -13,7 +13,7 @@ use Uniflake\Internal\Settings;
 /**
  * A source of snowflake IDs with its own settings. Cheap to make for each request.
  */
-final class IdGenerator
+final class IdGenerator implements IdGeneratorInterface
 {
     private readonly Handle $handle;
 
@@ -37,29 +37,20 @@ final class IdGenerator
         );
     }
 
+    /** @inheritDoc */
     public function nextId(): int
     {
         return Native::ffi()->uniflake_generator_try_next_id($this->handle->pointer)
             ?: Native::waiting(fn () => Native::integer('generator_next_id', $this->handle->pointer));
     }
 
-    /**
-     * Increasing IDs, at most 1,000,000.
-     *
-     * @return list<int>
-     */
+    /** @inheritDoc */
     public function nextIds(int $n): array
     {
         return Native::ids('generator_next_ids', $this->handle->pointer, $n);
     }
 
-    /**
-     * An ID that holds a value in the layout's field that is written with `@`, as in `@shard:6`.
-     *
-     * @param int $value What the field is to hold, such as a shard's number.
-     * @return int The ID.
-     * @throws UniflakeException config if the layout has no such field, invalid_input if the value does not fit.
-     */
+    /** @inheritDoc */
     public function nextIdFor(int $value): int
     {
         return Native::ffi()->uniflake_generator_try_next_id_for($this->handle->pointer, $value) ?: Native::waiting(
@@ -67,32 +58,25 @@ final class IdGenerator
         );
     }
 
-    /**
-     * Increasing IDs that all hold one value, as for nextIdFor().
-     *
-     * @param int $value What the field is to hold.
-     * @param int $n How many, at most 1,000,000.
-     * @return list<int>
-     * @throws UniflakeException As nextIdFor() does.
-     */
+    /** @inheritDoc */
     public function nextIdsFor(int $value, int $n): array
     {
         return Native::ids('generator_next_ids_for', $this->handle->pointer, $n, Convert::value($value));
     }
 
-    /** An ID in decimal, which is safe in JSON. */
+    /** @inheritDoc */
     public function nextString(): string
     {
         return (string) $this->nextId();
     }
 
-    /** An ID as 13 sortable characters. */
+    /** @inheritDoc */
     public function nextBase32(): string
     {
         return Native::text('to_base32', $this->nextId());
     }
 
-    /** An ID in the format of PHP's uniqid(). */
+    /** @inheritDoc */
     public function uniqid(string $prefix = '', bool $moreEntropy = false): string
     {
         return $prefix . Native::uniqid($this->handle->pointer, $moreEntropy);

@@ -27,7 +27,7 @@ final class PublicIds
     public function __construct(string $prefix, #[\SensitiveParameter] array|string $keys)
     {
         if (!is_array($keys) || !array_is_list($keys)) {
-            throw new UniflakeException('invalid_input', 'keys must be a list, even of one key: [$key]');
+            throw new InvalidInputException('keys must be a list, even of one key: [$key]');
         }
         // The pointers do not own the copies, which this variable keeps alive until the call is over.
         $copies = [];
@@ -69,7 +69,7 @@ final class PublicIds
     private static function copy(#[\SensitiveParameter] mixed $key): CData
     {
         if (!is_string($key)) {
-            throw new UniflakeException('invalid_input', 'a key is text or bytes, not ' . get_debug_type($key));
+            throw new InvalidInputException('a key is text or bytes, not ' . get_debug_type($key));
         }
         $copy = Native::ffi()->new('char[' . (strlen($key) + 1) . ']');
         FFI::memcpy($copy, $key, strlen($key));

@@ -5,9 +5,9 @@ declare(strict_types=1);
 namespace Uniflake;
 
 /**
- * Any failure. The message names the cause and the fix.
+ * Any failure. Each kind has a subclass. The message names the cause and the fix.
  */
-final class UniflakeException extends \RuntimeException
+class UniflakeException extends \RuntimeException
 {
     /**
      * @param string $kind invalid_input, config, clock, state, node_conflict, store, exhausted or internal

@@ -374,6 +374,39 @@ static void stores(const char *url) {
     uniflake_settings_free(settings);
 }
 
+static void fakes(void) {
+    int64_t later_ms = NEW_YEAR_MS + 5000;
+    OK(uniflake_begin_fake());
+    OK(uniflake_next_id(&id));
+    OK(uniflake_compose(NEW_YEAR_MS, "0", 1, NULL, &other));
+    assert(id == other);
+    OK(uniflake_begin_fake());
+    OK(uniflake_set_fake_time(&later_ms));
+    OK(uniflake_next_id(&id));
+    OK(uniflake_compose(later_ms, "0", 1, NULL, &other));
+    assert(id == other);
+    OK(uniflake_set_fake_time(NULL));
+    // This ends both fakes, so the next one counts from 1 again.
+    uniflake_begin_request();
+    OK(uniflake_begin_fake());
+    OK(uniflake_next_id(&id));
+    OK(uniflake_compose(NEW_YEAR_MS, "0", 1, NULL, &other));
+    assert(id == other);
+    OK(uniflake_end_fake());
+    OK(uniflake_end_fake());
+    OK(uniflake_next_id(&id));
+    assert(id >> 22 > other >> 22);
+}
+
+static void for_hosts(void) {
+    OK(uniflake_parse_key("9223372036854775807", &id));
+    assert(id == INT64_MAX);
+    BAD(uniflake_parse_key("9223372036854775808", &id));
+    OK(uniflake_layout_shifts(SHARDED, &string));
+    holds("[[\"node\",16,63,1],[\"sequence\",6,1023,0],[\"shard\",0,63,0]]");
+    FAILS(uniflake_layout_shifts("nonsense", &string), CONFIG);
+}
+
 int main(int count, char **arguments) {
     assert(count == 2 && !*uniflake_last_error());
     generators();
@@ -386,6 +419,8 @@ int main(int count, char **arguments) {
     stores(arguments[1]);
     daily_numbers(arguments[1]);
     requests();
+    fakes();
+    for_hosts();
     uniflake_generator_free(NULL);
     uniflake_counter_free(NULL);
     uniflake_cipher_free(NULL);

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use uniflake_core::{IdGenerator, Layout, Result, internal};
+use uniflake_core::{Field, IdGenerator, Layout, Result, internal};
 
 use crate::convert::{give, give_string, give_text, optional_text, text, zone};
 use crate::settings::{or_none, uniflake_settings};
@@ -79,6 +79,35 @@ pub unsafe extern "C" fn uniflake_layout_json(
     give_string(out, || Ok(or_none(settings).resolve_layout()?.to_json()))
 }
 
+/// Where a layout's fields lie, for a host that shifts faster than it calls. It is a JSON object
+/// with `epoch_ms`, `tick_ms`, `time_shift`, `max_id`, `last_unix_ms`, and `parts`: for each field
+/// below the time, its name, shift, mask, and what one unit of it adds to the node's number. Only
+/// IDs below 2^63 are covered.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_layout_shifts(
+    layout: *const c_char,
+    out: *mut *mut c_char,
+) -> uniflake_result {
+    give_string(out, || {
+        let layout = or_default(layout)?;
+        let part = |field: &Field| {
+            let (name, mask) = (field.plain_name(), (1u64 << field.bits) - 1);
+            let weight = layout.decode(1 << field.shift)?.node();
+            Ok(format!(r#"["{name}",{},{mask},{weight}]"#, field.shift))
+        };
+        let parts = layout.fields()[1..].iter().map(part).collect::<Result<Vec<_>>>()?;
+        Ok(format!(
+            r#"{{"epoch_ms":{},"tick_ms":{},"time_shift":{},"max_id":{},"last_unix_ms":{},"parts":[{}]}}"#,
+            layout.epoch_ms(),
+            layout.tick_ms(),
+            layout.fields()[0].shift,
+            (1u64 << layout.bits().min(63)) - 1,
+            layout.last_unix_ms(),
+            parts.join(",")
+        ))
+    })
+}
+
 /// The smallest ID of the tick that holds a time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_min_id_at(
@@ -115,6 +144,15 @@ pub unsafe extern "C" fn uniflake_parse_id(
     out: *mut u64,
 ) -> uniflake_result {
     give(out, || uniflake_core::parse_id(text(decimal)?))
+}
+
+/// `uniflake_parse_id` for a database's key: it also refuses what a signed BIGINT cannot hold.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_parse_key(
+    decimal: *const c_char,
+    out: *mut u64,
+) -> uniflake_result {
+    give(out, || internal::parse_key(text(decimal)?))
 }
 
 /// An ID as 13 lower-case characters of Crockford's base32. 14 bytes hold it.

@@ -12,6 +12,7 @@ mod convert;
 mod daily;
 mod default;
 mod draw;
+mod fake;
 mod generator;
 mod ids;
 mod public_ids;

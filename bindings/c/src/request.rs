@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use uniflake_core::internal;
 
 use crate::convert::free;
+use crate::fake;
 use crate::settings::{uniflake_settings, uniflake_settings_free};
 use crate::thread::{uniflake_thread_close, uniflake_thread_defer, uniflake_thread_next_signed};
 
@@ -34,11 +35,12 @@ pub(crate) fn forget<T>(handle: *mut T) {
     });
 }
 
-/// Starts a request on this thread. It closes the thread's generator, and frees every handle other
-/// than settings that the thread has made since it last called this, and has not freed.
-/// So no other thread may free those.
+/// Starts a request on this thread. It ends the thread's fakes, closes its generator, and frees
+/// every handle other than settings that the thread has made since it last called this, and has not
+/// freed. So no other thread may free those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_begin_request() {
+    fake::end_all();
     uniflake_thread_close();
     let left = HANDLES.try_with(|handles| handles.replace(Some(Handles::new())));
     for (handle, free_handle) in left.into_iter().flatten().flatten() {
@@ -54,7 +56,9 @@ pub unsafe extern "C" fn uniflake_request_first_id(settings: *mut uniflake_setti
     uniflake_thread_defer(settings);
     uniflake_settings_free(settings);
     let id = uniflake_thread_next_signed();
-    if id > 0 && (internal::has_warning() || internal::has_claims()) { 0 } else { id }
+    let has_more_to_do = id > 0 && (internal::has_warning() || internal::has_claims());
+    // Dropping a fake ID would make the next ones depend on what ran before the test.
+    if has_more_to_do && !internal::is_faking() { 0 } else { id }
 }
 
 /// Gives up every node that this process has claimed, as at the end of a request. This is safe at

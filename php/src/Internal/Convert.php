@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Uniflake\Internal;
 
-use Uniflake\UniflakeException;
+use Uniflake\InvalidInputException;
 
 /**
  * PHP's values to C's, and back.
@@ -23,7 +23,7 @@ final class Convert
             ? (string) $value
             : get_debug_type($value);
         if (str_contains($text, "\0")) {
-            throw new UniflakeException('invalid_input', 'a text argument holds a NUL byte');
+            throw new InvalidInputException('a text argument holds a NUL byte');
         }
         return $text;
     }
@@ -51,7 +51,7 @@ final class Convert
     {
         return $value >= 0
             ? $value
-            : throw new UniflakeException('invalid_input', "$name must be a whole number, 0 or more, not $value");
+            : throw new InvalidInputException("$name must be a whole number, 0 or more, not $value");
     }
 
     /** FFI would cut a larger number down to one that may be valid. */
@@ -64,8 +64,7 @@ final class Convert
     public static function value(mixed $value): int
     {
         $number = is_string($value) && $value === (string) (int) $value ? (int) $value : $value;
-        return is_int($number) ? self::unsigned('value', $number) : throw new UniflakeException(
-            'invalid_input',
+        return is_int($number) ? self::unsigned('value', $number) : throw new InvalidInputException(
             'value must be a whole number, 0 or more, not ' . self::text($value),
         );
     }

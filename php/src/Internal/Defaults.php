@@ -27,6 +27,7 @@ final class Defaults
     /** Each request's first ID comes through here, so it does without Native::waiting(). */
     public static function waitForId(): int
     {
+        Native::$setFakeTime?->__invoke();
         $ffi = self::$ffi;
         $id = 0;
         if ($ffi === null) {

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Uniflake\Internal;
 
 use FFI;
-use Uniflake\UniflakeException;
+use Uniflake\ConfigException;
 
 /**
  * Finds and loads the shared library.
@@ -30,7 +30,7 @@ final class Library
     public static function requireExtension(): void
     {
         if (!extension_loaded('ffi')) {
-            throw new UniflakeException('config', 'uniflake needs the FFI extension; set extension=ffi in php.ini');
+            throw new ConfigException('uniflake needs the FFI extension; set extension=ffi in php.ini');
         }
     }
 
@@ -52,13 +52,13 @@ final class Library
         }
     }
 
-    private static function explain(FFI\Exception $cause): UniflakeException
+    private static function explain(FFI\Exception $cause): ConfigException
     {
         $message = str_contains($cause->getMessage(), 'ffi.enable')
             ? 'PHP does not let uniflake use FFI here. In php.ini set ffi.enable=true, or set ffi.enable=preload '
                 . 'with the ffi.preload and opcache.preload lines that vendor/bin/uniflake-install prints'
             : "uniflake's library is missing or out of date; run vendor/bin/uniflake-install, or set "
                 . "UNIFLAKE_LIBRARY to its path ({$cause->getMessage()})";
-        return new UniflakeException('config', $message, $cause);
+        return new ConfigException($message, $cause);
     }
 }

@@ -6,6 +6,14 @@ namespace Uniflake\Internal;
 
 use FFI;
 use FFI\CData;
+use Uniflake\ClockException;
+use Uniflake\ConfigException;
+use Uniflake\ExhaustedException;
+use Uniflake\InternalException;
+use Uniflake\InvalidInputException;
+use Uniflake\NodeConflictException;
+use Uniflake\StateException;
+use Uniflake\StoreException;
 use Uniflake\UniflakeException;
 
 /**
@@ -17,6 +25,9 @@ final class Native
 {
     /** Holds every text of a fixed size. */
     private const BUFFER_BYTES = 64;
+
+    /** While IDs are fake, this tells the library the test's time. It runs before each call that may wait. */
+    public static ?\Closure $setFakeTime = null;
 
     private static ?FFI $ffi = null;
     private static ?CData $buffer = null;
@@ -38,8 +49,17 @@ final class Native
     public static function error(int $code): UniflakeException
     {
         $ffi = self::ffi();
-        $reason = $ffi->uniflake_last_error_reason() ?: null;
-        return new UniflakeException($ffi->uniflake_error_kind($code), $ffi->uniflake_last_error(), reason: $reason);
+        $message = $ffi->uniflake_last_error();
+        return match ($ffi->uniflake_error_kind($code)) {
+            'invalid_input' => new InvalidInputException($message),
+            'config' => new ConfigException($message),
+            'clock' => new ClockException($message),
+            'state' => new StateException($message),
+            'node_conflict' => new NodeConflictException($message),
+            'store' => new StoreException($message, reason: $ffi->uniflake_last_error_reason() ?: null),
+            'exhausted' => new ExhaustedException($message),
+            default => new InternalException($message),
+        };
     }
 
     public static function call(string $function, #[\SensitiveParameter] mixed ...$arguments): void
@@ -80,6 +100,7 @@ final class Native
      */
     public static function waiting(\Closure $work): mixed
     {
+        self::$setFakeTime?->__invoke();
         try {
             return $work();
         } finally {

@@ -6,7 +6,7 @@ namespace Uniflake\Internal;
 
 use FFI;
 use FFI\CData;
-use Uniflake\UniflakeException;
+use Uniflake\ConfigException;
 
 /**
  * Makes a `uniflake_settings`.
@@ -70,7 +70,7 @@ final class Settings
         [$type, $text] = self::typed($value);
         return in_array($type, ['text', 'integer', 'boolean'], true)
             ? $text
-            : throw new UniflakeException('config', "the variable $name must be text, not " . get_debug_type($value));
+            : throw new ConfigException("the variable $name must be text, not " . get_debug_type($value));
     }
 
     /** @param array<mixed> $given */
