@@ -200,6 +200,18 @@ uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out
 // `uniflake_generator_status` on the default generator. It opens no state file and claims no node.
 uniflake_result uniflake_status(char **out);
 
+// For tests. Until `uniflake_end_fake` has been called as often as this, every generator and
+// counter gives this thread the same IDs in every run, with no state file, store or node. The
+// _try_ functions give nothing meanwhile. `uniflake_begin_request` ends every fake.
+uniflake_result uniflake_begin_fake(void);
+
+// Undoes one `uniflake_begin_fake`, if this thread has made any.
+uniflake_result uniflake_end_fake(void);
+
+// Gives the next fake IDs this time, in milliseconds since 1970. Null means the fixed time that a
+// fake starts with.
+uniflake_result uniflake_set_fake_time(const int64_t *unix_ms);
+
 // Checks the settings and opens the state file.
 uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
                                        struct uniflake_generator **out);
@@ -290,6 +302,12 @@ uniflake_result uniflake_compose(int64_t unix_ms,
 // The layout that `settings` choose, as a JSON object: its epoch, tick, fields and limits.
 uniflake_result uniflake_layout_json(const struct uniflake_settings *settings, char **out);
 
+// Where a layout's fields lie, for a host that shifts faster than it calls. It is a JSON object
+// with `epoch_ms`, `tick_ms`, `time_shift`, `max_id`, `last_unix_ms`, and `parts`: for each field
+// below the time, its name, shift, mask, and what one unit of it adds to the node's number. Only
+// IDs below 2^63 are covered.
+uniflake_result uniflake_layout_shifts(const char *layout, char **out);
+
 // The smallest ID of the tick that holds a time.
 uniflake_result uniflake_min_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 
@@ -301,6 +319,9 @@ uniflake_result uniflake_parse_time(const char *time, int64_t *out);
 
 // Reads an ID in strict decimal.
 uniflake_result uniflake_parse_id(const char *decimal, uint64_t *out);
+
+// `uniflake_parse_id` for a database's key: it also refuses what a signed BIGINT cannot hold.
+uniflake_result uniflake_parse_key(const char *decimal, uint64_t *out);
 
 // An ID as 13 lower-case characters of Crockford's base32. 14 bytes hold it.
 uniflake_result uniflake_to_base32(uint64_t id, char *out, size_t size);
@@ -361,9 +382,9 @@ uniflake_result uniflake_public_ids_prefix(const struct uniflake_public_ids *pub
 // Releases what `uniflake_public_ids_new` made.
 void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
 
-// Starts a request on this thread. It closes the thread's generator, and frees every handle other
-// than settings that the thread has made since it last called this, and has not freed.
-// So no other thread may free those.
+// Starts a request on this thread. It ends the thread's fakes, closes its generator, and frees
+// every handle other than settings that the thread has made since it last called this, and has not
+// freed. So no other thread may free those.
 void uniflake_begin_request(void);
 
 // `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,

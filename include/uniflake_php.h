@@ -71,6 +71,9 @@ uniflake_result uniflake_next_string(char *out, size_t size);
 uniflake_result uniflake_next_base32(char *out, size_t size);
 uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out, size_t size);
 uniflake_result uniflake_status(char **out);
+uniflake_result uniflake_begin_fake(void);
+uniflake_result uniflake_end_fake(void);
+uniflake_result uniflake_set_fake_time(const int64_t *unix_ms);
 uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
                                        struct uniflake_generator **out);
 void uniflake_generator_free(struct uniflake_generator *generator);
@@ -116,10 +119,12 @@ uniflake_result uniflake_compose(int64_t unix_ms,
                                  const char *layout,
                                  uint64_t *out);
 uniflake_result uniflake_layout_json(const struct uniflake_settings *settings, char **out);
+uniflake_result uniflake_layout_shifts(const char *layout, char **out);
 uniflake_result uniflake_min_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 uniflake_result uniflake_max_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 uniflake_result uniflake_parse_time(const char *time, int64_t *out);
 uniflake_result uniflake_parse_id(const char *decimal, uint64_t *out);
+uniflake_result uniflake_parse_key(const char *decimal, uint64_t *out);
 uniflake_result uniflake_to_base32(uint64_t id, char *out, size_t size);
 uniflake_result uniflake_from_base32(const char *base32, uint64_t *out);
 uniflake_result uniflake_to_dated(uint64_t id,
