@@ -8,6 +8,11 @@ namespace Uniflake;
 if (!\function_exists('Uniflake\uniqid')) {
     /**
      * PHP's uniqid(), without the repeats. `use function Uniflake\uniqid;` is the whole migration.
+     *
+     * @param string|null $prefix Goes before the ID.
+     * @param bool|null $more_entropy Chooses the form of 23 characters over that of 13.
+     * @return non-empty-string
+     * @throws UniflakeException If the settings, the clock, the state file or the store cannot assure a unique ID.
      */
     function uniqid(?string $prefix = '', ?bool $more_entropy = false): string
     {

@@ -20,18 +20,43 @@ final class Backfill
     /**
      * `node` must be given here, and be one that has never issued live IDs. This may call the store.
      *
-     * @param array<string, mixed> $settings As for IdGenerator.
-     * @param string|false|null $store Stands apart because a stack trace shows what a variadic takes by name.
-     * @param mixed ...$named Settings as named arguments, such as `node: 1023`.
-     * @throws UniflakeException config without a node, node_conflict if it is live or in a pool.
+     * @param array<string, mixed> $settings The settings in one array, as for IdGenerator.
+     * @param string|false|null $store The URL of the database that leases nodes.
+     * @param Layout|string|false|null $layout A preset, or the text form. By default twitter.
+     * @param int|string|array<string, int>|false|null $node A number, named parts, or "random".
+     * @param string|false|null $stateDir The directory of the state files.
+     * @param int|string|false|null $maxLeadMs How far a burst may take IDs' times past the clock.
+     * @param int|string|false|null $leaseMs The length that a lease grows to.
+     * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
+     * @param int|string|false|null $maxSkewMs How far the clock may be from the store's.
+     * @param int|string|false|null $after An existing ID that every new one must exceed.
+     * @param int|string|false|null $maxNodes A number that every node of the fleet is below.
+     * @param bool|string|null $strict Refuses a random node, unless it was asked for.
+     * @param string|false|null $config The settings file, or none when empty.
+     * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.
+     * @throws ConfigException If there is no node, or a setting is not valid.
+     * @throws NodeConflictException If the node is live or in a pool.
+     * @throws UniflakeException If the state file or the store cannot be used.
      */
     public function __construct(
         #[\SensitiveParameter] array $settings = [],
         #[\SensitiveParameter] string|false|null $store = null,
+        mixed $layout = null,
+        mixed $node = null,
+        mixed $stateDir = null,
+        mixed $maxLeadMs = null,
+        mixed $leaseMs = null,
+        mixed $storeTimeoutMs = null,
+        mixed $maxSkewMs = null,
+        mixed $after = null,
+        mixed $maxNodes = null,
+        mixed $strict = null,
+        mixed $config = null,
         mixed ...$named,
     ) {
+        $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];
         $this->handle = Settings::with(
-            [$settings, $named, 'store' => $store],
+            $all,
             static fn (CData $given) => new Handle('backfill', 'backfill_new', $given),
         );
     }
@@ -55,7 +80,7 @@ final class Backfill
      * @param array<\DateTimeInterface|string> $times Text must name its zone.
      * @param array<int|string>|null $values For a layout with an `@` field, one for each time, in the same order.
      * @return list<int> In the order of the times.
-     * @throws UniflakeException invalid_input for a time that is before the layout's epoch, in the future, or
+     * @throws InvalidInputException For a time that is before the layout's epoch, in the future, or
      *     before the second that an earlier call reached.
      */
     public function idsAt(array $times, ?array $values = null): array

@@ -23,18 +23,25 @@ final class DailyCounter implements DailyCounterInterface
      * @param string|list<string>|false|null $store A URL, or null for UNIFLAKE_STORE.
      * @param string $name The counter's name.
      * @param \DateTimeZone|string $tz The zone whose midnight starts a day.
-     * @param mixed ...$settings stateDir, storeTimeoutMs and config
+     * @param string|false|null $stateDir The directory of the state files.
+     * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
+     * @param string|false|null $config The settings file, or none when empty.
+     * @param mixed ...$settings Settings under their snake_case names, such as `state_dir:`.
      * @throws UniflakeException If the name, the zone or a setting is not valid.
      */
     public function __construct(
         #[\SensitiveParameter] string|array|false|null $store,
         string $name,
         \DateTimeZone|string $tz = 'UTC',
+        mixed $stateDir = null,
+        mixed $storeTimeoutMs = null,
+        mixed $config = null,
         #[\SensitiveParameter] mixed ...$settings,
     ) {
+        $all = [$settings, compact('store', 'stateDir', 'storeTimeoutMs', 'config')];
         $open = static fn (CData $given)
             => new Handle('daily_counter', 'daily_counter_new', $given, Convert::text($name), Convert::zone($tz));
-        $this->handle = Settings::with([$settings, 'store' => $store], $open);
+        $this->handle = Settings::with($all, $open);
     }
 
     /** @inheritDoc */
@@ -48,7 +55,7 @@ final class DailyCounter implements DailyCounterInterface
      *
      * @param string $text Hyphens and spaces are ignored.
      * @return string The number as it was issued.
-     * @throws UniflakeException invalid_input if it is malformed, or its check digit is wrong.
+     * @throws InvalidInputException If it is malformed, or its check digit is wrong.
      */
     public static function parse(string $text): string
     {

@@ -18,6 +18,8 @@ final class IdCipher
     /**
      * @param string $key 16, 24 or 32 raw bytes, such as hex2bin() gives.
      * @param string $tweak Gives one key another mapping, say for each table.
+     * @param int $bits The width of the IDs and of the results, from 20 to 64.
+     * @throws InvalidInputException If the key, the tweak or the width is not valid.
      */
     public function __construct(#[\SensitiveParameter] string $key, string $tweak = '', int $bits = 63)
     {
@@ -32,7 +34,7 @@ final class IdCipher
      * @param string $tweak Gives one key another mapping, say for each table.
      * @param int $bits The width of the IDs and of the results, from 20 to 64.
      * @return self The same cipher as the constructor makes from the key's bytes.
-     * @throws UniflakeException invalid_input if the key, the tweak or the width is not valid.
+     * @throws InvalidInputException If the key, the tweak or the width is not valid.
      */
     public static function fromHex(#[\SensitiveParameter] string $key, string $tweak = '', int $bits = 63): self
     {
@@ -42,11 +44,25 @@ final class IdCipher
         return $cipher;
     }
 
+    /**
+     * Maps an ID onto the one to show.
+     *
+     * @param int|string|float $id An int, or decimal text. A float is refused.
+     * @return int|numeric-string The ID, in decimal if it is above PHP_INT_MAX.
+     * @throws InvalidInputException If it is not an ID, or is wider than the cipher.
+     */
     public function encrypt(int|string|float $id): int|string
     {
         return Convert::fromId(Native::integer('cipher_encrypt', $this->handle->pointer, Convert::id($id)));
     }
 
+    /**
+     * Undoes encrypt().
+     *
+     * @param int|string|float $id An int, or decimal text. A float is refused.
+     * @return int|numeric-string The ID, in decimal if it is above PHP_INT_MAX.
+     * @throws InvalidInputException If it is not an ID, or is wider than the cipher.
+     */
     public function decrypt(int|string|float $id): int|string
     {
         return Convert::fromId(Native::integer('cipher_decrypt', $this->handle->pointer, Convert::id($id)));

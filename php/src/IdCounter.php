@@ -18,19 +18,30 @@ final class IdCounter implements IdCounterInterface
     private readonly Handle $handle;
 
     /**
+     * Opens a counter that Uniflake::createCounter() has set up.
+     *
      * @param string|list<string>|false|null $store One URL, several, or null for UNIFLAKE_STORE.
-     * @param string $mode block, ticket or incr
-     * @param mixed ...$settings stateDir, storeTimeoutMs and config
+     * @param string $name The counter's name.
+     * @param 'block'|'ticket'|'incr' $mode How the store counts.
+     * @param string|false|null $stateDir The directory of the state files.
+     * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
+     * @param string|false|null $config The settings file, or none when empty.
+     * @param mixed ...$settings Settings under their snake_case names, such as `state_dir:`.
+     * @throws UniflakeException If the name, the mode or a setting is not valid.
      */
     public function __construct(
         #[\SensitiveParameter] string|array|false|null $store,
         string $name,
         string $mode = 'block',
+        mixed $stateDir = null,
+        mixed $storeTimeoutMs = null,
+        mixed $config = null,
         #[\SensitiveParameter] mixed ...$settings,
     ) {
+        $all = [$settings, compact('store', 'stateDir', 'storeTimeoutMs', 'config')];
         $open = static fn (CData $given)
             => new Handle('counter', 'counter_new', $given, Convert::text($name), Convert::text($mode));
-        $this->handle = Settings::with([$settings, 'store' => $store], $open);
+        $this->handle = Settings::with($all, $open);
     }
 
     /** @inheritDoc */

@@ -28,8 +28,11 @@ final class Layout implements \Stringable
 
     /**
      * @param string $text A preset's name, or the one-line text form.
+     * @param int|null $epochMs The start of tick 0, in milliseconds since 1970.
+     * @param int|null $tickMs How long one value of the time field lasts.
      * @param array<string, int>|null $fields `time` first, then `sequence` and the node's parts. One name
      *     may start with `@`, for a field that each call fills.
+     * @throws ConfigException If the layout is not valid.
      */
     public function __construct(string $text = '', ?int $epochMs = null, ?int $tickMs = null, ?array $fields = null)
     {
@@ -52,6 +55,9 @@ final class Layout implements \Stringable
         ] = Settings::with(['layout' => $layout], $read);
     }
 
+    /**
+     * @return string The preset's name, or the one-line text form.
+     */
     public function __toString(): string
     {
         return $this->text;

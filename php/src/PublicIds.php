@@ -22,7 +22,7 @@ final class PublicIds
      * @param string $prefix Names the type of thing, such as "ord".
      * @param list<string>|string $keys Each is 32, 48 or 64 hex digits, or else 16, 24 or 32 raw bytes. The last
      *     encodes and all of them decode, so only ever append one. A key that is not in a list is refused.
-     * @throws UniflakeException invalid_input if the prefix or a key is not valid.
+     * @throws InvalidInputException If the prefix or a key is not valid.
      */
     public function __construct(string $prefix, #[\SensitiveParameter] array|string $keys)
     {
@@ -46,7 +46,7 @@ final class PublicIds
      *
      * @param int|string|float $id A float is refused.
      * @return string Its public text.
-     * @throws UniflakeException invalid_input if it is not an ID.
+     * @throws InvalidInputException If it is not an ID.
      */
     public function encode(int|string|float $id): string
     {
@@ -57,8 +57,8 @@ final class PublicIds
      * Reads what encode() wrote with any of the keys.
      *
      * @param string $text A public text.
-     * @return int|string The ID, in decimal if it is above PHP_INT_MAX.
-     * @throws UniflakeException invalid_input for a typo, another prefix or another key.
+     * @return int|numeric-string The ID, in decimal if it is above PHP_INT_MAX.
+     * @throws InvalidInputException For a typo, another prefix or another key.
      */
     public function decode(string $text): int|string
     {

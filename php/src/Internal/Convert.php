@@ -88,8 +88,10 @@ final class Convert
 
     public static function time(int $unixUs): \DateTimeImmutable
     {
-        $time = new \DateTimeImmutable(sprintf('@%d.%06d', intdiv($unixUs, 1_000_000), $unixUs % 1_000_000));
-        return $time->setTimezone(new \DateTimeZone('UTC'));
+        static $utc = new \DateTimeZone('UTC');
+        // This is faster than the constructor, which tries every format that PHP knows.
+        $text = \sprintf('%d.%06d', \intdiv($unixUs, 1_000_000), $unixUs % 1_000_000);
+        return \DateTimeImmutable::createFromFormat('U.u', $text, $utc)->setTimezone($utc);
     }
 
     /** @param array{int, int}|string|null $nodes */

@@ -59,6 +59,7 @@ final class Defaults
     {
         self::$deferred = $settings;
         self::$ffi = null;
+        self::forgetLayout();
     }
 
     /** @param array<mixed> $settings */
@@ -67,6 +68,7 @@ final class Defaults
         Settings::with($settings, static function (CData $given): void {
             Native::call('thread_configure', $given);
             self::$ffi = Native::ffi();
+            self::forgetLayout();
         });
     }
 
@@ -76,6 +78,14 @@ final class Defaults
         $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
         $layout ??= self::$ffi === null ? Settings::with(self::$deferred, $read) : self::generator()->layoutText();
         return Convert::text($layout);
+    }
+
+    /** A request that decodes nothing does not load Shifts. */
+    private static function forgetLayout(): void
+    {
+        if (\class_exists(Shifts::class, false)) {
+            Shifts::forgetDefault();
+        }
     }
 
     /** Gives the library the deferred settings and the request's variables. It opens nothing yet. */

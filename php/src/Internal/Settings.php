@@ -15,6 +15,9 @@ use Uniflake\ConfigException;
  */
 final class Settings
 {
+    /** Laravel keeps this beside the settings, and `new IdGenerator(config('uniflake'))` must still work. */
+    public const PUBLIC_ID_KEYS = 'public_id_keys';
+
     /**
      * Runs `$work` with a handle to these settings.
      *
@@ -79,13 +82,39 @@ final class Settings
         foreach ($given as $name => $value) {
             if (is_int($name) && is_array($value)) {
                 self::set($handle, $value);
-            } elseif ($value !== null && ($value !== false || $name === 'strict')) {
-                // getenv() gives false for a variable that is not set.
-                $name = Convert::text(strtolower(preg_replace('/[A-Z]/', '_$0', (string) $name)));
+            } elseif ($value !== null && self::isGiven($name, $value)) {
                 [$type, $text] = self::typed($value);
-                Native::call('settings_set_typed', $handle, $name, $type, Convert::text($text));
+                Native::call('settings_set_typed', $handle, self::snakeCase($name), $type, Convert::text($text));
             }
         }
+    }
+
+    /**
+     * The environment variables that give another process these settings.
+     *
+     * @param array<mixed> $given
+     * @return array<string, string>
+     */
+    public static function asVariables(#[\SensitiveParameter] array $given): array
+    {
+        $variables = [];
+        foreach ($given as $name => $value) {
+            if (self::isGiven($name, $value)) {
+                $variables['UNIFLAKE_' . strtoupper(self::snakeCase($name))] = self::typed($value)[1];
+            }
+        }
+        return $variables;
+    }
+
+    /** getenv() gives false for a variable that is not set. */
+    private static function isGiven(int|string $name, #[\SensitiveParameter] mixed $value): bool
+    {
+        return $value !== null && ($value !== false || $name === 'strict') && $name !== self::PUBLIC_ID_KEYS;
+    }
+
+    private static function snakeCase(int|string $name): string
+    {
+        return Convert::text(strtolower(preg_replace('/[A-Z]/', '_$0', (string) $name)));
     }
 
     /** @return array{string, string} The name of the value's type, and its text. */
