@@ -1,4 +1,4 @@
-"""The Django and SQLAlchemy recipes."""
+"""Django and Flask in workers that gunicorn forks from a master that has drawn an ID."""
 
 import os
 import sys
@@ -45,7 +45,7 @@ def gunicorn(command, directory, env):
 
 
 def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
-    *preparations, serve = write_recipe("Django", tmp_path)
+    *preparations, serve = write_recipe("Plain Django views", tmp_path, "frameworks-python.md")
     database = {"ENGINE": "django.db.backends.postgresql", "NAME": "postgres", "USER": "app", "PASSWORD": PASSWORD}
     database |= {"HOST": "127.0.0.1", "PORT": postgres.port, "CONN_MAX_AGE": None}
     (tmp_path / "shop/__init__.py").touch()
@@ -60,7 +60,7 @@ def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
     for command in preparations:
         run(*command, cwd=tmp_path, env=env)
     migration = (tmp_path / "shop/migrations/0001_initial.py").read_text()
-    assert "import uniflake\n" in migration and "default=uniflake.next_id," in migration
+    assert "uniflake.django.SnowflakeField(primary_key=True, serialize=False)" in migration
     run("django-admin", "makemigrations", "--check", cwd=tmp_path, env=env)
 
     with gunicorn(serve, tmp_path, env) as orders:
@@ -72,7 +72,7 @@ def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
 
 
 def test_sqlalchemy_with_a_node_set_by_hand(env, tmp_path, mysql):
-    [serve] = write_recipe("SQLAlchemy", tmp_path)
+    [serve] = write_recipe("Flask", tmp_path, "frameworks-python.md")
     env |= {"DATABASE_URL": mysql.url.replace("mysql:", "mysql+pymysql:"), "UNIFLAKE_NODE": "703"}
     with gunicorn(serve, tmp_path, env) as orders:
         orders.check(mysql, "orders", [703])
