@@ -1,0 +1,1 @@
+controllers: { resource: ../src/Controller/, type: annotation }

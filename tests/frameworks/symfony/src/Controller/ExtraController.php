@@ -1,0 +1,51 @@
+<?php
+
+declare(strict_types=1);
+
+namespace App\Controller;
+
+use App\Entity\Order;
+use App\Entity\Parcel;
+use Symfony\Bundle\FrameworkBundle\Controller\AbstractController;
+use Symfony\Component\HttpFoundation\Request;
+use Symfony\Component\HttpFoundation\Response;
+use Symfony\Component\Routing\Annotation\Route;
+use Symfony\Component\Validator\Validator\ValidatorInterface;
+use Uniflake\Symfony\Requirement;
+use Uniflake\Symfony\Validator\Snowflake;
+
+/** What the page describes, and its shop does not use. */
+class ExtraController extends AbstractController
+{
+    #[Route('/numbers/{id}', requirements: ['id' => Requirement::SNOWFLAKE])]
+    public function number(int $id): Response
+    {
+        return $this->json($id);
+    }
+
+    #[Route('/parcels/{id}')]
+    public function parcel(Parcel $parcel): Response
+    {
+        return $this->json($parcel);
+    }
+
+    #[Route('/parcels', defaults: ['class' => Parcel::class])]
+    public function createParcel(string $class): Response
+    {
+        return $this->forward(ShopController::class . '::create', ['class' => $class]);
+    }
+
+    #[Route('/validate')]
+    public function validate(Request $request, ValidatorInterface $validator): Response
+    {
+        $form = new class (...$request->toArray()) {
+            public function __construct(
+                #[Snowflake] public mixed $plain = null,
+                #[Snowflake(of: Order::class)] public mixed $order = null,
+            ) {
+            }
+        };
+        $violations = $validator->validate($form);
+        return $this->json($violations, count($violations) ? 422 : 200);
+    }
+}
