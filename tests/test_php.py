@@ -192,4 +192,4 @@ def test_a_stack_trace_shows_no_password_or_key(script):
     fn () => new \\Uniflake\\IdCipher('hunter22'),
 ] as $call) try { $call(); } catch (Exception $e) { echo $e, print_r($e->getTrace(), true); }"""
     shown = script("php", source, "-dzend.exception_ignore_args=0", "-dzend.exception_string_param_max_len=999")
-    assert shown.count("UniflakeException") >= 4 and "hunter22" not in shown
+    assert len(re.findall(r"Uniflake\\\w+Exception: ", shown)) >= 4 and "hunter22" not in shown

@@ -29,4 +29,8 @@ return [
     'store_timeout_ms' => env('UNIFLAKE_STORE_TIMEOUT_MS'),
     'max_skew_ms' => env('UNIFLAKE_MAX_SKEW_MS'),
     'after' => env('UNIFLAKE_AFTER'),
+
+    // The keys of models that have a $publicIdPrefix: hex, in a list or with commas between them.
+    // The last one encodes and all of them decode, so only ever append one.
+    'public_id_keys' => env('UNIFLAKE_PUBLIC_ID_KEYS'),
 ];

@@ -43,7 +43,7 @@ fn every_language_lists_every_setting() {
         let (name, variable, camel) = (setting.name, setting.variable, camel_case(setting.name));
         for (file, entry) in [
             ("bindings/c/src/settings.rs", format!("\"{name}\"")),
-            ("python/uniflake/_native.pyi", format!("\n    {name}: ")),
+            ("python/uniflake/_types.py", format!("\n    {name}: ")),
             ("node/index.d.ts", format!("\n  {camel}?: ")),
             ("php/src/IdGenerator.php", format!(" {camel}?: ")),
             ("php/config/uniflake.php", format!("'{name}' => env('{variable}')")),

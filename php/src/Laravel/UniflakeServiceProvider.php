@@ -4,14 +4,20 @@ declare(strict_types=1);
 
 namespace Uniflake\Laravel;
 
+use Illuminate\Contracts\Validation\Factory;
 use Illuminate\Support\ServiceProvider;
+use Uniflake\DailyCounter;
+use Uniflake\DailyCounterInterface;
+use Uniflake\IdCounter;
+use Uniflake\IdCounterInterface;
 use Uniflake\IdGenerator;
+use Uniflake\IdGeneratorInterface;
 use Uniflake\Internal\Defaults;
 use Uniflake\Uniflake;
 
 /**
- * Gives the default generator the settings in `config('uniflake')`, and sends warnings to the
- * application's log. Laravel discovers it.
+ * Gives the default generator the settings in `config('uniflake')`, sends warnings to the
+ * application's log, and adds the validation rule and the doctor. Laravel discovers it.
  */
 final class UniflakeServiceProvider extends ServiceProvider
 {
@@ -23,11 +29,35 @@ final class UniflakeServiceProvider extends ServiceProvider
         // Nothing is loaded yet: artisan must run before uniflake-install has, and with wrong settings.
         Defaults::defer($this->app->make('config')->get('uniflake', []));
         $this->app->bind(IdGenerator::class, static fn (): IdGenerator => Defaults::generator());
+        $this->app->bind(IdGeneratorInterface::class, IdGenerator::class);
+        $this->bindCounter(IdCounterInterface::class, IdCounter::class);
+        $this->bindCounter(DailyCounterInterface::class, DailyCounter::class);
     }
 
     public function boot(): void
     {
         Uniflake::setLogger($this->app->make('log'));
         $this->publishes([self::CONFIG => $this->app->configPath('uniflake.php')], 'uniflake-config');
+        $this->callAfterResolving('validator', static function (Factory $validator): void {
+            $validator->extend(SnowflakeRule::NAME, SnowflakeRule::passes(...), SnowflakeRule::MESSAGE);
+        });
+        if ($this->app->runningInConsole()) {
+            $this->commands([DoctorCommand::class]);
+        }
+    }
+
+    /** As in `app(IdCounterInterface::class, ['name' => 'invoices'])`. Without a name, it is the counter `default`. */
+    private function bindCounter(string $interface, string $class): void
+    {
+        $this->app->bind($interface, static function ($app, array $arguments) use ($class): object {
+            $setting = static fn (string $name): mixed => $app->make('config')->get("uniflake.$name");
+            return new $class(...$arguments + [
+                'store' => $setting('store'),
+                'name' => 'default',
+                'stateDir' => $setting('state_dir'),
+                'storeTimeoutMs' => $setting('store_timeout_ms'),
+                'config' => $setting('config'),
+            ]);
+        });
     }
 }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 return [
     'env' => 'local',
+    'locale' => 'en',
     'debug' => true,
     'providers' => [
         Illuminate\Bus\BusServiceProvider::class,
@@ -11,7 +12,10 @@ return [
         Illuminate\Database\DatabaseServiceProvider::class,
         Illuminate\Filesystem\FilesystemServiceProvider::class,
         Illuminate\Foundation\Providers\ConsoleSupportServiceProvider::class,
+        Illuminate\Foundation\Providers\FoundationServiceProvider::class,
         Illuminate\Queue\QueueServiceProvider::class,
+        Illuminate\Translation\TranslationServiceProvider::class,
+        Illuminate\Validation\ValidationServiceProvider::class,
         Illuminate\View\ViewServiceProvider::class,
     ],
 ];
