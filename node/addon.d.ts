@@ -25,6 +25,7 @@ export interface Source {
   /** A function that puts an ID in `mailbox[0]`, or 0 if getting one means waiting. */
   drawer(mailbox: BigUint64Array): () => void;
   nextIds<A extends boolean>(count: string, isAsync: A): Outcome<A>;
+  close(): void;
 }
 
 export interface Generator extends Source {
@@ -36,7 +37,6 @@ export interface Generator extends Source {
   uniqid(moreEntropy: boolean): string;
   layout(): string;
   status(): string;
-  close(): void;
 }
 
 export interface Cipher {
@@ -47,12 +47,14 @@ export interface Cipher {
 export interface Backfill {
   layout(): string;
   idsAt(unixMs: Float64Array, values: string[] | undefined): BigUint64Array;
+  close(): void;
 }
 
 export interface DailyCounter {
   nextString(): string;
   /** One number, for `dailyText` to write. */
   nextNumberAsync(): Promise<BigUint64Array>;
+  close(): void;
 }
 
 export interface PublicIds {
@@ -76,11 +78,21 @@ export interface Addon {
   /** Offers the default generator these settings, which it ignores once it is open. */
   offerSettings(options: Options): void;
   defaultLayout(): string;
+  /** A function that puts in `mailbox[0]` how often generators have been opened or given settings. */
+  changeCounter(mailbox: BigUint64Array): () => void;
+  beginFake(): void;
+  endFake(): void;
+  setFakeTime(unixMs: number | undefined): void;
+  isFaking(): boolean;
   variables(): string[];
   queueWarnings(): void;
   takeWarning(): string | null;
   layoutJson(layout: string): string;
-  decodeJson(id: string, layout: string): string;
+  presetNames(): string[];
+  /** Refuses an ID that does not fit the layout. */
+  parseIdOf(id: string, layout: string): bigint;
+  /** Refuses an ID that does not fit a signed 64-bit column. */
+  parseKey(text: string): bigint;
   idAt(time: string, layout: string, isMax: boolean): bigint;
   parseTime(text: string): number;
   compose(unixMs: number, node: string, sequence: string, layout: string): bigint;

@@ -3,8 +3,10 @@
 // IDs for old rows.
 
 const { options, text, toArray, unixMs } = require('./convert.js');
+const { DISPOSE } = require('./dispose.js');
+const { InvalidInputError } = require('./errors.js');
 const { Layout } = require('./ids.js');
-const { UniflakeError, addon, reporting } = require('./native.js');
+const { addon, reporting } = require('./native.js');
 
 /** @import { BackfillSettings, FieldValue } from './index' */
 
@@ -16,7 +18,7 @@ const { UniflakeError, addon, reporting } = require('./native.js');
  */
 function batch(name, items) {
   if (typeof items === 'object' && items !== null && Symbol.iterator in items) return [...items];
-  throw new UniflakeError('invalid_input', `${name} must be a list; for one row, call idAt()`);
+  throw new InvalidInputError(`${name} must be a list; for one row, call idAt()`);
 }
 
 class Backfill {
@@ -46,7 +48,15 @@ class Backfill {
   }
 
   get layout() {
-    return new Layout(this.#backfill.layout());
+    return new Layout(reporting(() => this.#backfill.layout()));
+  }
+
+  close() {
+    this.#backfill.close();
+  }
+
+  [DISPOSE]() {
+    this.close();
   }
 }
 

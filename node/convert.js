@@ -3,7 +3,8 @@
 // JavaScript's values as the text that the core reads, and back.
 
 const { isDate } = require('node:util').types;
-const { UniflakeError, addon, call } = require('./native.js');
+const { ConfigError, InvalidInputError } = require('./errors.js');
+const { addon, call } = require('./native.js');
 
 const VARIABLES = addon.variables();
 
@@ -30,7 +31,7 @@ function unixMs(time) {
  */
 function flag(name, value) {
   if (typeof (value ?? false) === 'boolean') return value === true;
-  throw new UniflakeError('invalid_input', `${name} must be true or false, not of the type ${typeof value}`);
+  throw new InvalidInputError(`${name} must be true or false, not of the type ${typeof value}`);
 }
 
 /**
@@ -63,7 +64,7 @@ function typed(value) {
  */
 function options(settings = {}) {
   if (typeof settings !== 'object' || settings === null) {
-    throw new UniflakeError('config', 'settings are an object, such as { node: 7 }');
+    throw new ConfigError('settings are an object, such as { node: 7 }');
   }
   /** @type {import('./addon').Options} */
   const converted = { given: {}, variables: {} };

@@ -51,10 +51,6 @@ class IdGenerator extends SnowflakeSource {
   status() {
     return parsed(reporting(() => this.#generator.status()));
   }
-
-  close() {
-    this.#generator.close();
-  }
 }
 
 const shared = new IdGenerator(DEFAULT);

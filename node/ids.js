@@ -3,8 +3,11 @@
 // Layouts, reading and converting IDs, the cipher, and the forms that need no generator.
 
 const { isDate, isUint8Array } = require('node:util').types;
-const { options, pairs, parsed, text, unixMs } = require('./convert.js');
-const { UniflakeError, addon, call } = require('./native.js');
+const { pairs, parsed, text, unixMs } = require('./convert.js');
+const { isFromMap } = require('./decoder.js');
+const { InvalidInputError } = require('./errors.js');
+const { layoutOrDefault } = require('./layouts.js');
+const { addon, call } = require('./native.js');
 
 /** @import { CipherOptions, Decoded, Id, LayoutLike, LayoutParts } from './index' */
 
@@ -33,30 +36,40 @@ class Layout {
   }
 }
 
-/** @param {LayoutLike} [layout] */
-function orDefault(layout) {
-  if (layout !== undefined && layout !== null) return String(layout);
-  addon.offerSettings(options());
-  return addon.defaultLayout();
+/**
+ * @param {LayoutLike} [layout]
+ * @param {unknown} [array]
+ */
+function orDefault(layout, array) {
+  return layoutOrDefault(isFromMap(layout, array) ? undefined : layout).text;
 }
 
 /**
  * @param {Id} id
  * @param {LayoutLike} [layout]
+ * @param {unknown} [array]
  * @returns {Decoded}
  */
-function decode(id, layout) {
-  const parts = parsed(call(() => addon.decodeJson(text(id), orDefault(layout))));
-  return { ...parts, id: BigInt(parts.id), time: new Date(parts.unixMs) };
+function decode(id, layout, array) {
+  return layoutOrDefault(isFromMap(layout, array) ? undefined : layout).decode(id);
+}
+
+/**
+ * @param {string} [tz]
+ * @param {LayoutLike} [layout]
+ * @returns {[string, string]}
+ */
+function zoneAndLayout(tz, layout) {
+  return isFromMap(tz, layout) ? zoneAndLayout() : [String(tz ?? 'UTC'), orDefault(layout)];
 }
 
 /**
  * @param {Date | string} time
- * @param {LayoutLike | undefined} layout
+ * @param {string} layout
  * @param {boolean} isMax
  */
 function idAt(time, layout, isMax) {
-  return call(() => addon.idAt(String(isDate(time) ? time.toJSON() ?? time : time), orDefault(layout), isMax));
+  return call(() => addon.idAt(String(isDate(time) ? time.toJSON() ?? time : time), layout, isMax));
 }
 
 /**
@@ -88,11 +101,11 @@ class IdCipher {
   constructor(key, { tweak = '', bits = 63 } = {}) {
     const tweakBytes = typeof tweak === 'string' ? Buffer.from(tweak) : tweak;
     if (!(isUint8Array(key) || key instanceof HexKey) || !isUint8Array(tweakBytes)) {
-      throw new UniflakeError('invalid_input', 'a key is bytes, or hex for IdCipher.fromHex(); a tweak is bytes or text');
+      throw new InvalidInputError('a key is bytes, or hex for IdCipher.fromHex(); a tweak is bytes or text');
     }
     // Bytes in place of the options would otherwise be taken for no tweak at all.
     if (arguments[1] !== undefined && (typeof arguments[1] !== 'object' || isUint8Array(arguments[1]))) {
-      throw new UniflakeError('invalid_input', 'the second argument is an object: { tweak, bits }');
+      throw new InvalidInputError('the second argument is an object: { tweak, bits }');
     }
     this.#cipher = call(() => key instanceof HexKey
       ? addon.Cipher.fromHex(key.digits, tweakBytes, text(bits))
@@ -105,7 +118,7 @@ class IdCipher {
    */
   static fromHex(key, options) {
     if (typeof key !== 'string') {
-      throw new UniflakeError('invalid_input', `a key in hex is text, not of the type ${typeof key}`);
+      throw new InvalidInputError(`a key in hex is text, not of the type ${typeof key}`);
     }
     return new IdCipher(new HexKey(key), options);
   }
@@ -126,10 +139,10 @@ module.exports = {
   Layout,
   compose,
   decode,
-  /** @type {(time: Date | string, layout?: LayoutLike) => bigint} */
-  minIdAt: (time, layout) => idAt(time, layout, false),
-  /** @type {(time: Date | string, layout?: LayoutLike) => bigint} */
-  maxIdAt: (time, layout) => idAt(time, layout, true),
+  /** @type {(time: Date | string, layout?: LayoutLike, array?: unknown) => bigint} */
+  minIdAt: (time, layout, array) => idAt(time, orDefault(layout, array), false),
+  /** @type {(time: Date | string, layout?: LayoutLike, array?: unknown) => bigint} */
+  maxIdAt: (time, layout, array) => idAt(time, orDefault(layout, array), true),
   /** @param {Id} id */
   parseId: (id) => call(() => addon.parseId(text(id))),
   /** @param {Id} id */
@@ -137,9 +150,9 @@ module.exports = {
   /** @param {string} base32 */
   fromBase32: (base32) => call(() => addon.fromBase32(String(base32))),
   /** @type {(id: Id, tz?: string, layout?: LayoutLike) => string} */
-  toDated: (id, tz, layout) => call(() => addon.toDated(text(id), String(tz ?? 'UTC'), orDefault(layout))),
+  toDated: (id, tz, layout) => call(() => addon.toDated(text(id), ...zoneAndLayout(tz, layout))),
   /** @type {(dated: string, tz?: string, layout?: LayoutLike) => bigint} */
-  fromDated: (dated, tz, layout) => call(() => addon.fromDated(text(dated), String(tz ?? 'UTC'), orDefault(layout))),
+  fromDated: (dated, tz, layout) => call(() => addon.fromDated(text(dated), ...zoneAndLayout(tz, layout))),
   uuid4: () => call(addon.uuid4),
   uuid7: () => call(addon.uuid7),
   objectId: () => call(addon.objectId),

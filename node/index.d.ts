@@ -12,10 +12,58 @@ export type ErrorReason = 'exists' | 'missing' | 'unreachable';
 
 /** Any failure. The message names the cause and the fix. */
 export class UniflakeError extends Error {
-  private constructor();
+  protected constructor();
   readonly kind: ErrorKind;
   /** Which case of a `store` error this is, where that is known. */
   readonly reason: ErrorReason | null;
+}
+
+/** An argument is malformed or out of range. */
+export class InvalidInputError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'invalid_input';
+}
+/** A setting is malformed, or at odds with another or with a running process. */
+export class ConfigError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'config';
+}
+/** The clock is too far off to work with. */
+export class ClockError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'clock';
+}
+/** The state directory or file cannot be used. */
+export class StateError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'state';
+}
+/** This node is in use through another state file on this machine. */
+export class NodeConflictError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'node_conflict';
+}
+/** The store cannot be reached, is not set up, or refused the request. */
+export class StoreError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown; reason?: ErrorReason });
+  readonly kind: 'store';
+}
+/** A layout, counter or pool of nodes has run out. */
+export class ExhaustedError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'exhausted';
+}
+/** A bug in uniflake. */
+export class InternalError extends UniflakeError {
+  constructor(message: string, options?: { cause?: unknown });
+  readonly kind: 'internal';
+}
+
+// As in @types/node, so that a program needs neither that nor the library esnext.disposable.
+declare global {
+  interface SymbolConstructor {
+    readonly dispose: unique symbol;
+  }
 }
 
 /**
@@ -76,6 +124,7 @@ export interface Status {
   lastDate: string;
 }
 
+/** A plain object. In JSON, its `id` is a string. */
 export interface Decoded {
   id: bigint;
   unixMs: number;
@@ -165,6 +214,8 @@ export class IdGenerator {
   readonly layout: Layout;
   /** Releases its node at once, without waiting for the garbage collector. */
   close(): void;
+  /** Calls close(), for `using`. */
+  [Symbol.dispose](): void;
 }
 
 export interface BackfillSettings extends Settings {
@@ -185,8 +236,14 @@ export class Backfill {
    */
   idsAt(times: Iterable<Date | string>, values?: Iterable<FieldValue>): bigint[];
   readonly layout: Layout;
+  /** Releases what it holds at once. Later calls are refused. */
+  close(): void;
+  /** Calls close(), for `using`. */
+  [Symbol.dispose](): void;
 }
 
+/** For `ids.map(decode)`. */
+export function decode(id: Id, index: number, array: readonly unknown[]): Decoded;
 /** Takes an ID apart, under `layout` or else that of the default generator. */
 export function decode(id: Id, layout?: LayoutLike): Decoded;
 /**
@@ -205,12 +262,20 @@ export function parseId(text: Id): bigint;
 /** 13 lower-case characters of Crockford's base32. */
 export function toBase32(id: Id): string;
 export function fromBase32(text: string): bigint;
+/** For `ids.map(toDated)`. */
+export function toDated(id: Id, index: number, array: readonly unknown[]): string;
 /** An ID as digits that start YYYYMMDDhhmmss in a zone, such as `'Asia/Shanghai'`. The default is UTC. */
 export function toDated(id: Id, tz?: string, layout?: LayoutLike): string;
+/** For `texts.map(fromDated)`. */
+export function fromDated(text: string, index: number, array: readonly unknown[]): bigint;
 /** Reads what toDated wrote with this zone and layout. It ignores hyphens and spaces. */
 export function fromDated(text: string, tz?: string, layout?: LayoutLike): bigint;
+/** For `times.map(minIdAt)`. */
+export function minIdAt(time: Date | string, index: number, array: readonly unknown[]): bigint;
 /** The smallest ID of the tick that holds `time`. Text must carry a zone. */
 export function minIdAt(time: Date | string, layout?: LayoutLike): bigint;
+/** For `times.map(maxIdAt)`. */
+export function maxIdAt(time: Date | string, index: number, array: readonly unknown[]): bigint;
 /** The largest ID of the tick that holds `time`. Text must carry a zone. */
 export function maxIdAt(time: Date | string, layout?: LayoutLike): bigint;
 
@@ -250,6 +315,26 @@ export class PublicIds {
   /** Text with a typo or another prefix is refused as `invalid_input`. */
   decode(text: string): bigint;
 }
+
+export interface IdSchemaOptions {
+  /** Takes only these public IDs, and gives the plain ID. */
+  publicIds?: PublicIds;
+}
+
+/** A validator by version 1 of Standard Schema. */
+export interface IdSchema {
+  readonly '~standard': {
+    readonly version: 1;
+    readonly vendor: 'uniflake';
+    readonly validate: (value: unknown) =>
+      | { readonly value: bigint; readonly issues?: undefined }
+      | { readonly issues: readonly { readonly message: string }[] };
+    readonly types?: { readonly input: Id; readonly output: bigint };
+  };
+}
+
+/** Validates an ID from a request. It refuses rounded numbers, malformed text and anything over 2^63 - 1. */
+export function idSchema(options?: IdSchemaOptions): IdSchema;
 
 export interface StoreOptions extends StoreSettings {
   /** The first and the last node that may be leased. The default is all. */
@@ -300,6 +385,10 @@ export class IdCounter {
   nextIdAsync(): Promise<bigint>;
   nextIds(count: number): bigint[];
   nextIdsAsync(count: number): Promise<bigint[]>;
+  /** Releases what it holds at once. Later calls are refused. */
+  close(): void;
+  /** Calls close(), for `using`. */
+  [Symbol.dispose](): void;
 }
 
 export interface DailyCounterOptions extends StoreSettings {
@@ -315,6 +404,10 @@ export class DailyCounter {
   nextString(): string;
   /** As nextString, but off the event loop. */
   nextStringAsync(): Promise<string>;
+  /** Releases what it holds at once. Later calls are refused. */
+  close(): void;
+  /** Calls close(), for `using`. */
+  [Symbol.dispose](): void;
   /** Checks a number that someone has typed, and gives it as it was issued. It ignores hyphens and spaces. */
   static parse(text: string): string;
 }

@@ -4,16 +4,17 @@
 
 const { Backfill } = require('./backfill.js');
 const { DailyCounter } = require('./daily.js');
+const errors = require('./errors.js');
 const { IdGenerator, configure, defaultGenerator, withEnvironment } = require('./generator.js');
 const ids = require('./ids.js');
-const { UniflakeError, addon } = require('./native.js');
+const { idSchema } = require('./keys.js');
+const { addon } = require('./native.js');
 const { PublicIds } = require('./public-ids.js');
 const store = require('./store.js');
 
 /** @import { FieldValue } from './index' */
 
 exports.MAX_BATCH = addon.MAX_BATCH;
-exports.UniflakeError = UniflakeError;
 exports.IdGenerator = IdGenerator;
 exports.configure = configure;
 
@@ -33,9 +34,20 @@ exports.nextNumber = () => defaultGenerator().nextNumber();
 exports.uniqid = (prefix = '', moreEntropy = false) => defaultGenerator().uniqid(prefix, moreEntropy);
 exports.status = () => withEnvironment().status();
 
+exports.UniflakeError = errors.UniflakeError;
+exports.InvalidInputError = errors.InvalidInputError;
+exports.ConfigError = errors.ConfigError;
+exports.ClockError = errors.ClockError;
+exports.StateError = errors.StateError;
+exports.NodeConflictError = errors.NodeConflictError;
+exports.StoreError = errors.StoreError;
+exports.ExhaustedError = errors.ExhaustedError;
+exports.InternalError = errors.InternalError;
+
 exports.Backfill = Backfill;
 exports.DailyCounter = DailyCounter;
 exports.PublicIds = PublicIds;
+exports.idSchema = idSchema;
 
 exports.IdCipher = ids.IdCipher;
 exports.Layout = ids.Layout;

@@ -3,21 +3,8 @@
 // The addon, and its errors and warnings.
 
 const { join } = require('node:path');
+const { ConfigError, InternalError, classOf } = require('./errors.js');
 const { addonName } = require('./target.js');
-
-class UniflakeError extends Error {
-  /**
-   * @param {import('./index').ErrorKind} kind
-   * @param {string} message
-   * @param {ErrorOptions & { reason?: import('./index').ErrorReason }} [options]
-   */
-  constructor(kind, message, options) {
-    super(message, options);
-    this.kind = kind;
-    this.reason = options?.reason ?? null;
-  }
-}
-UniflakeError.prototype.name = 'UniflakeError';
 
 /** @returns {import('./addon').Addon} */
 function load() {
@@ -26,12 +13,15 @@ function load() {
     return require(path);
   } catch (cause) {
     const fix = 'install the package built for this platform, and mark uniflake as external in a bundler';
-    throw new UniflakeError('config', `cannot load ${path}; ${fix}`, { cause });
+    throw new ConfigError(`cannot load ${path}; ${fix}`, { cause });
   }
 }
 
 const addon = load();
 addon.queueWarnings();
+
+/** @type {{ followsClock: boolean }[]} The fakes that testing.js has turned on, the innermost last. */
+const fakes = [];
 
 /**
  * @param {unknown} error
@@ -42,10 +32,10 @@ function rethrow(error) {
   const parts = /^uniflake:(\w+):(\w*):(.*)$/s.exec(message);
   if (parts) {
     const reason = /** @type {import('./index').ErrorReason | undefined} */ (parts[2] || undefined);
-    throw new UniflakeError(/** @type {import('./index').ErrorKind} */ (parts[1]), parts[3], { reason });
+    throw new (classOf(parts[1]))(parts[3], { reason });
   }
   // The addon's own failure is a caught panic.
-  throw code === 'GenericFailure' ? new UniflakeError('internal', message) : error;
+  throw code === 'GenericFailure' ? new InternalError(message) : error;
 }
 
 /**
@@ -68,11 +58,13 @@ function emitWarnings() {
 
 /**
  * As `call`, for what may open a state file or reach a store, and so may give warnings.
+ * Every fake ID comes through here too.
  * @template T
  * @param {() => T} work
  * @returns {T}
  */
 function reporting(work) {
+  if (fakes.length > 0) addon.setFakeTime(fakes[fakes.length - 1].followsClock ? Date.now() : undefined);
   try {
     return call(work);
   } finally {
@@ -90,4 +82,4 @@ function reportingAsync(start) {
   return call(start).catch(rethrow).finally(emitWarnings);
 }
 
-module.exports = { UniflakeError, addon, call, reporting, reportingAsync };
+module.exports = { addon, call, fakes, reporting, reportingAsync };

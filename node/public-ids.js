@@ -4,13 +4,14 @@
 
 const { isUint8Array } = require('node:util').types;
 const { text } = require('./convert.js');
-const { UniflakeError, addon, call } = require('./native.js');
+const { InvalidInputError } = require('./errors.js');
+const { addon, call } = require('./native.js');
 
 /** @param {unknown} key */
 function keyBytes(key) {
   if (typeof key === 'string') return Buffer.from(key);
   if (isUint8Array(key)) return key;
-  throw new UniflakeError('invalid_input', `a key is text or bytes, not of the type ${typeof key}`);
+  throw new InvalidInputError(`a key is text or bytes, not of the type ${typeof key}`);
 }
 
 class PublicIds {
@@ -22,10 +23,10 @@ class PublicIds {
    */
   constructor(prefix, keys) {
     if (typeof prefix !== 'string') {
-      throw new UniflakeError('invalid_input', `a prefix is text, not of the type ${typeof prefix}`);
+      throw new InvalidInputError(`a prefix is text, not of the type ${typeof prefix}`);
     }
     if (!Array.isArray(keys)) {
-      throw new UniflakeError('invalid_input', 'keys must be a list, even of one key: [key]');
+      throw new InvalidInputError('keys must be a list, even of one key: [key]');
     }
     this.#publicIds = call(() => new addon.PublicIds(prefix, Array.from(keys, keyBytes)));
     this.prefix = this.#publicIds.prefix();

@@ -3,7 +3,8 @@
 // Drawing IDs through the mailbox, for generators and counters.
 
 const { text, toArray } = require('./convert.js');
-const { reporting, reportingAsync } = require('./native.js');
+const { DISPOSE } = require('./dispose.js');
+const { addon, reporting, reportingAsync } = require('./native.js');
 
 /** @import { FieldValue } from './index' */
 
@@ -40,7 +41,17 @@ class IdSource {
 
   /** @param {number} count */
   async nextIdsAsync(count) {
+    // A fake belongs to this thread.
+    if (addon.isFaking()) return this.nextIds(count);
     return toArray(await reportingAsync(() => this.#source.nextIds(text(count), true)));
+  }
+
+  close() {
+    this.#source.close();
+  }
+
+  [DISPOSE]() {
+    this.close();
   }
 }
 
@@ -92,6 +103,7 @@ class SnowflakeSource extends IdSource {
    * @param {number} count
    */
   async nextIdsForAsync(value, count) {
+    if (addon.isFaking()) return this.nextIdsFor(value, count);
     return toArray(await reportingAsync(() => this.#generator.nextIdsFor(text(value), text(count), true)));
   }
 }

@@ -1,20 +1,23 @@
 //! Generators.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use napi::Env;
 use napi::bindgen_prelude::{BigUint64Array, Unknown};
 use napi_derive::napi;
 use uniflake::{Error, ErrorKind, IdGenerator, internal};
 
+use crate::closable::Closable;
 use crate::convert::{self, Options, guarded};
 use crate::fast::drawer;
 use crate::job::{self, Outcome};
 
-/// `None` once closed.
+/// Whether `configure` has succeeded. Under fake IDs it leaves the default generator unopened, and
+/// no offer may replace its settings then either.
+static IS_CONFIGURED: AtomicBool = AtomicBool::new(false);
+
 #[napi]
-pub struct Generator(Rc<RefCell<Option<IdGenerator>>>);
+pub struct Generator(Closable<IdGenerator>);
 
 #[napi]
 impl Generator {
@@ -26,25 +29,18 @@ impl Generator {
             Some(options) => IdGenerator::new(&options.settings()?),
             None => Ok(IdGenerator::global().clone()),
         })?;
-        Ok(Self(Rc::new(RefCell::new(Some(generator)))))
-    }
-
-    fn open(&self) -> uniflake::Result<IdGenerator> {
-        self.0
-            .borrow()
-            .clone()
-            .ok_or_else(|| Error::new(ErrorKind::InvalidInput, "this generator has been closed"))
+        Ok(Self(Closable::new("generator", generator)))
     }
 
     #[napi(catch_unwind)]
     pub fn drawer(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
-        let generator = Rc::clone(&self.0);
-        drawer(&env, mailbox, move |_| generator.borrow().as_ref()?.try_next_id())
+        let generator = self.0.clone();
+        drawer(&env, mailbox, move |_| generator.if_open(IdGenerator::try_next_id))
     }
 
     #[napi(catch_unwind)]
     pub fn next_ids(&self, env: Env, count: String, is_async: bool) -> napi::Result<Outcome> {
-        let generator = guarded(|| self.open())?;
+        let generator = guarded(|| self.0.open())?;
         if is_async {
             return job::draw_later(&env, generator.into(), &count);
         }
@@ -54,9 +50,9 @@ impl Generator {
     /// The caller leaves the value in the mailbox as a float, which must be a safe integer.
     #[napi(catch_unwind)]
     pub fn drawer_for(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
-        let generator = Rc::clone(&self.0);
+        let generator = self.0.clone();
         drawer(&env, mailbox, move |bits| {
-            generator.borrow().as_ref()?.try_next_id_for(f64::from_bits(bits) as u64)
+            generator.if_open(|open| open.try_next_id_for(f64::from_bits(bits) as u64))
         })
     }
 
@@ -68,7 +64,7 @@ impl Generator {
         count: String,
         is_async: bool,
     ) -> napi::Result<Outcome> {
-        let (generator, value) = guarded(|| Ok((self.open()?, convert::value(&value)?)))?;
+        let (generator, value) = guarded(|| Ok((self.0.open()?, convert::value(&value)?)))?;
         if is_async {
             return job::draw_later(&env, internal::IdSource::for_value(generator, value), &count);
         }
@@ -77,13 +73,13 @@ impl Generator {
 
     #[napi(catch_unwind)]
     pub fn next_base32(&self) -> napi::Result<String> {
-        guarded(|| self.open()?.next_base32())
+        guarded(|| self.0.open()?.next_base32())
     }
 
     #[napi(catch_unwind)]
     pub fn next_number(&self) -> napi::Result<f64> {
         guarded(|| {
-            let generator = self.open()?;
+            let generator = self.0.open()?;
             let layout = generator.layout()?;
             if layout.bits() > f64::MANTISSA_DIGITS {
                 let message = format!(
@@ -97,36 +93,46 @@ impl Generator {
 
     #[napi(catch_unwind)]
     pub fn uniqid(&self, more_entropy: bool) -> napi::Result<String> {
-        guarded(|| self.open()?.uniqid("", more_entropy))
+        guarded(|| self.0.open()?.uniqid("", more_entropy))
     }
 
     #[napi(catch_unwind)]
     pub fn layout(&self) -> napi::Result<String> {
-        guarded(|| Ok(self.open()?.layout()?.to_string()))
+        guarded(|| Ok(self.0.open()?.layout()?.to_string()))
     }
 
     #[napi(catch_unwind)]
     pub fn status(&self) -> napi::Result<String> {
-        guarded(|| Ok(self.open()?.status()?.to_json()))
+        guarded(|| Ok(self.0.open()?.status()?.to_json()))
     }
 
     #[napi(catch_unwind)]
     pub fn close(&self) {
-        self.0.take();
+        self.0.close();
     }
 }
 
 #[napi(catch_unwind)]
 pub fn configure(options: Options) -> napi::Result<()> {
-    guarded(|| uniflake::configure(&options.settings()?))
+    guarded(|| uniflake::configure(&options.settings()?))?;
+    IS_CONFIGURED.store(true, SeqCst);
+    Ok(())
 }
 
 /// Offers the default generator these settings, which it ignores once it is open.
 #[napi(catch_unwind)]
 pub fn offer_settings(options: Options) -> napi::Result<()> {
-    guarded(|| {
-        options.settings().map(|offer| internal::defer_unless_open(IdGenerator::global(), offer))
-    })
+    let offer = guarded(|| options.settings())?;
+    if !IS_CONFIGURED.load(SeqCst) {
+        internal::defer_unless_open(IdGenerator::global(), offer);
+    }
+    Ok(())
+}
+
+/// A function that puts in `mailbox[0]` how often generators have been opened or given settings.
+#[napi(catch_unwind)]
+pub fn change_counter(env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
+    drawer(&env, mailbox, |_| Some(internal::change_count()))
 }
 
 #[napi(catch_unwind)]

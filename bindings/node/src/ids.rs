@@ -10,9 +10,21 @@ pub fn layout_json(layout: String) -> napi::Result<String> {
     guarded(|| Ok(layout.parse::<Layout>()?.to_json()))
 }
 
+/// The names from which `node/presets.js` is generated.
 #[napi(catch_unwind)]
-pub fn decode_json(id: String, layout: String) -> napi::Result<String> {
-    guarded(|| Ok(layout.parse::<Layout>()?.decode(uniflake::parse_id(&id)?)?.to_json()))
+pub fn preset_names() -> Vec<String> {
+    Layout::presets().map(|layout| layout.to_string()).collect()
+}
+
+/// Reads an ID that must fit the layout.
+#[napi(catch_unwind)]
+pub fn parse_id_of(id: String, layout: String) -> napi::Result<u64> {
+    guarded(|| Ok(layout.parse::<Layout>()?.decode(uniflake::parse_id(&id)?)?.id()))
+}
+
+#[napi(catch_unwind)]
+pub fn parse_key(text: String) -> napi::Result<u64> {
+    guarded(|| internal::parse_key(&text))
 }
 
 #[napi(catch_unwind)]

@@ -3,8 +3,10 @@
 //! The package in `node/` hands over IDs and other integers as decimal text, for the core to read.
 
 pub mod backfill;
+mod closable;
 mod convert;
 pub mod daily;
+pub mod fake;
 pub mod fast;
 pub mod generator;
 pub mod ids;

@@ -6,34 +6,41 @@ use napi_derive::napi;
 use uniflake::internal::{self, parse_nodes, parse_number};
 use uniflake::{CounterSpec, IdCounter, StoreAdmin};
 
+use crate::closable::Closable;
 use crate::convert::{self, Options, guarded};
 use crate::fast::drawer;
 use crate::job::{self, Outcome};
 
 #[napi]
-pub struct Counter(IdCounter);
+pub struct Counter(Closable<IdCounter>);
 
 #[napi]
 impl Counter {
     #[napi(constructor, catch_unwind)]
     pub fn new(options: Options, name: String, mode: String) -> napi::Result<Self> {
         internal::refill_in_background();
-        guarded(|| IdCounter::with_settings(&name, mode.parse()?, &options.settings()?).map(Self))
+        guarded(|| IdCounter::with_settings(&name, mode.parse()?, &options.settings()?))
+            .map(|counter| Self(Closable::new("counter", counter)))
     }
 
     #[napi(catch_unwind)]
     pub fn drawer(&self, env: Env, mailbox: BigUint64Array) -> napi::Result<Unknown<'static>> {
         let counter = self.0.clone();
-        drawer(&env, mailbox, move |_| counter.try_next_id())
+        drawer(&env, mailbox, move |_| counter.if_open(IdCounter::try_next_id))
     }
 
     #[napi(catch_unwind)]
     pub fn next_ids(&self, env: Env, count: String, is_async: bool) -> napi::Result<Outcome> {
-        let counter = self.0.clone();
+        let counter = guarded(|| self.0.open())?;
         if is_async {
             return job::draw_later(&env, counter.into(), &count);
         }
         job::run(&env, false, move || counter.next_ids(convert::count(&count)?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn close(&self) {
+        self.0.close();
     }
 }
 

@@ -1,0 +1,10 @@
+// `uniflake/drizzle` for `import`. drizzle.d.mts has the docs.
+
+import { sql } from 'drizzle-orm';
+import * as mysql from 'drizzle-orm/mysql-core';
+import * as pg from 'drizzle-orm/pg-core';
+import { columns } from './drizzle-columns.js';
+
+export { PublicIds } from './index.js';
+export const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg.customType, pg.PgDialect, 'text');
+export const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql.customType, mysql.MySqlDialect, 'char');

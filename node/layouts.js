@@ -1,0 +1,88 @@
+'use strict';
+
+// What the core has said of layouts, kept so that decoding need not ask again.
+
+const { options, parsed, text } = require('./convert.js');
+const { Decoder } = require('./decoder.js');
+const { addon, call } = require('./native.js');
+
+/** @import { Id, LayoutLike } from './index' */
+
+/** Layouts may come from users' input, so their number is bounded. */
+const MAX_KEPT = 256;
+
+class KnownLayout {
+  #decoder;
+
+  /** @param {string} layout */
+  constructor(layout) {
+    this.text = layout;
+    this.#decoder = new Decoder(parsed(call(() => addon.layoutJson(layout))));
+  }
+
+  /** @param {Id} id */
+  decode(id) {
+    return this.#decoder.tryDecode(id) ?? this.#decodeSlowly(id);
+  }
+
+  /** @param {Id} id */
+  #decodeSlowly(id) {
+    return this.#decoder.decode(call(() => addon.parseIdOf(text(id), this.text)));
+  }
+}
+
+/** @type {Map<string, KnownLayout>} */
+const kept = new Map();
+
+/** @param {string} layout */
+function named(layout) {
+  let known = kept.get(layout);
+  if (known === undefined) {
+    if (kept.size === MAX_KEPT) kept.clear();
+    kept.set(layout, known = new KnownLayout(layout));
+  }
+  return known;
+}
+
+const mailbox = new BigUint64Array(new ArrayBuffer(8));
+const halves = new Int32Array(mailbox.buffer);
+const fetchChangeCount = addon.changeCounter(mailbox);
+
+/** Changes whenever any thread opens a generator or gives it settings. */
+function changeCount() {
+  fetchChangeCount();
+  return halves[0] ^ halves[1];
+}
+
+/**
+ * The default generator's layout. Until that is open, the layout follows two variables and the
+ * settings file. The file is read again once the running code has returned or awaited.
+ * @type {{ known: KnownLayout, count: number, isOpen: boolean, variable?: string, file?: string } | undefined}
+ */
+let current;
+
+function askForDefault() {
+  const before = changeCount();
+  call(() => addon.offerSettings(options()));
+  const count = changeCount();
+  const known = named(call(addon.defaultLayout));
+  // Only an unopened generator takes the offer, which counts as a change.
+  const isOpen = count === before;
+  if (!isOpen && (current === undefined || current.isOpen)) Promise.resolve().then(() => { current = undefined; });
+  current = { known, count, isOpen, variable: process.env.UNIFLAKE_LAYOUT, file: process.env.UNIFLAKE_CONFIG };
+  return known;
+}
+
+/**
+ * This layout, or else the default generator's.
+ * @param {LayoutLike | null} [layout]
+ */
+function layoutOrDefault(layout) {
+  if (layout !== undefined && layout !== null) return named(String(layout));
+  if (current === undefined || current.count !== changeCount()) return askForDefault();
+  if (current.isOpen) return current.known;
+  const isSame = current.variable === process.env.UNIFLAKE_LAYOUT && current.file === process.env.UNIFLAKE_CONFIG;
+  return isSame ? current.known : askForDefault();
+}
+
+module.exports = { layoutOrDefault };
