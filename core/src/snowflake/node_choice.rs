@@ -8,6 +8,7 @@ use crate::store::Endpoint;
 use crate::warning::warn_once;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each open stream")]
 pub(crate) enum NodeChoice {
     Set(u64),
     /// Also for a layout with no node field, whose one node is 0.
