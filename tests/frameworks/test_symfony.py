@@ -26,7 +26,7 @@ CREATE_SCHEMA = (
 class App:
     def __init__(self, root):
         self.root = root
-        self.variables = {"ID_KEY": shop.KEY, "UNIFLAKE_NODE": "701", "UNIFLAKE_STATE_DIR": str(root / "state")}
+        self.variables = {"ID_KEY": shop.KEY, "UNIFLAKE_NODE": "761", "UNIFLAKE_STATE_DIR": str(root / "state")}
         shutil.copytree(Path(__file__).parent / "symfony", root, dirs_exist_ok=True)
         write_recipe("Symfony", root, "symfony.md")
         self.config = root / "config/packages/shop.yaml"
@@ -228,9 +228,9 @@ def test_settings_are_read_at_run_time_and_need_neither_the_library_nor_doctrine
     assert "uniflake-install" in app.failure(BOOT + "Uniflake::nextId();")
     app.install_library()
     assert "5000" in app.failure(BOOT + "Uniflake::nextId();")
-    app.variables["NODE"] = "702"
+    app.variables["NODE"] = "762"
     for status in app.evaluate(BOOT + "return [$services->get('ids')->status(), Uniflake::status()];"):
-        assert (status["layout"], status["node"], status["maxLeadMs"]) == ("discord", 702, 250)
+        assert (status["layout"], status["node"], status["maxLeadMs"]) == ("discord", 762, 250)
 
 
 def test_warnings_go_to_the_log(app):
