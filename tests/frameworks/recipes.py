@@ -1,4 +1,4 @@
-"""The code in docs/frameworks.md, and a client for the orders API that every recipe serves."""
+"""The code in the manual's pages on frameworks, and a client for the orders API that every recipe serves."""
 
 import http.client
 import json
@@ -15,7 +15,7 @@ import uniflake
 from support import ROOT, scaled, wait_until
 
 
-def write_recipe(heading, directory, page="frameworks.md"):
+def write_recipe(heading, directory, page):
     """Writes each block whose first line names a file, and returns the commands in the shell blocks."""
     section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     commands = []
