@@ -1,17 +1,17 @@
 """The Node recipe, as it stands and bundled."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
 from recipes import serving, write_recipe
 
 import uniflake
-from support import ROOT, free_port, run
+from support import free_port, run
+from support.node import MODULES, install_package
 from support.process import PROGRAMS
 
-MODULES = ROOT / "tests/node_modules"
+PAGE = "frameworks-node.md"
 WEBPACK = """
 require('webpack')(require('./webpack.config.js'), (error, stats) => {
   if (error || stats.hasErrors()) throw error ?? new Error(stats.toString());
@@ -22,12 +22,8 @@ require('webpack')(require('./webpack.config.js'), (error, stats) => {
 @pytest.fixture
 def app(tmp_path):
     app = tmp_path / "app"
-    write_recipe("Node", app)
-    shutil.copytree(ROOT / "node", app / "node_modules/uniflake/node")
-    shutil.copy(ROOT / "package.json", app / "node_modules/uniflake")
-    for name in ("pg", "webpack"):
-        (app / "node_modules" / name).symlink_to(MODULES / name)
-    return app
+    write_recipe("Node", app, PAGE)
+    return install_package(app, "pg", "webpack")
 
 
 @pytest.fixture
@@ -62,7 +58,7 @@ def test_ids_go_through_json_and_come_back_exactly(serve, postgres):
 
 @pytest.mark.parametrize("bundler", ["esbuild", "webpack"])
 def test_a_bundle_runs_beside_the_package_alone(app, env, serve, postgres, bundler):
-    [esbuild] = write_recipe("Bundlers", app)
+    [esbuild] = write_recipe("Bundlers", app, PAGE)
     run(*(esbuild if bundler == "esbuild" else ["node", "-e", WEBPACK]), cwd=app, env=env)
     (app / "node_modules/pg").unlink()
     with serve("dist/main.js") as orders:
@@ -71,7 +67,7 @@ def test_a_bundle_runs_beside_the_package_alone(app, env, serve, postgres, bundl
 
 @pytest.mark.parametrize("bundler", ["esbuild", "webpack"])
 def test_a_bundle_that_includes_the_package_says_what_to_change(app, env, bundler):
-    [esbuild] = write_recipe("Bundlers", app)
+    [esbuild] = write_recipe("Bundlers", app, PAGE)
     esbuild.remove("--external:uniflake")
     config = app / "webpack.config.js"
     config.write_text(config.read_text().replace("uniflake: 'commonjs uniflake', ", ""))

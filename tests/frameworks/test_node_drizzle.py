@@ -1,0 +1,103 @@
+"""`uniflake/drizzle`, and the application in the manual."""
+
+import pytest
+import shop
+from recipes import serving, write_recipe
+
+from support import free_port, run
+from support.node import in_a_pod, install_package
+from support.process import PROGRAMS
+
+TABLES = [
+    "CREATE TABLE customers (id bigint PRIMARY KEY, name text NOT NULL)",
+    "CREATE TABLE orders (id bigint PRIMARY KEY, customer_id bigint NOT NULL REFERENCES customers (id), item text)",
+]
+SERVER = """import { serve } from '@hono/node-server';
+import app from './app.mjs';
+serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(process.env.PORT) });"""
+NESTED = """const assert = require('node:assert/strict');
+const { eq, inArray, relations } = require('drizzle-orm');
+const [dialect, mode, url, version] = process.argv.slice(1);
+const core = require(`drizzle-orm/${dialect}-core`);
+const { [`${dialect}Snowflake`]: column, [`${dialect}SnowflakeKey`]: key, PublicIds } = require('uniflake/drizzle');
+const { drizzle } = require(dialect === 'pg' ? 'drizzle-orm/node-postgres' : 'drizzle-orm/mysql2');
+
+const publicIds = new PublicIds('ord', ['00'.repeat(16)]);
+let last = 2n ** 63n - 4n;
+const generator = { nextId: () => ++last };
+const table = core[`${dialect}Table`];
+const customers = table('customers', { name: core.text(), id: key({ generator }) });
+const orders = table('orders', { id: key('id', { publicIds }), customerId: column(), item: core.text() });
+const schema = {
+  customers,
+  orders,
+  ofCustomers: relations(customers, ({ many }) => ({ orders: many(orders) })),
+  ofOrders: relations(orders, ({ one }) => ({
+    customer: one(customers, { fields: [orders.customerId], references: [customers.id] }),
+  })),
+};
+const open = (connection) => drizzle({ connection, schema, mode, casing: 'snake_case' });
+
+(async () => {
+  const db = open(url);
+  await db.insert(customers).values([{ name: 'Ann' }, { name: 'Bob' }, { name: 'Cy' }]);
+  const bob = { name: 'Bob', id: String(2n ** 63n - 2n) };
+  assert.deepEqual(await db.select().from(customers).where(eq(customers.id, bob.id)), [bob]);
+  await db.insert(orders).values({ customerId: bob.id, item: 'tea' });
+  const [order] = await db.select().from(orders);
+  assert.deepEqual(await db.select().from(orders).where(inArray(orders.id, [order.id])), [order]);
+  await assert.rejects(async () => db.select().from(customers).where(eq(customers.id, `${bob.id}abc`)), /not an ID/);
+
+  const nested = db.query.orders.findFirst({ with: { customer: { with: { orders: { columns: { item: false } } } } } });
+  if (version.includes('MariaDB')) {
+    // It cannot run the subqueries that Drizzle writes for relations, whatever the columns.
+    await assert.rejects(nested, ({ cause }) => ['ER_BAD_FIELD_ERROR', 'ER_PARSE_ERROR'].includes(cause.code));
+    assert.equal(nested.toSQL().sql.match(/cast\\(\\S+ as char\\)/g).length, 3);
+  } else {
+    assert.deepEqual(await nested, { ...order, customer: { ...bob, orders: [{ id: order.id, customerId: bob.id }] } });
+  }
+  if (dialect === 'mysql') {
+    const rounding = open({ uri: url });
+    await assert.rejects(rounding.select().from(customers), /supportBigNumbers/);
+    await rounding.$client.end();
+  }
+  console.log(String(publicIds.decode(order.id)));
+  await db.$client.end();
+})();"""
+
+
+@pytest.fixture
+def app(tmp_path):
+    write_recipe("Drizzle", tmp_path, "frameworks-node.md")
+    return install_package(tmp_path, "drizzle-orm", "hono", "@hono")
+
+
+@pytest.fixture
+def shop_env(env, postgres):
+    for table in TABLES:
+        postgres.query(table)
+    return env | {"DATABASE_URL": postgres.url, "ID_KEY": shop.KEY}
+
+
+def test_the_shop(app, shop_env, postgres):
+    shop.check_lines(app / "schema.mjs", app / "app.mjs")
+    (app / "server.mjs").write_text(SERVER)
+    port = free_port()
+    with serving([PROGRAMS["node"], "server.mjs"], port, app, shop_env | {"PORT": str(port)}) as client:
+        shop.check(client, postgres, "orders", "customerId")
+
+
+def test_the_shops_unit_test_passes_in_a_pod(app, shop_env, postgres):
+    assert shop.FROZEN_TIME in (app / "app.test.mjs").read_text()
+    run(PROGRAMS["node"], "--test", "app.test.mjs", cwd=app, env=in_a_pod(shop_env))
+    assert postgres.query("SELECT id FROM customers") == [(shop.FROZEN_ID,)]
+
+
+@pytest.mark.parametrize(("dialect", "mode"), [("pg", "default"), ("mysql", "default"), ("mysql", "planetscale")])
+def test_neighbouring_ids_stay_exact(app, env, request, dialect, mode):
+    database = request.getfixturevalue("postgres" if dialect == "pg" else "mysql")
+    for table in TABLES:
+        database.query(table)
+    [(version,)] = database.query("SELECT version()")
+    id = run(PROGRAMS["node"], "-e", NESTED, dialect, mode, database.url, version, cwd=app, env=env, timeout=120)
+    assert list(database.query("SELECT id, customer_id FROM orders")) == [(int(id), 2**63 - 2)]
