@@ -91,7 +91,7 @@ impl Direct {
         let all_ran_out = failures.iter().all(|error| error.kind() == ErrorKind::Exhausted);
         let causes: Vec<String> = failures.iter().map(Error::to_string).collect();
         let kind = if all_ran_out { ErrorKind::Exhausted } else { ErrorKind::Store };
-        let error = Error::new(kind, causes.join("; and "));
+        let error = Error::new(kind, causes.join("; and ")).caused_by(failures[0].clone());
         // A reason holds for the counter only if it holds for every server.
         Err(match failures[0].reason() {
             Some(reason) if failures.iter().all(|it| it.reason() == Some(reason)) => {
