@@ -1,7 +1,7 @@
 //! How a command fails, and its exit code.
 
+use std::ffi::OsString;
 use std::io;
-use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use uniflake::{Error, ErrorKind, ErrorReason};
@@ -14,6 +14,9 @@ Exit codes:
   1  bad rows, or the doctor found a problem   6  node conflict     10  cannot write the output
   2  wrong usage or input                      7  store
   3  wrong settings      4  clock              8  exhausted";
+
+/// The exit code for a bug in uniflake.
+pub const BUG: u8 = 9;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -55,11 +58,11 @@ pub fn error_json(kind: &str, reason: Option<ErrorReason>, message: &str) -> Val
 }
 
 impl Failure {
-    pub fn report(self, as_json: bool) -> ExitCode {
+    pub fn report(self, as_json: bool) -> u8 {
         let (code, kind, reason, message) = match self {
-            Self::Findings => return ExitCode::FAILURE,
+            Self::Findings => return 1,
             Self::Output(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {
-                return ExitCode::SUCCESS;
+                return 0;
             }
             Self::Output(cause) => {
                 (10, "output", None, format!("cannot write the output: {cause}"))
@@ -73,7 +76,7 @@ impl Failure {
         } else {
             log(message);
         }
-        ExitCode::from(code)
+        code
     }
 }
 
@@ -86,19 +89,19 @@ fn code_of(kind: ErrorKind) -> u8 {
         ErrorKind::NodeConflict => 6,
         ErrorKind::Store => 7,
         ErrorKind::Exhausted => 8,
-        _ => 9,
+        _ => BUG,
     }
 }
 
 /// Prints help, or what is wrong with the command line.
-pub fn report_usage(usage: &clap::Error) -> ExitCode {
+pub fn report_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
     if !usage.use_stderr() {
         let _ = usage.print();
-        return ExitCode::SUCCESS;
+        return 0;
     }
     // The message repeats a misplaced argument, which may be a URL with a password.
     let mut message = usage.to_string();
-    for argument in std::env::args_os() {
+    for argument in arguments {
         if let Some((_, address)) = argument.to_string_lossy().split_once("://")
             && address.contains('@')
         {
@@ -106,5 +109,5 @@ pub fn report_usage(usage: &clap::Error) -> ExitCode {
         }
     }
     crate::output::log_line(message.trim_end());
-    ExitCode::from(code_of(ErrorKind::InvalidInput))
+    code_of(ErrorKind::InvalidInput)
 }

@@ -88,7 +88,7 @@ pub mod internal {
     };
     pub use crate::time::{Zone, format_time, from_unix_ms, system_time, unix_ms};
     pub use crate::waiters::{IdSource, Waiters};
-    pub use crate::warning::{has_warning, queue_warnings, take_warning};
+    pub use crate::warning::{has_warning, queue_warnings, take_over_process, take_warning};
 }
 
 /// An ID from the default generator. See [`IdGenerator::next_id`].

@@ -45,6 +45,13 @@ pub fn queue_warnings() {
     ARE_QUEUED.store(true, Relaxed);
 }
 
+/// For the command, when it runs inside an interpreter: undoes [`queue_warnings`], and lets Ctrl-C
+/// end the process, since the interpreter will get no turn to handle it.
+pub fn take_over_process() {
+    ARE_QUEUED.store(false, Relaxed);
+    crate::os::reset_stop_signals();
+}
+
 /// Whether [`take_warning`] has one to give.
 pub fn has_warning() -> bool {
     HAS_QUEUED.load(Relaxed)

@@ -8,6 +8,7 @@
 
 mod backfill;
 mod cipher;
+mod command;
 mod convert;
 mod daily;
 mod default;

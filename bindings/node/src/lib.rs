@@ -3,6 +3,7 @@
 //! The package in `node/` hands over IDs and other integers as decimal text, for the core to read.
 
 pub mod backfill;
+pub mod command;
 mod convert;
 pub mod daily;
 pub mod fast;

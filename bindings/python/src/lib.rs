@@ -18,6 +18,12 @@ mod time;
 use pyo3::prelude::*;
 use pyo3::types::PyCFunction;
 
+/// Runs the `uniflake` command, and returns its exit code.
+#[pyfunction(name = "_run_command")]
+fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| uniflake_cli::main(&arguments))
+}
+
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     uniflake::internal::queue_warnings();
@@ -27,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     fake::register(module)?;
     arrays::register(module)?;
     asynchronous::register(module)?;
+    add_functions!(module: run_command);
     module.add_class::<backfill::Backfill>()?;
     cipher::register(module)?;
     fast::register(module)?;

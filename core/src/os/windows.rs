@@ -154,3 +154,6 @@ pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
 }
 
 pub(crate) fn block_signals() {}
+
+/// A console's handlers run on a thread of their own, and by default end the process.
+pub(crate) fn reset_stop_signals() {}
