@@ -3,9 +3,11 @@
 //! The package in `node/` hands over IDs and other integers as decimal text, for the core to read.
 
 pub mod backfill;
+mod closable;
 pub mod command;
 mod convert;
 pub mod daily;
+pub mod fake;
 pub mod fast;
 pub mod generator;
 pub mod ids;
