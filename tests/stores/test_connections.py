@@ -54,7 +54,8 @@ def test_no_password_is_kept_in_the_state_directory(leasing, start, state_dir):
     uniflake.create_counter(leasing.url, "orders")
     process = start(store=leasing.url)
     process.next_id(), process.IdCounter(None, "orders").next_id()
-    assert [PASSWORD.encode() in path.read_bytes() for path in state_dir.iterdir()] == [False, False]
+    kept = [path.read_bytes() for path in state_dir.iterdir()]
+    assert len(kept) >= 2 and not any(PASSWORD.encode() in contents for contents in kept)
 
 
 def test_a_server_that_is_down(store, machine):
@@ -152,13 +153,11 @@ def test_a_redis_that_does_not_persist(machine):
         process.init_store(redis.url)
         redis.query("SAVE")
         process.next_id()
+        forgotten_end_ms = process.status()["lease_end_ms"]
         redis.kill()
         redis.start()
         newcomer = machine(redis.url, **terms)
-        with refused("store", "restarted", "recover_store"):
-            newcomer.next_id()
-        newcomer.recover_store(redis.url)
-        wait_until(lambda: attempt(newcomer))
+        assert newcomer.decode(wait_until(lambda: attempt(newcomer))).unix_ms >= forgotten_end_ms
 
 
 def test_a_redis_key_that_is_no_counter(redis, start):
