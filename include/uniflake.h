@@ -151,6 +151,10 @@ uniflake_result uniflake_cipher_decrypt(const struct uniflake_cipher *cipher,
 // Releases a cipher.
 void uniflake_cipher_free(struct uniflake_cipher *cipher);
 
+// Runs the `uniflake` command, and returns its exit code. The arguments are as `main` gets them.
+// It takes over the process's warnings and signals, so the process should then exit.
+int uniflake_main(int argc, const char *const *argv);
+
 // Releases a string that came through a `char **out`.
 void uniflake_string_free(char *string);
 
@@ -434,6 +438,10 @@ const char *uniflake_error_kind(uniflake_result result);
 
 // The library's version, such as "0.1.0".
 const char *uniflake_version(void);
+
+// A hash of the library's version and declarations. A host that declares the functions at run
+// time, as PHP does, compares it with its own to detect a library from another build.
+uint32_t uniflake_fingerprint(void);
 
 // Sets a new store up, once, to lease `nodes`: a range like "100-1023", or null for all.
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);

@@ -52,6 +52,7 @@ uniflake_result uniflake_cipher_decrypt(const struct uniflake_cipher *cipher,
                                         uint64_t id,
                                         uint64_t *out);
 void uniflake_cipher_free(struct uniflake_cipher *cipher);
+int uniflake_main(int argc, const char *const *argv);
 void uniflake_string_free(char *string);
 uniflake_result uniflake_daily_counter_new(const struct uniflake_settings *settings,
                                            const char *name,
@@ -175,6 +176,7 @@ const char *uniflake_last_error(void);
 const char *uniflake_last_error_reason(void);
 const char *uniflake_error_kind(uniflake_result result);
 const char *uniflake_version(void);
+uint32_t uniflake_fingerprint(void);
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);
 uniflake_result uniflake_init_store_if_missing(const struct uniflake_settings *settings,
                                                const char *nodes);

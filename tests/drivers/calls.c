@@ -407,6 +407,14 @@ static void for_hosts(void) {
     FAILS(uniflake_layout_shifts("nonsense", &string), CONFIG);
 }
 
+static void command(void) {
+    const char *version[] = {"uniflake", "--version"}, *unknown[] = {"uniflake", "--nonsense"};
+    assert(uniflake_fingerprint() != 0);
+    assert(uniflake_main(2, version) == 0);
+    assert(uniflake_main(2, unknown) == 2);
+    assert(uniflake_main(2, NULL) == 2);
+}
+
 int main(int count, char **arguments) {
     assert(count == 2 && !*uniflake_last_error());
     generators();
@@ -429,5 +437,6 @@ int main(int count, char **arguments) {
     uniflake_public_ids_free(NULL);
     uniflake_settings_free(NULL);
     uniflake_string_free(NULL);
+    command();
     return 0;
 }

@@ -108,5 +108,6 @@ def test_composer_from_git(repository, project, env):
     before = subprocess.run(["php", *PHP], cwd=project, env=env, capture_output=True, text=True)
     assert before.returncode != 0 and "run vendor/bin/uniflake-install" in before.stdout + before.stderr
     advice = run("vendor/bin/uniflake-install", cwd=project, env=env)
-    assert f'ffi.preload="{project}/vendor/uniflake/uniflake/php/lib/uniflake.h"' in advice
+    assert "ffi.enable=true" in advice and not (project / "vendor/uniflake/uniflake/target").exists()
     assert_prints_an_id("php", *PHP, cwd=project, env=env)
+    assert_prints_an_id("vendor/bin/uniflake", "next", cwd=project, env=env)

@@ -18,19 +18,24 @@ class Site:
         root.chmod(0o755)
         for folder in ("php", "include"):
             shutil.copytree(packages / folder, root / folder)
-        advice = run("php", root / "php/bin/uniflake-install", packages / "php/lib/libuniflake.so")
-        lines = [line for line in advice.splitlines() if line.startswith(("ffi.", "opcache.")) and " " not in line]
-        self.modes = {"preload": "\n".join(lines), "true": "ffi.enable=true"}
+        run("php", root / "php/bin/uniflake-install", packages / "php/lib/libuniflake.so")
+        classes = f'opcache.preload="{root}/php/preload.php"\nopcache.preload_user=www-data'
+        self.modes = {
+            # The lines that version 0.1.0 advised, which preload the library as well as the classes.
+            "preload": f'ffi.enable=preload\nffi.preload="{root}/php/lib/uniflake.h"\n{classes}',
+            "classes": classes,
+            "true": "ffi.enable=true",
+        }
         self.state_dir = root / "state"
 
     def page(self, name, source):
         (self.root / name).write_text(f"<?php use Uniflake\\Uniflake; require __DIR__ . '/php/autoload.php';\n{source}")
 
     @contextmanager
-    def served(self, ini, variables=(), parameters="", workers=1):
-        """`ini` is a mode's name, or lines for php.ini."""
+    def served(self, ini, variables=(), parameters="", workers=1, pool=""):
+        """`ini` is a mode's name, or lines for php.ini. `pool` is lines for the pool's file."""
         variables = {"UNIFLAKE_STATE_DIR": self.state_dir, "UNIFLAKE_NODE": "random"} | dict(variables)
-        pool = "\n".join(f'env[{name}] = "{value}"' for name, value in variables.items() if value != "")
+        pool = "".join(f'env[{name}] = "{value}"\n' for name, value in variables.items() if value != "") + pool
         # Without the last line, a script is compiled for each request of its first two seconds.
         fpm = PhpFpm(f"{self.modes.get(ini, ini)}\nopcache.file_update_protection=0", pool, workers)
         self.state_dir.mkdir(0o700, exist_ok=True)

@@ -16,6 +16,7 @@ mod draw;
 mod fake;
 mod generator;
 mod ids;
+mod pin;
 mod public_ids;
 mod request;
 mod settings;

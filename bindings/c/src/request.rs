@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use uniflake_core::internal;
 
 use crate::convert::free;
-use crate::fake;
 use crate::settings::{uniflake_settings, uniflake_settings_free};
 use crate::thread::{uniflake_thread_close, uniflake_thread_defer, uniflake_thread_next_signed};
+use crate::{fake, pin};
 
 /// Each live handle, with the function that frees its type.
 type Handles = BTreeMap<*mut (), unsafe fn(*mut ())>;
@@ -40,6 +40,7 @@ pub(crate) fn forget<T>(handle: *mut T) {
 /// freed. So no other thread may free those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_begin_request() {
+    pin::stay_loaded();
     fake::end_all();
     uniflake_thread_close();
     let left = HANDLES.try_with(|handles| handles.replace(Some(Handles::new())));

@@ -92,3 +92,10 @@ pub extern "C" fn uniflake_error_kind(result: uniflake_result) -> *const c_char 
 pub extern "C" fn uniflake_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
+
+/// A hash of the library's version and declarations. A host that declares the functions at run
+/// time, as PHP does, compares it with its own to detect a library from another build.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_fingerprint() -> u32 {
+    include!("../fingerprint")
+}

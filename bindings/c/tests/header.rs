@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// PHP's FFI reads what lies between `#` lines, and rejects `extern "C"`. It parses this on every
-/// request unless it is preloaded, so the comments go too.
+/// request that needs more than `FIRST_ID`, so the comments go too.
 fn for_php(header: &str) -> String {
     let is_declaration = |line: &&str| {
         let line = line.trim_start();
@@ -14,6 +14,47 @@ fn for_php(header: &str) -> String {
     };
     let lines: Vec<&str> = header.lines().filter(is_declaration).collect();
     format!("// For PHP's FFI. Made from uniflake.h by `make header`.\n{}\n", lines.join("\n"))
+}
+
+/// The functions that `Uniflake::nextId()` calls when nothing goes wrong, without their prefix.
+const FIRST_ID: [&str; 12] = [
+    "begin_request",
+    "fingerprint",
+    "release_claims",
+    "request_first_id",
+    "settings_free",
+    "settings_new",
+    "settings_set_typed",
+    "settings_set_variable",
+    "take_warning",
+    "thread_next_signed",
+    "thread_try_next_id",
+    "thread_try_next_id_for",
+];
+
+/// FNV-1a, because the standard library's hash may change with the compiler.
+fn fingerprint(declarations: &str) -> u32 {
+    let bytes = env!("CARGO_PKG_VERSION").bytes().chain(declarations.bytes());
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// PHP takes a struct that is declared twice for two types, so settings are `void *` here.
+fn declarations_for_php(declarations: &str) -> String {
+    let first_id = FIRST_ID.map(|name| {
+        let start = format!("uniflake_{name}(");
+        let found = declarations.split_inclusive(';').find(|text| text.contains(&start)).unwrap();
+        let line = found.split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = line.replace("struct uniflake_settings", "void");
+        format!("        {}\n", line.replace("uniflake_result", "int32_t"))
+    });
+    format!(
+        "<?php\n\ndeclare(strict_types=1);\n\nnamespace Uniflake\\Internal;\n\n/**\n \
+         * What this package expects of the library. Written by `make header`.\n *\n \
+         * @internal\n */\nfinal class Declarations\n{{\n    public const FINGERPRINT = {};\n    \
+         public const FIRST_ID = <<<'C'\n{}        C;\n}}\n",
+        fingerprint(declarations),
+        first_id.concat()
+    )
 }
 
 /// Asking the library for these would cost each request more than its first ID does.
@@ -61,8 +102,11 @@ fn headers_are_current() {
     let builder = cbindgen::Builder::new().with_config(config).with_src(root.join("src/lib.rs"));
     builder.generate().unwrap().write(&mut header);
     let header = String::from_utf8(header).unwrap();
+    let declarations = for_php(&header);
     for (name, fresh) in [
-        ("include/uniflake_php.h", for_php(&header)),
+        ("bindings/c/fingerprint", format!("{}\n", fingerprint(&declarations))),
+        ("php/src/Internal/Declarations.php", declarations_for_php(&declarations)),
+        ("include/uniflake_php.h", declarations),
         ("include/uniflake.h", header),
         ("php/src/Internal/Variables.php", variables_for_php()),
     ] {

@@ -31,7 +31,7 @@ final class Defaults
         $ffi = self::$ffi;
         $id = 0;
         if ($ffi === null) {
-            $ffi = Native::ffi();
+            $ffi = Native::basic();
             $id = $ffi->uniflake_request_first_id(Settings::make($ffi, self::$deferred));
             self::$ffi = $ffi;
             if ($id > 0) {

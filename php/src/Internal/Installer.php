@@ -14,7 +14,8 @@ final class Installer
     private const USAGE = <<<'TEXT'
         Usage: uniflake-install [FILE]
 
-        Builds uniflake's library with Cargo, and prints the php.ini lines for php-fpm.
+        Prints how to set php-fpm and Apache up. If the package has no prebuilt library for this
+        machine, it first builds one with Cargo.
         FILE takes the place of the build: a release's C archive (.tar.gz), or the library itself.
 
         TEXT;
@@ -29,7 +30,12 @@ final class Installer
         }
         set_error_handler(static fn (int $level, string $message) => throw new \ErrorException($message));
         try {
-            echo self::advice(self::place($arguments ? self::find($arguments[0]) : self::build()));
+            if ($arguments) {
+                self::place(self::find($arguments[0]));
+            } elseif (!self::usePrebuilt()) {
+                self::buildAndPlace();
+            }
+            echo self::advice();
             return 0;
         } catch (\Exception $failure) {
             fwrite(STDERR, "uniflake-install: {$failure->getMessage()}\n");
@@ -42,10 +48,56 @@ final class Installer
         return dirname(__DIR__, 3);
     }
 
-    private static function build(): string
+    /** Whether the package came with a library that loads here. */
+    private static function usePrebuilt(): bool
+    {
+        // A library that was placed earlier would hide the prebuilt one, so it is replaced.
+        $isHidden = is_file(Library::DIRECTORY . '/' . Library::fileName());
+        foreach (Library::prebuilt() as $library) {
+            try {
+                Library::open($library, Library::declarations());
+            } catch (\FFI\Exception) {
+                continue;
+            }
+            if ($isHidden) {
+                self::place($library);
+            } elseif (is_writable(Library::DIRECTORY)) {
+                self::writeHeader(realpath($library));
+            }
+            return true;
+        }
+        return false;
+    }
+
+    /** A build takes hundreds of megabytes, which are kept only in a directory that the user chose. */
+    private static function buildAndPlace(): void
+    {
+        if ($chosen = getenv('CARGO_TARGET_DIR')) {
+            self::place(self::build($chosen));
+            return;
+        }
+        $temporary = sys_get_temp_dir() . '/uniflake-build-' . bin2hex(random_bytes(8));
+        mkdir($temporary, 0700);
+        try {
+            self::place(self::build($temporary));
+        } finally {
+            self::remove($temporary);
+        }
+    }
+
+    private static function remove(string $directory): void
+    {
+        foreach (new \FilesystemIterator($directory) as $path => $entry) {
+            $entry->isDir() && !$entry->isLink() ? self::remove($path) : unlink($path);
+        }
+        rmdir($directory);
+    }
+
+    private static function build(string $targetDirectory): string
     {
         $command = 'cargo build --release --locked -p uniflake-c --message-format=json-render-diagnostics';
-        $cargo = proc_open($command, [1 => ['pipe', 'w']], $pipes, self::root());
+        $variables = ['CARGO_TARGET_DIR' => $targetDirectory] + getenv();
+        $cargo = proc_open($command, [1 => ['pipe', 'w']], $pipes, self::root(), $variables);
         $built = [];
         while (($line = fgets($pipes[1])) !== false) {
             array_push($built, ...json_decode($line, true)['filenames'] ?? []);
@@ -81,45 +133,47 @@ final class Installer
         throw new \RuntimeException("$file holds no " . Library::fileName() . '; is it for this platform?');
     }
 
-    /** Returns the header for ffi.preload. A library that does not load replaces nothing. */
-    private static function place(string $source): string
+    /** A library that does not load replaces nothing. */
+    private static function place(string $source): void
     {
         if (!is_dir(Library::DIRECTORY)) {
             mkdir(Library::DIRECTORY);
         }
-        $directory = realpath(Library::DIRECTORY);
-        $library = $directory . DIRECTORY_SEPARATOR . Library::fileName();
-        $declarations = file_get_contents(Library::DECLARATIONS);
+        $library = realpath(Library::DIRECTORY) . DIRECTORY_SEPARATOR . Library::fileName();
         $draft = "$library.new";
         copy($source, $draft);
         try {
-            Library::requireExtension();
-            \FFI::cdef($declarations, $draft);
+            Library::open($draft, Library::declarations());
         } catch (\FFI\Exception | \RuntimeException $cause) {
             unlink($draft);
             throw new \RuntimeException("cannot use $source on this machine: {$cause->getMessage()}");
         }
         // A rename leaves running workers their old copy.
         rename($draft, $library);
-        $header = $directory . DIRECTORY_SEPARATOR . 'uniflake.h';
-        $scope = Library::SCOPE;
-        file_put_contents($header, "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n$declarations");
-        return $header;
+        self::writeHeader($library);
     }
 
-    private static function advice(string $header): string
+    /** The php.ini lines of version 0.1.0 name this file in ffi.preload. */
+    private static function writeHeader(string $library): void
     {
-        $preload = self::root() . '/php/preload.php';
-        return <<<TEXT
-            uniflake is ready for PHP's command line. For php-fpm, put this in its php.ini and restart it:
+        $scope = Library::SCOPE;
+        $header = "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n" . Library::declarations();
+        file_put_contents(Library::DIRECTORY . '/uniflake.h', $header);
+    }
 
-            ffi.enable=preload
-            ffi.preload="$header"
-            opcache.preload="$preload"
-            opcache.preload_user=www-data
+    private static function advice(): string
+    {
+        $advice = <<<'TEXT'
+            uniflake is ready for PHP's command line. For a web server, put this line in its php.ini and restart it:
 
-            If you have a preload script already, require that preload.php from it. Or set only
-            ffi.enable=true, which makes each request's first ID slower.
+            ffi.enable=true
+
+            TEXT;
+        // Windows has neither php-fpm nor preloading.
+        return PHP_OS_FAMILY === 'Windows' ? $advice : $advice . <<<'TEXT'
+
+            To allow FFI in only one php-fpm pool, put php_admin_value[ffi.enable] = true in that pool's file instead.
+            If your host allows neither, the package's docs/php.md shows how to use opcache.preload.
 
             php-fpm clears the environment, so give any settings in the pool's file: env[UNIFLAKE_NODE] = 7
 

@@ -8,7 +8,7 @@ use FFI;
 use Uniflake\ConfigException;
 
 /**
- * Finds and loads the shared library.
+ * Finds and loads the shared library, and refuses one from another build.
  *
  * @internal
  */
@@ -18,47 +18,134 @@ final class Library
     public const DECLARATIONS = __DIR__ . '/../../../include/uniflake_php.h';
     public const DIRECTORY = __DIR__ . '/../../lib';
 
+    /** The file that this request has loaded. It stays null if ffi.preload has supplied the library. */
+    private static ?string $path = null;
+
     public static function fileName(): string
     {
-        return match (PHP_OS_FAMILY) {
+        return match (\PHP_OS_FAMILY) {
             'Windows' => 'uniflake.dll',
             'Darwin' => 'libuniflake.dylib',
             default => 'libuniflake.so',
         };
     }
 
-    public static function requireExtension(): void
+    /**
+     * Where the Composer archive has libraries that may suit this machine, the likeliest first.
+     *
+     * @return list<string>
+     */
+    public static function prebuilt(): array
     {
-        if (!extension_loaded('ffi')) {
-            throw new ConfigException('uniflake needs the FFI extension; set extension=ffi in php.ini');
+        $machine = \strtolower(\php_uname('m'));
+        $processor = ['amd64' => 'x86_64', 'arm64' => 'aarch64'][$machine] ?? $machine;
+        $systems = match (\PHP_OS_FAMILY) {
+            'Windows' => ['pc-windows-msvc'],
+            'Darwin' => ['apple-darwin'],
+            // PHP has this constant from glibc, and musl lacks it.
+            'Linux' => \defined('ERA_YEAR')
+                ? ['unknown-linux-gnu', 'unknown-linux-musl']
+                : ['unknown-linux-musl', 'unknown-linux-gnu'],
+            default => [],
+        };
+        $paths = [];
+        foreach ($systems as $system) {
+            $paths[] = self::DIRECTORY . "/$processor-$system/" . self::fileName();
+        }
+        return $paths;
+    }
+
+    /**
+     * Loads the library. PHP parses declarations anew for each request, so this declares only the
+     * functions that Uniflake::nextId() needs.
+     */
+    public static function load(): FFI
+    {
+        if (\ini_get('opcache.preload')) {
+            self::requireSameVersion();
+        }
+        if (\ini_get('ffi.preload')) {
+            try {
+                $ffi = FFI::scope(self::SCOPE);
+                if ($ffi->uniflake_fingerprint() === Declarations::FINGERPRINT) {
+                    return $ffi;
+                }
+            } catch (FFI\Exception) {
+                // What is preloaded is another library, or another version. Loading ours reports any other cause.
+            }
+        }
+        $given = $_SERVER['UNIFLAKE_LIBRARY'] ?? $_ENV['UNIFLAKE_LIBRARY'] ?? \getenv('UNIFLAKE_LIBRARY');
+        $placed = self::DIRECTORY . '/' . self::fileName();
+        $paths = $given ? [$given] : (\is_file($placed) ? [$placed] : (self::prebuilt() ?: [$placed]));
+        foreach ($paths as $path) {
+            try {
+                return self::open(self::$path = $path, Declarations::FIRST_ID);
+            } catch (FFI\Exception $cause) {
+                $firstCause ??= $cause;
+            }
+        }
+        throw self::explain($firstCause);
+    }
+
+    /** Declares every function of the library that load() has returned. */
+    public static function complete(FFI $loaded): FFI
+    {
+        try {
+            return self::$path === null ? $loaded : self::open(self::$path, self::declarations());
+        } catch (FFI\Exception $cause) {
+            throw self::explain($cause);
         }
     }
 
-    public static function load(): FFI
+    /** @throws FFI\Exception If the file does not load, or is from another build. */
+    public static function open(string $path, string $declarations): FFI
     {
-        if (\ini_get('ffi.preload')) {
-            try {
-                return FFI::scope(self::SCOPE);
-            } catch (FFI\Exception) {
-                // What is preloaded is another library's. Loading ours reports any other cause.
-            }
+        if (!\extension_loaded('ffi')) {
+            throw new ConfigException('uniflake needs the FFI extension; set extension=ffi in php.ini');
         }
-        self::requireExtension();
-        $path = $_SERVER['UNIFLAKE_LIBRARY'] ?? $_ENV['UNIFLAKE_LIBRARY'] ?? getenv('UNIFLAKE_LIBRARY');
-        try {
-            return FFI::cdef(file_get_contents(self::DECLARATIONS), $path ?: self::DIRECTORY . '/' . self::fileName());
-        } catch (FFI\Exception $cause) {
-            throw self::explain($cause);
+        $ffi = FFI::cdef($declarations, $path);
+        return $ffi->uniflake_fingerprint() === Declarations::FINGERPRINT
+            ? $ffi
+            : throw new FFI\Exception("$path was built from another version of the package");
+    }
+
+    public static function declarations(): string
+    {
+        return @\file_get_contents(self::DECLARATIONS) ?: throw new ConfigException(
+            'uniflake cannot read ' . self::DECLARATIONS . '; if a deploy has removed it, reload php-fpm',
+        );
+    }
+
+    /**
+     * Preloaded classes take the place of every application's own. functions.php is not preloaded,
+     * so it shows which copy of the package this application has.
+     */
+    private static function requireSameVersion(): void
+    {
+        if (!\function_exists('Uniflake\uniqid')) {
+            return;
+        }
+        $theirs = \dirname((new \ReflectionFunction('Uniflake\uniqid'))->getFileName());
+        $ours = \dirname(__DIR__, 2);
+        if ($theirs === $ours || \in_array(__FILE__, \get_included_files(), true)) {
+            return;
+        }
+        $source = (string) @\file_get_contents("$theirs/src/Internal/Declarations.php");
+        if (!\str_contains($source, 'FINGERPRINT = ' . Declarations::FINGERPRINT . ';')) {
+            throw new ConfigException(
+                "opcache.preload has loaded another version of uniflake from $ours, in place of $theirs. "
+                    . 'Reload php-fpm if you have just deployed. To run two versions, set ffi.enable=true instead',
+            );
         }
     }
 
     private static function explain(FFI\Exception $cause): ConfigException
     {
         $message = str_contains($cause->getMessage(), 'ffi.enable')
-            ? 'PHP does not let uniflake use FFI here. In php.ini set ffi.enable=true, or set ffi.enable=preload '
-                . 'with the ffi.preload and opcache.preload lines that vendor/bin/uniflake-install prints'
+            ? 'PHP does not let uniflake use FFI here. Set ffi.enable=true in php.ini, and restart the server. '
+                . 'vendor/bin/uniflake-install prints the other ways'
             : "uniflake's library is missing or out of date; run vendor/bin/uniflake-install, or set "
-                . "UNIFLAKE_LIBRARY to its path ({$cause->getMessage()})";
+                . "UNIFLAKE_LIBRARY to its path. After an update, reload php-fpm or Apache ({$cause->getMessage()})";
         return new ConfigException($message, $cause);
     }
 }

@@ -29,21 +29,29 @@ final class Native
     /** While IDs are fake, this tells the library the test's time. It runs before each call that may wait. */
     public static ?\Closure $setFakeTime = null;
 
+    private static ?FFI $basic = null;
     private static ?FFI $ffi = null;
     private static ?CData $buffer = null;
 
-    public static function ffi(): FFI
+    /** The library, with at least the functions of Declarations::FIRST_ID. */
+    public static function basic(): FFI
     {
-        if (self::$ffi === null) {
-            self::$ffi = Library::load();
+        if (self::$basic === null) {
+            self::$basic = Library::load();
             // This frees the last request's handles. A copy of the package under another namespace
             // may share the library, and must not free those of this request.
             if (!\defined('UNIFLAKE_REQUEST_HAS_BEGUN')) {
                 \define('UNIFLAKE_REQUEST_HAS_BEGUN', true);
-                self::$ffi->uniflake_begin_request();
+                self::$basic->uniflake_begin_request();
             }
         }
-        return self::$ffi;
+        return self::$basic;
+    }
+
+    /** The library, with all its functions. */
+    public static function ffi(): FFI
+    {
+        return self::$ffi ??= Library::complete(self::basic());
     }
 
     public static function error(int $code): UniflakeException

@@ -37,7 +37,7 @@ final class Request
     public function __invoke(): void
     {
         self::$hook = null;
-        Native::ffi()->uniflake_release_claims();
+        Native::basic()->uniflake_release_claims();
     }
 
     public function __destruct()

@@ -58,7 +58,7 @@ final class Settings
                 }
             }
             if ($given) {
-                self::set($handle, $given);
+                self::set($ffi, $handle, $given);
             }
             return $handle;
         } catch (\Throwable $refusal) {
@@ -77,14 +77,15 @@ final class Settings
     }
 
     /** @param array<mixed> $given */
-    private static function set(CData $handle, #[\SensitiveParameter] array $given): void
+    private static function set(FFI $ffi, CData $handle, #[\SensitiveParameter] array $given): void
     {
         foreach ($given as $name => $value) {
             if (is_int($name) && is_array($value)) {
-                self::set($handle, $value);
+                self::set($ffi, $handle, $value);
             } elseif ($value !== null && self::isGiven($name, $value)) {
                 [$type, $text] = self::typed($value);
-                Native::call('settings_set_typed', $handle, self::snakeCase($name), $type, Convert::text($text));
+                $code = $ffi->uniflake_settings_set_typed($handle, self::snakeCase($name), $type, Convert::text($text));
+                $code === 0 || throw Native::error($code);
             }
         }
     }

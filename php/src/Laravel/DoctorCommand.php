@@ -6,8 +6,6 @@ namespace Uniflake\Laravel;
 
 use Illuminate\Console\Command;
 use Illuminate\Contracts\Config\Repository;
-use Illuminate\Support\Env;
-use Symfony\Component\Process\ExecutableFinder;
 use Symfony\Component\Process\Process;
 use Uniflake\Internal\Settings;
 
@@ -23,14 +21,10 @@ final class DoctorCommand extends Command
 
     public function handle(Repository $config): int
     {
-        $command = Env::get('UNIFLAKE_COMMAND') ?: (new ExecutableFinder())->find('uniflake');
-        if (!$command) {
-            $this->error('The uniflake command was not found. Put it on the PATH, or its path in UNIFLAKE_COMMAND.');
-            return self::FAILURE;
-        }
+        $command = [PHP_BINARY, dirname(__DIR__, 2) . '/bin/uniflake'];
         // Other users can read a process's arguments, and a store's URL may hold a password.
         $variables = Settings::asVariables($config->get('uniflake', []));
-        $doctor = new Process([$command, 'doctor', ...($this->option('json') ? ['--json'] : [])], env: $variables);
+        $doctor = new Process([...$command, 'doctor', ...($this->option('json') ? ['--json'] : [])], env: $variables);
         return $doctor->setTimeout(null)->run(function (string $stream, string $text): void {
             $output = $stream === Process::ERR ? $this->output->getErrorStyle() : $this->output;
             $output->write($text, false, $output::OUTPUT_RAW);
