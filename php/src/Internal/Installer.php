@@ -173,7 +173,7 @@ final class Installer
         return PHP_OS_FAMILY === 'Windows' ? $advice : $advice . <<<'TEXT'
 
             To allow FFI in only one php-fpm pool, put php_admin_value[ffi.enable] = true in that pool's file instead.
-            If your host allows neither, the package's docs/php.md shows how to use opcache.preload.
+            If your host allows neither, docs/php.md in uniflake's manual shows how to use opcache.preload.
 
             php-fpm clears the environment, so give any settings in the pool's file: env[UNIFLAKE_NODE] = 7
 
