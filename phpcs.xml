@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
 <ruleset name="uniflake">
   <file>.</file>
+  <file>php/bin/uniflake</file>
   <file>php/bin/uniflake-install</file>
   <exclude-pattern type="relative">^(build|dist|target|vendor)/*</exclude-pattern>
   <exclude-pattern>*/node_modules/*</exclude-pattern>

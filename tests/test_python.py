@@ -118,7 +118,9 @@ print("done")"""
 
 @pytest.mark.parametrize("wait", ["clock", "store"])
 def test_ctrl_c_ends_a_waiting_call(env, wait):
-    source = f"""import socket, uniflake
+    source = f"""import signal, socket, uniflake
+# A job that a shell has put in the background starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 silent = socket.create_server(("127.0.0.1", 0))
 store = f"redis://127.0.0.1:{{silent.getsockname()[1]}}"
 source = {{
@@ -165,7 +167,7 @@ print(generator.next_id(), draw_elsewhere(), sep="\\n")
 del generator
 print(draw_elsewhere())"""
     last, refusal, later = script("python", source, UNIFLAKE_NODE=611).splitlines()
-    assert "UniflakeError" in refusal and "611" in refusal and int(later) > int(last)
+    assert "NodeConflictError" in refusal and "611" in refusal and int(later) > int(last)
 
 
 def test_a_signal_handler_may_draw_an_id_while_a_call_waits(script):

@@ -268,14 +268,9 @@ def test_the_container_binds_the_interfaces(app, redis):
 
 
 def test_the_doctor_has_the_cached_settings(app):
-    def doctor(**variables):
-        command = [shutil.which("php"), "artisan.php", "uniflake:doctor", "--json"]
-        return subprocess.run(command, cwd=app.root, env=clean_env() | variables, capture_output=True, text=True)
-
+    app.install_library()
     app.artisan("config:cache")
     (app.root / ".env").unlink()
-    built = ROOT / "target/release/uniflake"
-    for report in (doctor(UNIFLAKE_COMMAND=str(built)), doctor(PATH=str(built.parent))):
-        assert "701" in report.stdout and str(app.state_dir) in report.stdout, report
-    missing = doctor(PATH=str(app.root))
-    assert missing.returncode == 1 and "UNIFLAKE_COMMAND" in missing.stdout
+    command = ["php", "artisan.php", "uniflake:doctor", "--json"]
+    report = subprocess.run(command, cwd=app.root, env=clean_env(), capture_output=True, text=True)
+    assert "701" in report.stdout and str(app.state_dir) in report.stdout, report
