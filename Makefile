@@ -1,6 +1,7 @@
 # `make demo` and `make test` install what they need. They assume Debian, Rust, Python and Node.
 
 BIN := build/venv/bin
+PYTEST := $(BIN)/python -B -m pytest -p no:cacheprovider --durations=15
 NODE_BIN := tests/node_modules/.bin
 CARGO_FLAGS := --release --workspace --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH)")
@@ -8,6 +9,7 @@ NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=err
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
 QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
+APPLICATIONS := tests/cli tests/compatibility tests/frameworks tests/install
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
 
@@ -15,7 +17,7 @@ MARKED := not slow
 export UNIFLAKE_CONFIG :=
 
 .PHONY: demo quick test test-all suite setup compile build released kubernetes lint bench
-.PHONY: quick-rust quick-python soak mutants broken header dist platforms
+.PHONY: suite-stores suite-applications suite-machine quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
 	scripts/setup php-cli gcc
@@ -37,15 +39,24 @@ test:
 	scripts/place
 	$(MAKE) released
 	cargo test $(CARGO_FLAGS)
-	$(MAKE) -j2 lint suite
+	$(MAKE) -j4 --keep-going --output-sync lint suite
 
 test-all: kubernetes
 	$(MAKE) test MARKED='slow or not slow'
 
-# Mostly waits for servers and clocks, which leaves a core to the linters.
-suite:
-	$(BIN)/pytest -m 'not root and ($(MARKED))'
-	$(SUDO) $(BIN)/python -B -m pytest -p no:cacheprovider -m 'root and ($(MARKED))'
+# The tests mostly wait for servers and clocks, so three parts run at once. They claim nodes across
+# the machine, so each part needs one of its own.
+suite: suite-stores suite-applications suite-machine
+
+suite-stores:
+	scripts/own-machine $(PYTEST) -m 'not root and ($(MARKED))' tests/stores
+
+suite-applications:
+	scripts/own-machine $(PYTEST) -m 'not root and ($(MARKED))' $(APPLICATIONS)
+
+suite-machine:
+	$(PYTEST) -m 'not root and ($(MARKED))' $(addprefix --ignore=,tests/stores $(APPLICATIONS))
+	$(SUDO) $(PYTEST) -m 'root and ($(MARKED))'
 
 setup:
 	scripts/setup $$(cat tests/packages.txt)
@@ -72,7 +83,7 @@ kubernetes:
 
 lint:
 	cargo fmt --all --check
-	nice -n 19 cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

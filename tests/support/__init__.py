@@ -4,7 +4,10 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
+from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,10 +40,23 @@ def clean_env(**extra):
     return env | {"UNIFLAKE_CONFIG": ""} | {name: str(value) for name, value in extra.items()}
 
 
+# The latest ports' reservations. The parts of the suite run at once, and must not pick the same.
+_reserved = deque()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if sys.platform != "linux":
+            return port
+        _reserved.append(socket.socket(socket.AF_UNIX))
+        if len(_reserved) > 100:
+            _reserved.popleft().close()
+        with suppress(OSError):
+            _reserved[-1].bind(f"\0uniflake-test-port-{port}")
+            return port
 
 
 def wait_until(predicate, seconds=30):
