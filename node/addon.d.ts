@@ -107,6 +107,7 @@ export interface Addon {
   uuid7(): string;
   objectId(): string;
   unixMsOf(text: string): number;
+  runCommand(args: string[]): number;
   storeDdl(store: string): string;
   initStore<A extends boolean>(options: Options, nodes: string | undefined, ifMissing: boolean, isAsync: A): Outcome<A>;
   recoverStore<A extends boolean>(

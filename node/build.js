@@ -5,7 +5,7 @@
 const { spawnSync } = require('node:child_process');
 const { copyFileSync, renameSync } = require('node:fs');
 const { join } = require('node:path');
-const { addonName } = require('./target.js');
+const { addonPath } = require('./target.js');
 
 const args = ['build', '--release', '--locked', '-p', 'uniflake-node', '--message-format=json-render-diagnostics'];
 const cargo = spawnSync('cargo', args, {
@@ -20,7 +20,7 @@ if (cargo.status !== 0) {
 }
 const built = cargo.stdout.trim().split('\n').map((line) => JSON.parse(line))
   .find((message) => message.filenames && message.target.name === 'uniflake_node');
-const addon = join(__dirname, addonName());
+const addon = addonPath();
 // A rename leaves a running process its old copy.
 copyFileSync(built.filenames[0], `${addon}.new`);
 renameSync(`${addon}.new`, addon);

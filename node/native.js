@@ -2,13 +2,12 @@
 
 // The addon, and its errors and warnings.
 
-const { join } = require('node:path');
 const { ConfigError, InternalError, classOf } = require('./errors.js');
-const { addonName } = require('./target.js');
+const { addonPath } = require('./target.js');
 
 /** @returns {import('./addon').Addon} */
 function load() {
-  const path = join(__dirname, addonName());
+  const path = addonPath();
   try {
     return require(path);
   } catch (cause) {

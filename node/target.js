@@ -1,6 +1,7 @@
 'use strict';
 
 const { existsSync, readFileSync } = require('node:fs');
+const { basename, join } = require('node:path');
 
 /** Debian can have musl's loader and Alpine glibc's, so what tells is the one that this process uses. */
 function isMusl() {
@@ -8,9 +9,18 @@ function isMusl() {
   return existsSync(`/lib/ld-musl-${cpu}.so.1`) && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-');
 }
 
-/** The addon's file name on this platform. */
-function addonName() {
-  return `uniflake.${process.platform}-${process.arch}${isMusl() ? '-musl' : ''}.node`;
+function platformName() {
+  return `${process.platform}-${process.arch}${isMusl() ? '-musl' : ''}`;
 }
 
-module.exports = { addonName };
+/** File tracers, such as @vercel/nft, find the addon only if its directory and its name are in one expression. */
+function addonPath() {
+  return join(__dirname, `uniflake.${platformName()}.node`);
+}
+
+/** The addon's file name on this platform. */
+function addonName() {
+  return basename(addonPath());
+}
+
+module.exports = { addonName, addonPath };
