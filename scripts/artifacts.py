@@ -7,11 +7,14 @@ import io
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
 import tarfile
+import time
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -120,7 +123,11 @@ def licences() -> dict[str, bytes]:
     return read([SOURCE / "LICENSE"]) | {NOTICES: notices()}
 
 
-def write_archive(path: Path, top: str, files: Files) -> None:
+def mode_of(name: str, contents: bytes) -> int:
+    return 0o755 if name == COMMAND or contents.startswith(b"#!") else 0o644
+
+
+def write_tar(path: Path, top: str, files: Files) -> None:
     """Its entries have no owner, and the commit's time."""
     with (
         gzip.GzipFile(path, "wb", mtime=0) as packed,
@@ -129,8 +136,27 @@ def write_archive(path: Path, top: str, files: Files) -> None:
         for name, contents in sorted(files.items()):
             entry = tarfile.TarInfo(f"{top}/{name}")
             entry.size, entry.mtime = len(contents), commit_time()
-            entry.mode = 0o755 if name == COMMAND else 0o644
+            entry.mode = mode_of(name, contents)
             archive.addfile(entry, io.BytesIO(contents))
+
+
+def write_zip(path: Path, top: str, files: Files) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, contents in sorted(files.items()):
+            entry = zipfile.ZipInfo(f"{top}/{name}", time.gmtime(commit_time())[:6])
+            # The mode counts only in an entry that says it was made on Unix, which is system 3.
+            entry.create_system, entry.external_attr = 3, (stat.S_IFREG | mode_of(name, contents)) << 16
+            archive.writestr(entry, contents, zipfile.ZIP_DEFLATED)
+
+
+def read_tar(path: Path) -> Files:
+    with tarfile.open(path) as archive:
+        return {entry.name: file.read() for entry in archive if (file := archive.extractfile(entry))}
+
+
+def read_zip(path: Path) -> Files:
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def write_sdist() -> None:
@@ -142,8 +168,9 @@ def write_wheels(directory: Path) -> None:
     inside.write_bytes(notices())
     try:
         for python in (sys.executable, *FREE_THREADED):
-            options = ("--release", "--locked", "--compatibility=pypi", f"--interpreter={python}", f"--out={directory}")
-            run(sys.executable, "-m", "maturin", "build", *options, env=build_env())
+            cargo = ("--release", "--locked", "--features=shared-build")
+            wheel = ("--compatibility=pypi", f"--interpreter={python}", f"--out={directory}")
+            run(sys.executable, "-m", "maturin", "build", *cargo, *wheel, env=build_env())
     finally:
         inside.unlink()
 
@@ -153,10 +180,22 @@ def write_npm_package() -> None:
     # Its one script builds the addon.
     del manifest["scripts"]
     sources = [path for pattern in manifest["files"] for path in SOURCE.glob(pattern) if path.name != "build.js"]
+    # The release workflow packs these files again to publish them.
+    manifest["files"].append(f"{NOTICES}*")
     addon = run("node", "-p", "require('./node/target.js').addonName()")
     files = read(sources, "node/") | read([SOURCE / "README.md"]) | licences()
     files |= {"package.json": json.dumps(manifest, indent=2).encode(), f"node/{addon}": (BUILT / ADDON).read_bytes()}
-    write_archive(DIST / f"uniflake-{version()}-{addon.split('.')[1]}.tgz", "package", files)
+    write_tar(DIST / f"uniflake-{version()}-{addon.split('.')[1]}.tgz", "package", files)
+
+
+def write_composer_package() -> None:
+    # An artifact repository has no tag to take the version from.
+    manifest = json.loads((SOURCE / "composer.json").read_bytes()) | {"version": version()}
+    sources = [path for folder in ("php", "include") for path in (SOURCE / folder).rglob("*") if path.is_file()]
+    files = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in sources} | licences()
+    files |= read([BUILT / LIBRARIES[0]], f"php/lib/{target()}/")
+    files["composer.json"] = json.dumps(manifest, indent=4).encode()
+    write_zip(DIST / f"uniflake-php-{version()}-{target()}.zip", "package", files)
 
 
 def write_c_archive() -> None:
@@ -174,12 +213,12 @@ def write_c_archive() -> None:
     )
     files = read(libraries, "lib/") | read([SOURCE / "include/uniflake.h"], "include/") | licences()
     top = f"libuniflake-{version()}-{target()}"
-    write_archive(DIST / f"{top}.tar.gz", top, files | {"lib/pkgconfig/uniflake.pc": pkg_config.encode()})
+    write_tar(DIST / f"{top}.tar.gz", top, files | {"lib/pkgconfig/uniflake.pc": pkg_config.encode()})
 
 
 def write_command() -> None:
     top = f"uniflake-cli-{version()}-{target()}"
-    write_archive(DIST / f"{top}.tar.gz", top, read([BUILT / COMMAND]) | licences())
+    write_tar(DIST / f"{top}.tar.gz", top, read([BUILT / COMMAND]) | licences())
 
 
 def write_all() -> None:
@@ -191,25 +230,31 @@ def write_all() -> None:
             "cargo", "build", "--release", "--locked", "--workspace", "--exclude=uniflake-python", kind, env=build_env()
         )
     write_npm_package()
+    write_composer_package()
     write_c_archive()
     write_command()
     write_sdist()
     write_wheels(DIST)
 
 
+def join_packages(paths: Iterable[Path], read_archive: Callable[[Path], Files]) -> Files:
+    """The files of one package's archives for several platforms, which differ in their libraries and notices."""
+    files = {}
+    for path in sorted(paths):
+        for entry, contents in read_archive(path).items():
+            name = entry.removeprefix("package/")
+            # Each platform links some crates of its own.
+            files[f"{NOTICES}.{path.stem.removeprefix('uniflake-')}" if name == NOTICES else name] = contents
+    return files
+
+
 def gather(directory: Path) -> None:
-    """Adds an npm package that has the addon of each one there, and every file's checksum."""
-    files: dict[str, bytes] = {}
-    for path in sorted(directory.glob("uniflake-*-*.tgz")):
-        with tarfile.open(path) as archive:
-            for entry in archive:
-                contents = archive.extractfile(entry)
-                assert contents, f"{entry.name} in {path.name} is not a file"
-                name = entry.name.removeprefix("package/")
-                # Each platform links some crates of its own.
-                kept = f"{NOTICES}.{path.stem.removeprefix('uniflake-')}" if name == NOTICES else name
-                files[kept] = contents.read()
-    write_archive(directory / f"uniflake-{json.loads(files['package.json'])['version']}.tgz", "package", files)
+    """Adds an npm package and a Composer package that serve every platform there, and every file's checksum."""
+    npm = join_packages(directory.glob("uniflake-*-*.tgz"), read_tar)
+    composer = join_packages(directory.glob("uniflake-php-*-*.zip"), read_zip)
+    release = json.loads(npm["package.json"])["version"]
+    write_tar(directory / f"uniflake-{release}.tgz", "package", npm)
+    write_zip(directory / f"uniflake-php-{release}.zip", "package", composer)
     paths = sorted(path for path in directory.iterdir() if path.name != "SHA256SUMS")
     sums = "".join(f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n" for path in paths)
     (directory / "SHA256SUMS").write_bytes(sums.encode())

@@ -1,5 +1,6 @@
 """Each package manager builds and installs uniflake in an empty folder outside the checkout."""
 
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,13 +13,13 @@ import tomllib
 
 from support import ROOT, TARGET, clean_env, run, snapshot_repo
 from support.composer import composer_require
-from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id
+from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, code_blocks
+from support.node import MODULES
 
 # A package built alone has other features than in the workspace's build, so it can use little of
 # that, and would overwrite its libraries. These builds share a directory of their own.
 BUILDS = TARGET / "install"
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
-NPM_INSTALL = ("npm", "install", "--no-audit", "--no-fund")
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
@@ -45,7 +46,7 @@ def project(outside, request):
     # Cargo judges by file times, which would let one test run what another had compiled.
     for record in BUILDS.glob("release/.fingerprint/uniflake-*"):
         shutil.rmtree(record)
-    project = outside / request.node.name
+    project = outside / request.node.originalname
     project.mkdir()
     yield project
     shutil.rmtree(project)
@@ -55,7 +56,8 @@ def project(outside, request):
 def env(outside, state_dir):
     env = clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", CARGO_TARGET_DIR=BUILDS, TMPDIR=outside)
     env.pop("PYTHONPATH", None)
-    return env | {"npm_config_cache": str(outside / "npm"), "PIP_NO_CACHE_DIR": "1"}
+    npm = {"cache": outside / "npm", "store_dir": outside / "pnpm", "audit": "false", "update_notifier": "false"}
+    return env | {f"npm_config_{name}": str(value) for name, value in npm.items()} | {"PIP_NO_CACHE_DIR": "1"}
 
 
 def check_pip_installs(source, project, env):
@@ -64,14 +66,18 @@ def check_pip_installs(source, project, env):
     assert (project / "packages/uniflake/py.typed").is_file() and (project / "packages/uniflake/_native.pyi").is_file()
     # -S leaves out site-packages, which leads to the checkout.
     assert_prints_an_id(sys.executable, "-S", *PYTHON, cwd=project, env=env | {"PYTHONPATH": "packages"})
+    assert_prints_an_id(
+        sys.executable, "-S", "packages/bin/uniflake", "next", cwd=project, env=env | {"PYTHONPATH": "packages"}
+    )
 
 
-def check_npm_installs(source, project, env):
+def check_node_package_installs(command, project, env):
     (project / "package.json").write_text("{}")
-    run(*NPM_INSTALL, source, cwd=project, env=env)
+    run(*command, cwd=project, env=env)
     assert (project / "node_modules/uniflake/node/index.d.ts").is_file()
     for program in (REQUIRE, IMPORT):
         assert_prints_an_id("node", *program, cwd=project, env=env)
+    assert_prints_an_id("node_modules/.bin/uniflake", "next", cwd=project, env=env)
 
 
 def test_pip_from_a_wheel(repository, project, env):
@@ -96,11 +102,16 @@ def test_npm_from_a_packed_tarball(repository, project, env):
     [tarball] = project.glob("uniflake-*.tgz")
     with tarfile.open(tarball) as archive:
         assert not [name for name in archive.getnames() if name.endswith(".rs")]
-    check_npm_installs(tarball, project, env)
+    check_node_package_installs(("npm", "install", tarball), project, env)
 
 
-def test_npm_from_git(repository, project, env):
-    check_npm_installs(f"git+{repository.as_uri()}", project, env)
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+def test_node_from_git_by_the_manuals_line(manager, repository, project, env):
+    """With npm 12 and pnpm 10, which refuse a git package unless they are told to allow it."""
+    [line] = [line for line in code_blocks("installing.md", "Node")[-1].splitlines() if line.startswith(manager)]
+    commit = run("git", "rev-parse", "HEAD", cwd=repository).strip()
+    _, *arguments = shlex.split(line.replace("REPOSITORY", repository.as_uri()).replace("COMMIT", commit))
+    check_node_package_installs((MODULES / ".bin" / manager, *arguments), project, env)
 
 
 def test_composer_from_git(repository, project, env):

@@ -1,5 +1,7 @@
 """What the files in dist/ and the lock files hold, and must not. scripts/dist runs this."""
 
+import fnmatch
+import json
 import os
 import re
 import shutil
@@ -19,13 +21,14 @@ KINDS = {
     "free-threaded wheel": r"uniflake-.*-cp314-cp314t-.*\.whl",
     "sdist": r"uniflake-[\d.]+\.tar\.gz",
     "npm": r"uniflake-.*\.tgz",
+    "Composer": r"uniflake-php-.*\.zip",
     "C": r"libuniflake-.*\.tar\.gz",
     "command": r"uniflake-cli-.*\.tar\.gz",
 }
 
 
 def entries(path):
-    if path.suffix == ".whl":
+    if path.suffix in (".whl", ".zip"):
         with zipfile.ZipFile(path) as archive:
             return {name: archive.read(name) for name in archive.namelist()}
     with tarfile.open(path) as archive:
@@ -89,8 +92,26 @@ def test_a_binary_comes_with_its_licences(kind):
     )
 
 
+def test_the_npm_package_holds_every_file_that_its_manifest_names():
+    files = entries_of("npm")
+    manifest = json.loads(files["package/package.json"])
+    named = re.findall(r'node/[^"]+', json.dumps([manifest[key] for key in ("main", "types", "bin", "exports")]))
+    assert named and {f"package/{name}" for name in named} <= files.keys()
+    assert all(fnmatch.filter(files, f"package/{pattern}") for pattern in manifest["files"])
+
+
+def test_the_composer_package_holds_one_library_and_no_rust():
+    names = {name.partition("/")[2] for name in entries_of("Composer")}
+    assert {name.partition("/")[0] for name in names} == {
+        *("composer.json", "php", "include", "LICENSE", "THIRD-PARTY-NOTICES")
+    }
+    [library] = fnmatch.filter(names, "php/lib/*")
+    assert library.split("/")[2] == run("rustc", "--print", "host-tuple").strip()
+
+
 def test_the_sdist_holds_sources_alone():
     """It needs Rust, and tests/install builds one."""
     names = {name.partition("/")[2] for name in entries_of("sdist")}
-    assert {"Cargo.lock", "core/src/lib.rs", "bindings/python/src/lib.rs", "python/uniflake/_native.pyi"} <= names
+    assert {"Cargo.lock", "python/uniflake/_native.pyi"} <= names
+    assert {f"{crate}/src/lib.rs" for crate in ("core", "cli", "bindings/python")} <= names
     assert not [name for name in names if name.endswith((".so", ".pyd", ".pyc")) or "target/" in name]

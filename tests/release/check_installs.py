@@ -8,18 +8,16 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
+import zipfile
 
 import pytest
 
-from support import ROOT, clean_env, run
-from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id
+from support import ROOT, run
+from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, code_blocks
+from support.release_files import DIST, VERSION, artifact, install_by_the_quick_start, install_composer_package, shell
 
-DIST = ROOT / "dist"
 # The commit that the files were built from.
 SOURCE = ROOT / "build/dist/source"
-VERSION = json.loads((SOURCE / "package.json").read_text())["version"]
-RUST = ("cargo", "rustc", "rustup")
 C_PROGRAM = r"""
 #include <inttypes.h>
 #include <stdio.h>
@@ -34,39 +32,10 @@ int main(void) {
 """
 
 
-def artifact(pattern):
-    [path] = DIST.glob(pattern.replace("VERSION", VERSION))
-    return path
-
-
 def unpack(pattern, directory):
     path = artifact(pattern)
     shutil.unpack_archive(path, directory)
     return directory / path.name.removesuffix(".tar.gz")
-
-
-@pytest.fixture(scope="module")
-def path_without_rust(tmp_path_factory):
-    """A directory that has Rust among other programs is replaced by links to the others."""
-    directories = []
-    for directory in map(Path, os.get_exec_path()):
-        if any(shutil.which(name, path=directory) for name in RUST):
-            others = [entry for entry in directory.iterdir() if not entry.name.startswith(("cargo", "rust"))]
-            directory = tmp_path_factory.mktemp("bin")
-            for entry in others:
-                (directory / entry.name).symlink_to(entry)
-        directories.append(str(directory))
-    path = os.pathsep.join(directories)
-    assert not any(shutil.which(name, path=path) for name in RUST)
-    return path
-
-
-@pytest.fixture
-def here(tmp_path, path_without_rust):
-    """The options that run a program in an empty folder."""
-    env = clean_env(PATH=path_without_rust, UNIFLAKE_STATE_DIR=tmp_path / "state", UNIFLAKE_NODE="random")
-    env.pop("PYTHONPATH", None)
-    return {"cwd": tmp_path, "env": env}
 
 
 @pytest.fixture
@@ -79,37 +48,70 @@ def installer(tmp_path):
     return ["php", package / "php/bin/uniflake-install"]
 
 
+def check_the_quick_starts_doctor(language, here):
+    [doctor] = [line for line in code_blocks("quick-start.md", language)[-1].splitlines() if "doctor" in line]
+    assert "IDs are unique on one machine only" in shell(doctor, here)
+
+
 def test_pip_picks_a_wheel(tmp_path, here):
     run(sys.executable, "-m", "venv", "venv", **here)
-    python = tmp_path / ("venv/Scripts/python.exe" if os.name == "nt" else "venv/bin/python")
-    run(python, "-m", "pip", "install", "--no-index", "--find-links", DIST, "uniflake", **here)
-    assert_prints_an_id(python, *PYTHON, **here)
-    assert run(python, "-c", "import uniflake; print(uniflake.__version__)", **here).strip() == VERSION
+    programs = tmp_path / ("venv/Scripts" if os.name == "nt" else "venv/bin")
+    here["env"]["PATH"] = f"{programs}{os.pathsep}{here['env']['PATH']}"
+    for wheel in DIST.glob("*.whl"):
+        shutil.copy(wheel, tmp_path)
+    install_by_the_quick_start("Python", here)
+    assert_prints_an_id(programs / "python", *PYTHON, **here)
+    assert run(programs / "python", "-c", "import uniflake; print(uniflake.__version__)", **here).strip() == VERSION
+    check_the_quick_starts_doctor("Python", here)
 
 
 def check_npm_installs(package, here):
+    shutil.copy(package, here["cwd"])
     (here["cwd"] / "package.json").write_text("{}")
-    run(shutil.which("npm"), "install", "--offline", "--no-audit", "--no-fund", package, **here)
+    install_by_the_quick_start("Node", here)
     assert "scripts" not in json.loads((here["cwd"] / "node_modules/uniflake/package.json").read_text())
     for program in (REQUIRE, IMPORT):
         assert_prints_an_id("node", *program, **here)
+    check_the_quick_starts_doctor("Node", here)
+
+
+def check_composer_installs(package, here):
+    install_composer_package(package, here)
+    assert_prints_an_id("php", *PHP, **here)
+    check_the_quick_starts_doctor("PHP", here)
 
 
 def test_the_npm_package(here):
     check_npm_installs(artifact("uniflake-VERSION-*.tgz"), here)
 
 
-def test_the_npm_package_for_all_platforms_loads_this_one(tmp_path, here):
-    files = tmp_path / "files"
-    files.mkdir()
-    shutil.copy(artifact("uniflake-VERSION-*.tgz"), files)
-    (tmp_path / "other").write_text("not for this platform")
+def test_the_composer_package(here):
+    check_composer_installs(artifact("uniflake-php-VERSION-*.zip"), here)
+
+
+@pytest.fixture(scope="module")
+def gathered(tmp_path_factory):
+    """A release that was gathered from this platform's packages and those of one that cannot run here."""
+    files = tmp_path_factory.mktemp("gathered")
+    for pattern in ("uniflake-VERSION-*.tgz", "uniflake-php-VERSION-*.zip"):
+        shutil.copy(artifact(pattern), files)
     with tarfile.open(files / f"uniflake-{VERSION}-aix-ppc64.tgz", "w:gz") as other:
-        other.add(tmp_path / "other", "package/node/uniflake.aix-ppc64.node")
+        other.addfile(tarfile.TarInfo("package/node/uniflake.aix-ppc64.node"))
+    with zipfile.ZipFile(files / f"uniflake-php-{VERSION}-powerpc64-ibm-aix.zip", "w") as other:
+        other.writestr("package/php/lib/powerpc64-ibm-aix/libuniflake.so", "not for this platform")
     run(sys.executable, ROOT / "scripts/artifacts.py", "gather", files)
-    check_npm_installs(files / f"uniflake-{VERSION}.tgz", here)
+    assert len((files / "SHA256SUMS").read_text().splitlines()) == 6
+    return files
+
+
+def test_the_npm_package_for_all_platforms_loads_this_one(tmp_path, here, gathered):
+    check_npm_installs(gathered / f"uniflake-{VERSION}.tgz", here)
     assert len(list(tmp_path.glob("node_modules/uniflake/node/*.node"))) == 2
-    assert len((files / "SHA256SUMS").read_text().splitlines()) == 3
+
+
+def test_the_composer_package_for_all_platforms_loads_this_one(tmp_path, here, gathered):
+    check_composer_installs(gathered / f"uniflake-php-{VERSION}.zip", here)
+    assert len(list(tmp_path.glob("vendor/uniflake/uniflake/php/lib/*/*"))) == 2
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
@@ -131,7 +133,7 @@ def test_uniflake_install_takes_the_c_archive(tmp_path, here, installer, name):
     archive = artifact("libuniflake-VERSION-*.tar.gz")
     saved = tmp_path / name.format(archive.name.removesuffix(".tar.gz"))
     saved.write_bytes(gzip.decompress(archive.read_bytes()) if saved.suffix == ".tar" else archive.read_bytes())
-    assert "ffi.preload=" in run(*installer, saved.name, **here)
+    assert "ffi.enable=true" in run(*installer, saved.name, **here)
     assert_prints_an_id("php", *PHP, **here)
 
 
