@@ -1,4 +1,5 @@
 # Builds and checks every platform's files. For a tag, it puts them in a draft release.
+# If the repository's variable PUBLISH is true, it then publishes the packages and the service's image.
 name: Release
 
 on:
@@ -61,7 +62,7 @@ jobs:
       - uses: shivammathur/setup-php@v2
         with:
           php-version: "8.4"
-          extensions: ffi
+          extensions: ffi, zip
           coverage: none
       - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
       - run: python -m pip install maturin pytest pytest-timeout
@@ -105,3 +106,92 @@ jobs:
           gh release create "$GITHUB_REF_NAME" dist/* --draft --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
+
+  pypi:
+    needs: gather
+    if: github.ref_type == 'tag' && vars.PUBLISH == 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: release
+      - run: mkdir dist && cp release/*.whl "release/uniflake-${GITHUB_REF_NAME#v}.tar.gz" dist
+      - uses: pypa/gh-action-pypi-publish@release/v1
+
+  npm:
+    needs: gather
+    if: github.ref_type == 'tag' && vars.PUBLISH == 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+      # Trusted publishing needs npm 11.5.1, which this Node has.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          check-latest: true
+      # npm requires the package to name the repository that publishes it.
+      - run: |
+          tar xf "uniflake-${GITHUB_REF_NAME#v}.tgz"
+          cd package
+          npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
+          npm publish
+
+  crates:
+    needs: gather
+    if: github.ref_type == 'tag' && vars.PUBLISH == 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
+      - uses: rust-lang/crates-io-auth-action@v1
+        id: auth
+      - run: cargo publish --locked --package uniflake --package uniflake-cli
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ steps.auth.outputs.token }}
+
+  image:
+    needs: gather
+    if: github.ref_type == 'tag' && vars.PUBLISH == 'true'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    environment: release
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: dist
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+      - uses: docker/login-action@v3
+        with:
+          registry: ghcr.io
+          username: ${{ github.actor }}
+          password: ${{ github.token }}
+      # An image's name must be in lower case.
+      - run: |
+          docker buildx build --push --platform linux/amd64,linux/arm64 --file examples/docker/service.Dockerfile \
+            --tag "ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}" dist
