@@ -25,6 +25,7 @@ fn with_handles(work: impl FnOnce(&mut Handles)) {
 
 pub(crate) fn remember<T>(handle: *mut T) {
     with_handles(|handles| {
+        // SAFETY: a handle is forgotten when it is freed, so one that is still here is live.
         handles.insert(handle.cast(), |handle| unsafe { free(handle.cast::<T>()) });
     });
 }

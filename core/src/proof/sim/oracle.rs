@@ -21,6 +21,9 @@ use crate::snowflake::wait::QUEUE_LIMIT_MS;
 use crate::snowflake::{StreamAccess, StreamWord};
 use crate::store::MAX_ID;
 
+/// A node and a tick: on one machine, or with `None` in the fleet.
+type NodeTick = (Option<usize>, u64, u64);
+
 /// Where a number must be unique.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
@@ -111,8 +114,8 @@ pub(super) struct Oracle {
     files: RefCell<Vec<Rc<File>>>,
     /// Each run's scope, start and end.
     given: RefCell<Vec<(Scope, u64, u64)>>,
-    /// Which file has used each node and tick: on one machine, or with `None` in the fleet.
-    ticks: RefCell<BTreeMap<(Option<usize>, u64, u64), u64>>,
+    /// Which file has used each node and tick.
+    ticks: RefCell<BTreeMap<NodeTick, u64>>,
     /// The file, node and tick of each ID from a lease.
     leased: RefCell<Vec<(Rc<File>, u64, u64)>>,
     /// The largest ID that the counter has returned anywhere.
