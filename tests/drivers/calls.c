@@ -1,6 +1,7 @@
 // Calls every function of the C interface, well and badly. The argument is a Redis URL.
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <uniflake.h>
@@ -407,7 +408,21 @@ static void for_hosts(void) {
     FAILS(uniflake_layout_shifts("nonsense", &string), CONFIG);
 }
 
+static void command(void) {
+    const char *version[] = {"uniflake", "--version"}, *unknown[] = {"uniflake", "--nonsense"};
+    assert(uniflake_fingerprint() != 0);
+    assert(uniflake_main(2, version) == 0);
+    assert(uniflake_main(2, unknown) == 2);
+    assert(uniflake_main(2, NULL) == 2);
+}
+
 int main(int count, char **arguments) {
+    if (count == 1) {
+        command();
+        return 0;
+    }
+    // The command keeps its memory until the process exits, so it runs in one that Valgrind does not follow.
+    assert(system(arguments[0]) == 0);
     assert(count == 2 && !*uniflake_last_error());
     generators();
     warnings();

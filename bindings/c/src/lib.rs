@@ -8,6 +8,7 @@
 
 mod backfill;
 mod cipher;
+mod command;
 mod convert;
 mod daily;
 mod default;
@@ -15,6 +16,7 @@ mod draw;
 mod fake;
 mod generator;
 mod ids;
+mod pin;
 mod public_ids;
 mod request;
 mod settings;

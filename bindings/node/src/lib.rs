@@ -4,6 +4,7 @@
 
 pub mod backfill;
 mod closable;
+pub mod command;
 mod convert;
 pub mod daily;
 pub mod fake;
