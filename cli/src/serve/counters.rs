@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use uniflake::{CounterMode, ErrorKind, IdCounter, Result, Settings, StoreAdmin};
 
-use super::lane::Lane;
+use super::pool::ThreadPool;
 use crate::failure::misconfigured;
 
 /// How many calls each counter has at the store at once.
@@ -22,25 +22,25 @@ pub struct Counters {
     open: RwLock<HashMap<String, Arc<Counter>>>,
     /// `None` with no store, or with several, which cannot hold block counters.
     catalogue: Option<Arc<Catalogue>>,
-    lookups: Lane,
+    lookups: ThreadPool,
     /// Shared by the counters that are opened for one request.
-    overflow: Lane,
+    overflow: ThreadPool,
 }
 
 pub struct Counter {
     counter: IdCounter,
-    lane: Lane,
+    pool: ThreadPool,
     /// Whether it was found with a block of 1.
     is_strict: bool,
 }
 
-fn new_lane() -> Lane {
-    Lane::new(THREADS_EACH, ErrorKind::Store, "the store")
+fn new_lane() -> ThreadPool {
+    ThreadPool::new(THREADS_EACH, ErrorKind::Store, "the store")
 }
 
 impl Counter {
     pub async fn draw(&self, count: usize) -> Result<Vec<u64>> {
-        self.lane.draw(&self.counter, count, IdCounter::try_next_id, IdCounter::next_ids).await
+        self.pool.draw(&self.counter, count, IdCounter::try_next_id, IdCounter::next_ids).await
     }
 }
 
@@ -60,7 +60,7 @@ impl Counters {
             let counter = IdCounter::with_settings(name, *mode, &settings)?;
             open.insert(
                 name.clone(),
-                Arc::new(Counter { counter, lane: new_lane(), is_strict: false }),
+                Arc::new(Counter { counter, pool: new_lane(), is_strict: false }),
             );
         }
         let catalogue = match StoreAdmin::new(&settings) {
@@ -88,9 +88,9 @@ impl Counters {
     fn keep(&self, name: &str, counter: IdCounter, is_strict: bool) -> Arc<Counter> {
         let mut open = self.open.write().unwrap_or_else(PoisonError::into_inner);
         if is_strict && open.values().filter(|it| it.is_strict).count() >= MAX_OPEN_STRICT {
-            return Arc::new(Counter { counter, lane: self.overflow.clone(), is_strict });
+            return Arc::new(Counter { counter, pool: self.overflow.clone(), is_strict });
         }
-        let new = || Arc::new(Counter { counter, lane: new_lane(), is_strict });
+        let new = || Arc::new(Counter { counter, pool: new_lane(), is_strict });
         Arc::clone(open.entry(name.into()).or_insert_with(new))
     }
 }

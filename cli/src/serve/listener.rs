@@ -21,7 +21,7 @@ const BACKLOG: u32 = 4096;
 const MAX_REFUSALS: usize = 128;
 /// How long a stop waits for the requests under way.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
-/// Lanes bound the blocking threads. The runtime's own bound would let one lane hold up another.
+/// Pools bound the blocking threads. The runtime's own bound would let one pool hold up another.
 const BLOCKING_THREADS: usize = 1 << 16;
 
 pub struct Limits {

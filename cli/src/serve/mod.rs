@@ -1,8 +1,8 @@
 //! `uniflake serve`: the HTTP service.
 
 // Each module uses only those above it.
-mod lane;
 mod metrics;
+mod pool;
 mod reply;
 
 mod counters;

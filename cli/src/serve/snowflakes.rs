@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use uniflake::{Error, ErrorKind, IdGenerator, Layout, NodeSource, Result, Settings, Status};
 
-use super::lane::Lane;
+use super::pool::ThreadPool;
 use crate::output::log;
 
 const THREADS: usize = 16;
@@ -15,9 +15,9 @@ pub struct Snowflakes {
     pub layout: Layout,
     generator: IdGenerator,
     is_leased: bool,
-    draws: Lane,
+    draws: ThreadPool,
     /// Metrics must answer while every draw is waiting for the store.
-    looks: Lane,
+    looks: ThreadPool,
 }
 
 impl Snowflakes {
@@ -27,10 +27,12 @@ impl Snowflakes {
         log(format_args!("IDs of the layout {layout} are {}", node_source.assurance()));
         let is_leased = node_source == NodeSource::Lease;
         let draws = match is_leased {
-            true => Lane::new(THREADS, ErrorKind::Store, "the store, or the layout's capacity,"),
-            false => Lane::new(THREADS, ErrorKind::Exhausted, "the layout's capacity"),
+            true => {
+                ThreadPool::new(THREADS, ErrorKind::Store, "the store, or the layout's capacity,")
+            }
+            false => ThreadPool::new(THREADS, ErrorKind::Exhausted, "the layout's capacity"),
         };
-        let looks = Lane::new(1, ErrorKind::State, "the state directory");
+        let looks = ThreadPool::new(1, ErrorKind::State, "the state directory");
         Ok(Self { layout, generator, is_leased, draws, looks })
     }
 

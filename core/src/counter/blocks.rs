@@ -46,29 +46,29 @@ pub(crate) enum CounterWord {
     Server = 14,
 }
 
-pub(crate) fn cell<H: StateAccess>(host: &H, cell: CounterWord) -> &H::Atomic {
-    host.word_at(cell as usize)
+pub(crate) fn word<S: StateAccess>(state: &S, which: CounterWord) -> &S::Atomic {
+    state.word_at(which as usize)
 }
 
 #[inline]
-pub(crate) fn history<H: StateAccess>(host: &H) -> History<'_, H::Atomic> {
-    History { seen: cell(host, CounterWord::Seen), lost: cell(host, CounterWord::Lost) }
+pub(crate) fn history<S: StateAccess>(state: &S) -> History<'_, S::Atomic> {
+    History { seen: word(state, CounterWord::Seen), lost: word(state, CounterWord::Lost) }
 }
 
 /// Whether [`recover`] has nothing to do.
-pub(crate) fn is_set_up(host: &impl StateAccess, identity: FileIdentity) -> bool {
+pub(crate) fn is_set_up(state: &impl StateAccess, identity: FileIdentity) -> bool {
     let [hash, birth] = [CounterWord::FileIdentity, CounterWord::FileBirth];
-    identity.is_recorded(cell(host, hash).get(), cell(host, birth).get())
+    identity.is_recorded(word(state, hash).get(), word(state, birth).get())
 }
 
 /// Drops the blocks of a file that has been rebooted or copied: what was issued from them may
 /// not have reached the disk. Runs under the file's set-up lock.
-pub(crate) fn recover(host: &impl StateAccess, identity: FileIdentity) {
+pub(crate) fn recover(state: &impl StateAccess, identity: FileIdentity) {
     let [hash, birth] =
-        [CounterWord::FileIdentity, CounterWord::FileBirth].map(|it| cell(host, it));
+        [CounterWord::FileIdentity, CounterWord::FileBirth].map(|it| word(state, it));
     if !identity.matches(hash.get(), birth.get()) {
         hash.set(0);
-        (0..=CounterWord::Size as usize).for_each(|index| host.word_at(index).set(0));
+        (0..=CounterWord::Size as usize).for_each(|index| state.word_at(index).set(0));
     }
     // The birth first, so that it never contradicts a hash that is current.
     identity.birth.inspect(|born| birth.set(born.0));
@@ -76,32 +76,36 @@ pub(crate) fn recover(host: &impl StateAccess, identity: FileIdentity) {
 }
 
 /// Whether the words could have come from this protocol.
-pub(crate) fn is_plausible(host: &impl StateAccess) -> bool {
+pub(crate) fn is_plausible(state: &impl StateAccess) -> bool {
     let [next, end, spare_end] = [CounterWord::Next, CounterWord::End, CounterWord::SpareEnd]
-        .map(|which| cell(host, which).get());
+        .map(|which| word(state, which).get());
     next <= spare_end
         && end <= spare_end
         && spare_end <= MAX_ID
-        && history(host).seen.get().max(history(host).lost.get()) <= MAX_ID
-        && (end == 0 || cell(host, CounterWord::Next).get() != 0)
+        && history(state).seen.get().max(history(state).lost.get()) <= MAX_ID
+        && (end == 0 || word(state, CounterWord::Next).get() != 0)
 }
 
 /// Whether each call goes to the store, because the counter was created with `block=1`.
-pub(crate) fn is_strict(host: &impl StateAccess) -> bool {
-    cell(host, CounterWord::RowStep).get() == 1
+pub(crate) fn is_strict(state: &impl StateAccess) -> bool {
+    word(state, CounterWord::RowStep).get() == 1
 }
 
 /// Up to `want` IDs from the current block, unless there is something to see to first.
 #[inline]
-pub(crate) fn attempt(host: &impl StateAccess, want: u64, does_upkeep: bool) -> Option<Range<u64>> {
+pub(crate) fn attempt(
+    state: &impl StateAccess,
+    want: u64,
+    does_upkeep: bool,
+) -> Option<Range<u64>> {
     loop {
-        let next = cell(host, CounterWord::Next).get();
-        let end = cell(host, CounterWord::End).get();
-        if next >= end || (does_upkeep && next >= cell(host, CounterWord::FetchAt).get()) {
+        let next = word(state, CounterWord::Next).get();
+        let end = word(state, CounterWord::End).get();
+        if next >= end || (does_upkeep && next >= word(state, CounterWord::FetchAt).get()) {
             return None;
         }
         let taken = next..end.min(next + want);
-        if cell(host, CounterWord::Next).replace(next, taken.end) {
+        if word(state, CounterWord::Next).replace(next, taken.end) {
             return Some(taken);
         }
     }
@@ -109,26 +113,27 @@ pub(crate) fn attempt(host: &impl StateAccess, want: u64, does_upkeep: bool) -> 
 
 /// Up to `want` IDs, waiting as needed. `None` once the counter turns out to be strict.
 pub(crate) fn draw(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     want: u64,
     timeout_ms: u64,
 ) -> Result<Option<Range<u64>>> {
     let mut waited_us = 0;
-    let has_loss = || history(host).has_loss();
+    let has_loss = || history(state).has_loss();
     let is_dry = || {
-        cell(host, CounterWord::Next).get() >= cell(host, CounterWord::SpareEnd).get() || has_loss()
+        word(state, CounterWord::Next).get() >= word(state, CounterWord::SpareEnd).get()
+            || has_loss()
     };
-    while !is_strict(host) {
-        if let Some(taken) = attempt(host, want, false) {
-            fetch_ahead(host, taken.end, timeout_ms);
+    while !is_strict(state) {
+        if let Some(taken) = attempt(state, want, false) {
+            fetch_ahead(state, taken.end, timeout_ms);
             // A store that has lost this block is giving its IDs to others.
             if !has_loss() {
                 return Ok(Some(taken));
             }
         }
-        if has_loss() || !use_spare(host) {
+        if has_loss() || !use_spare(state) {
             refill::wait_for(
-                host,
+                state,
                 CounterWord::RefillStartedMs as usize,
                 want,
                 timeout_ms,
@@ -141,116 +146,116 @@ pub(crate) fn draw(
 }
 
 /// Makes the spare block current, if the current one is used up. True if there is more to try.
-fn use_spare(host: &impl StateAccess) -> bool {
-    let next = cell(host, CounterWord::Next).get();
-    if next < cell(host, CounterWord::End).get() {
+fn use_spare(state: &impl StateAccess) -> bool {
+    let next = word(state, CounterWord::Next).get();
+    if next < word(state, CounterWord::End).get() {
         return true;
     }
     // The end first: a start from a later block is then at or past it.
-    let end = cell(host, CounterWord::SpareEnd).get();
-    let start = cell(host, CounterWord::SpareStart).get();
+    let end = word(state, CounterWord::SpareEnd).get();
+    let start = word(state, CounterWord::SpareStart).get();
     if start >= end || next >= end {
         // A start without its end belongs to a caller who is about to finish, or was killed.
-        cell(host, CounterWord::Next).raise(end);
+        word(state, CounterWord::Next).raise(end);
         return false;
     }
-    cell(host, CounterWord::Size).set(end - start);
-    cell(host, CounterWord::FetchAt).raise(start + (end - start) / 10);
-    cell(host, CounterWord::Next).raise(start);
-    cell(host, CounterWord::End).raise(end);
+    word(state, CounterWord::Size).set(end - start);
+    word(state, CounterWord::FetchAt).raise(start + (end - start) / 10);
+    word(state, CounterWord::Next).raise(start);
+    word(state, CounterWord::End).raise(end);
     true
 }
 
 /// Fetches the following block once a tenth of this one is used, and after a failure again at
 /// each further tenth.
-fn fetch_ahead(host: &impl StateAccess, next: u64, timeout_ms: u64) {
-    let due = cell(host, CounterWord::FetchAt).get();
-    let pause = cell(host, CounterWord::Size).get().div_ceil(10);
-    let end = cell(host, CounterWord::End).get();
+fn fetch_ahead(state: &impl StateAccess, next: u64, timeout_ms: u64) {
+    let due = word(state, CounterWord::FetchAt).get();
+    let pause = word(state, CounterWord::Size).get().div_ceil(10);
+    let end = word(state, CounterWord::End).get();
     let is_mine = next > due
-        && cell(host, CounterWord::FetchAt).replace(due, next.saturating_add(pause).min(end));
-    if is_mine && cell(host, CounterWord::SpareEnd).get() <= end {
-        refill::ahead(host, CounterWord::RefillStartedMs as usize, 1, timeout_ms);
+        && word(state, CounterWord::FetchAt).replace(due, next.saturating_add(pause).min(end));
+    if is_mine && word(state, CounterWord::SpareEnd).get() <= end {
+        refill::ahead(state, CounterWord::RefillStartedMs as usize, 1, timeout_ms);
     }
 }
 
 /// Takes a block of at least `need` IDs from the store, and makes it the spare.
 pub(crate) fn fetch(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
     need: u64,
 ) -> Result<()> {
-    let (row, known_end) = read_row(host, store, name)?;
+    let (row, known_end) = read_row(state, store, name)?;
     if row.step == 1 {
         return Ok(());
     }
-    let now_ms = host.now_us() / 1000;
-    let lasted_ms = now_ms.saturating_sub(cell(host, CounterWord::FetchedMs).get());
-    let step = next_step(cell(host, CounterWord::Step).get(), row.step, lasted_ms);
-    let block = take(host, store, &row, step.max(need), known_end)?;
-    cell(host, CounterWord::Step).set(step);
-    cell(host, CounterWord::FetchedMs).set(now_ms);
-    cell(host, CounterWord::SpareStart).raise(block.start);
-    cell(host, CounterWord::SpareEnd).raise(block.end);
+    let now_ms = state.now_us() / 1000;
+    let lasted_ms = now_ms.saturating_sub(word(state, CounterWord::FetchedMs).get());
+    let step = next_step(word(state, CounterWord::Step).get(), row.step, lasted_ms);
+    let block = take(state, store, &row, step.max(need), known_end)?;
+    word(state, CounterWord::Step).set(step);
+    word(state, CounterWord::FetchedMs).set(now_ms);
+    word(state, CounterWord::SpareStart).raise(block.start);
+    word(state, CounterWord::SpareEnd).raise(block.end);
     Ok(())
 }
 
 /// Takes `count` IDs for the caller alone. `None` if the counter is no longer strict.
 pub(crate) fn fetch_strict(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
     count: u64,
 ) -> Result<Option<Range<u64>>> {
-    let (row, known_end) = read_row(host, store, name)?;
-    (row.step == 1).then(|| take(host, store, &row, count, known_end)).transpose()
+    let (row, known_end) = read_row(state, store, name)?;
+    (row.step == 1).then(|| take(state, store, &row, count, known_end)).transpose()
 }
 
 /// The counter's row, and the end of what the store had given this machine before it was read.
 /// Fails if the store is behind that, or was and has not been recovered.
 fn read_row(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
 ) -> Result<(CounterRow, u64)> {
-    let history = history(host);
+    let history = history(state);
     // Version 0.1.0 records its blocks only in `SpareEnd`.
-    let known_end = history.seen.get().max(cell(host, CounterWord::SpareEnd).get());
+    let known_end = history.seen.get().max(word(state, CounterWord::SpareEnd).get());
     let row = store.counters(Some(name))?.pop();
     let row = row.ok_or_else(|| history.failed(known_end, unknown_counter(name)))?.checked()?;
     history.require_recovered(name, || {
         // Blocks from before the recovery may overlap what others were given.
-        drop_blocks(host);
+        drop_blocks(state);
         store.recovered_past(&row.name)
     })?;
     if (row.max_id as u64) < known_end {
         // A replica that merely lags has lost nothing, and refuses this write.
         store.add(&row.name, 0)?;
-        return Err(found_behind(host, name, known_end));
+        return Err(found_behind(state, name, known_end));
     }
-    cell(host, CounterWord::RowStep).set(row.step as u64);
+    word(state, CounterWord::RowStep).set(row.step as u64);
     if row.step == 1 {
         // What is left of earlier blocks would break the order.
-        drop_blocks(host);
+        drop_blocks(state);
     }
     Ok((row, known_end))
 }
 
-fn drop_blocks(host: &impl StateAccess) {
-    cell(host, CounterWord::Next).raise(cell(host, CounterWord::SpareEnd).get());
+fn drop_blocks(state: &impl StateAccess) {
+    word(state, CounterWord::Next).raise(word(state, CounterWord::SpareEnd).get());
 }
 
-fn found_behind(host: &impl StateAccess, name: &str, known_end: u64) -> Error {
-    let refusal = history(host).found_behind(name, known_end);
+fn found_behind(state: &impl StateAccess, name: &str, known_end: u64) -> Error {
+    let refusal = history(state).found_behind(name, known_end);
     // This also takes them from processes of version 0.1.0.
-    drop_blocks(host);
+    drop_blocks(state);
     refusal
 }
 
 /// A block of `size`, or of what is left before 2^63 - 1.
 fn take(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     store: &mut dyn CounterStore,
     row: &CounterRow,
     size: u64,
@@ -261,9 +266,9 @@ fn take(
     let end = end.ok_or_else(|| counter_ran_out(&row.name))?;
     // Behind a pooler, the server may have changed since the row was read.
     if end.saturating_sub(size) < known_end {
-        return Err(found_behind(host, &row.name, known_end));
+        return Err(found_behind(state, &row.name, known_end));
     }
-    history(host).seen.raise(end);
+    history(state).seen.raise(end);
     match end.checked_sub(size) {
         // An existing row may start at 0, which is no ID.
         Some(start) => Ok(start.max(1)..end),

@@ -1,4 +1,4 @@
-//! The real host of a block counter: a mapped file, the system's clock and a database.
+//! What a block counter runs on: a mapped file, the system's clock and a database.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};

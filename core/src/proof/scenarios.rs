@@ -492,7 +492,7 @@ fn a_counter_carries_on_after_a_caller_killed_between_a_blocks_start_and_end() {
     let count = |want| blocks::draw(&caller, want, 5000).unwrap().unwrap();
     assert_eq!((count(10), caller.tables().max_id), (1..11, 31));
     caller.tables().max_id = 81;
-    blocks::cell(&caller, blocks::CounterWord::SpareStart).raise(41);
+    blocks::word(&caller, blocks::CounterWord::SpareStart).raise(41);
     assert_eq!(count(20), 81..101);
     assert!(caller.tables().max_id > 121, "it still fetches ahead");
 }

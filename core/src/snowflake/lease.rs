@@ -6,7 +6,7 @@
 
 use super::join::warn_out_of_reach;
 use super::machine::{Key, Locks, MachineAccess};
-use super::offer::{Neighbours, Offer, Refusal, Taken};
+use super::offer::{Neighbours, NoLease, Offer, Taken};
 use super::{Config, StreamAccess, StreamWord, close_through, recovery, streams};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::state::{Atomic, refill};
@@ -231,26 +231,26 @@ fn reachable_floor(stream: &impl StreamAccess, horizon: u64) -> u64 {
 }
 
 /// Why neither an ordinary nor a standby node could be had, from the refusals in that order.
-fn explain(stream: &impl StreamAccess, pool: &Pool, refusals: &[Refusal]) -> Error {
+fn explain(stream: &impl StreamAccess, pool: &Pool, refusals: &[NoLease]) -> Error {
     let (first, last) = (pool.ordinary.start, pool.standby.end - 1);
     match *refusals {
-        [Refusal::Closed { opens_ms, .. }] if !pool.standby.is_empty() => closed_until(opens_ms)
+        [NoLease::Closed { opens_ms, .. }] if !pool.standby.is_empty() => closed_until(opens_ms)
             .context("this machine's IDs are too far past the store's clock for a standby node"),
-        [.., Refusal::Closed { opens_ms, wait_ms }] => {
+        [.., NoLease::Closed { opens_ms, wait_ms }] => {
             stream.word(StreamWord::StoreOpensMs).set(stream.now_us() / 1000 + wait_ms + 1);
             closed_until(opens_ms)
         }
-        [Refusal::Closed { opens_ms, .. }, _] => error!(
+        [NoLease::Closed { opens_ms, .. }, _] => error!(
             Exhausted,
             "every standby node ({} to {last}) is leased, and after a failover the others open only \
              at {}; wait, or use a wider pool",
             pool.standby.start,
             format_time(opens_ms)
         ),
-        _ if refusals.contains(&Refusal::Outrun) => {
+        _ if refusals.contains(&NoLease::Outrun) => {
             error!(Store, "other machines took each free node first; try again")
         }
-        _ if refusals.contains(&Refusal::Claimed) => error!(
+        _ if refusals.contains(&NoLease::Claimed) => error!(
             NodeConflict,
             "every free node of the store's pool is in use on this machine under other settings; \
              keep set nodes out of the pool, or widen it"

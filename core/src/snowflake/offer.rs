@@ -43,7 +43,7 @@ pub(super) struct Taken {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Refusal {
+pub(super) enum NoLease {
     Closed {
         opens_ms: u64,
         wait_ms: u64,
@@ -63,7 +63,7 @@ impl Offer<'_> {
         store: &mut dyn LeaseStore,
         held: Option<(u64, u64)>,
         neighbours: &Neighbours,
-    ) -> Result<Result<Taken, Refusal>> {
+    ) -> Result<Result<Taken, NoLease>> {
         match held {
             Some((node, end_ms))
                 if self.nodes.contains(&node) && self.extend(store, node, end_ms)? =>
@@ -88,13 +88,13 @@ impl Offer<'_> {
         &self,
         store: &mut dyn LeaseStore,
         neighbours: &Neighbours,
-    ) -> Result<Result<Taken, Refusal>> {
+    ) -> Result<Result<Taken, NoLease>> {
         let geometry = self.geometry;
         let latest_ms =
             geometry.time_of(self.latest_start.min(self.end - 1)).min(self.snapshot.now_ms);
         if self.closed_ms > latest_ms {
             let (opens_ms, wait_ms) = (self.closed_ms, self.closed_ms - latest_ms);
-            return Ok(Err(Refusal::Closed { opens_ms, wait_ms }));
+            return Ok(Err(NoLease::Closed { opens_ms, wait_ms }));
         }
         let marks = self.nodes.clone().map(|node| (node, self.snapshot.marks.get(&node).copied()));
         let free = marks.filter(|(_, mark)| mark.is_none_or(|mark| mark <= latest_ms));
@@ -105,7 +105,7 @@ impl Offer<'_> {
         let mut races = 0;
         for &(node, mark) in &free {
             if races == MAX_RACES {
-                return Ok(Err(Refusal::Outrun));
+                return Ok(Err(NoLease::Outrun));
             }
             if (neighbours.is_claimed)(node)? {
                 continue;
@@ -117,7 +117,7 @@ impl Offer<'_> {
             }
             races += 1;
         }
-        Ok(Err(if races == 0 && !free.is_empty() { Refusal::Claimed } else { Refusal::Full }))
+        Ok(Err(if races == 0 && !free.is_empty() { NoLease::Claimed } else { NoLease::Full }))
     }
 
     fn move_mark(

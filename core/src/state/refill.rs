@@ -20,11 +20,11 @@ pub(crate) struct Refill {
 }
 
 impl Refill {
-    fn start(host: &impl StateAccess, turn_word: usize, need: u64, stale_ms: u64) -> Option<Self> {
-        let holder = host.word_at(turn_word).get();
-        let turn = (host.now_us() / 1000).max(1);
+    fn start(state: &impl StateAccess, turn_word: usize, need: u64, stale_ms: u64) -> Option<Self> {
+        let holder = state.word_at(turn_word).get();
+        let turn = (state.now_us() / 1000).max(1);
         let is_free = holder == 0 || holder.abs_diff(turn) > stale_ms;
-        (is_free && host.word_at(turn_word).replace(holder, turn)).then_some(Self {
+        (is_free && state.word_at(turn_word).replace(holder, turn)).then_some(Self {
             need,
             wait_ms: None,
             turn_word,
@@ -33,29 +33,29 @@ impl Refill {
     }
 
     /// Gives up the turn.
-    pub fn finish(&self, host: &impl StateAccess) {
-        host.word_at(self.turn_word).replace(self.turn, 0);
+    pub fn finish(&self, state: &impl StateAccess) {
+        state.word_at(self.turn_word).replace(self.turn, 0);
     }
 }
 
 /// Refills ahead of need, unless someone is already doing so. A failure is left for the caller
 /// who runs out to report.
-pub(crate) fn ahead(host: &impl StateAccess, turn_word: usize, need: u64, timeout_ms: u64) {
-    if let Some(refill) = Refill::start(host, turn_word, need, timeout_ms) {
-        let _ = host.refill(refill);
+pub(crate) fn ahead(state: &impl StateAccess, turn_word: usize, need: u64, timeout_ms: u64) {
+    if let Some(refill) = Refill::start(state, turn_word, need, timeout_ms) {
+        let _ = state.refill(refill);
     }
 }
 
 /// One round of getting what a caller cannot go on without. `waited_us` adds up the rounds.
 pub(crate) fn wait_for(
-    host: &impl StateAccess,
+    state: &impl StateAccess,
     turn_word: usize,
     need: u64,
     timeout_ms: u64,
     waited_us: &mut u64,
     is_needed: impl Fn() -> bool,
 ) -> Result<()> {
-    host.recent_failure()?;
+    state.recent_failure()?;
     let left_ms = timeout_ms.saturating_sub(*waited_us / 1000);
     if left_ms == 0 {
         let error = error!(
@@ -64,15 +64,15 @@ pub(crate) fn wait_for(
         );
         return Err(error.because(ErrorReason::Unreachable));
     }
-    let before_us = host.now_us();
+    let before_us = state.now_us();
     // Half the timeout leaves the other half for going oneself.
-    match Refill::start(host, turn_word, need, timeout_ms / 2) {
-        Some(refill) if is_needed() => host.refill(Refill { wait_ms: Some(left_ms), ..refill })?,
-        Some(refill) => refill.finish(host),
-        None => host.sleep_us(POLL_US)?,
+    match Refill::start(state, turn_word, need, timeout_ms / 2) {
+        Some(refill) if is_needed() => state.refill(Refill { wait_ms: Some(left_ms), ..refill })?,
+        Some(refill) => refill.finish(state),
+        None => state.sleep_us(POLL_US)?,
     }
     // The bounds keep a step of the clock from ending the wait early, or never.
     *waited_us +=
-        host.now_us().saturating_sub(before_us).clamp(POLL_US, timeout_ms * 500 + POLL_US);
+        state.now_us().saturating_sub(before_us).clamp(POLL_US, timeout_ms * 500 + POLL_US);
     Ok(())
 }

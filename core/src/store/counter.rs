@@ -152,7 +152,7 @@ impl CounterMode {
             );
         }
         let Some(engine) = engine else {
-            if servers.len() > 1 || servers[0].lane.is_some() {
+            if servers.len() > 1 || servers[0].numbering.is_some() {
                 bail!(
                     Config,
                     "a block counter has one server; for several, use the mode ticket or incr"
@@ -165,7 +165,7 @@ impl CounterMode {
         }
         for (at, server) in servers.iter().enumerate() {
             for earlier in &servers[..at] {
-                match (earlier.lane, server.lane) {
+                match (earlier.numbering, server.numbering) {
                     _ if earlier.address() == server.address() => {
                         bail!(Config, "{server} is listed twice")
                     }

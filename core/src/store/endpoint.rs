@@ -130,7 +130,7 @@ pub(crate) struct Endpoint {
     pub password: Option<String>,
     pub database: String,
     pub tls: TlsOptions,
-    pub lane: Option<Stride>,
+    pub numbering: Option<Stride>,
     /// The user vouches that this Redis keeps its writes by other means than an append-only file.
     pub is_durable: bool,
     /// How many replicas must have a counter's write before it counts.
@@ -149,7 +149,7 @@ impl Endpoint {
             password: None,
             database: String::new(),
             tls: TlsOptions::default(),
-            lane: None,
+            numbering: None,
             is_durable: false,
             replicas: 0,
             sentinel: None,

@@ -89,8 +89,8 @@ impl Options {
                 );
             }
         }
-        endpoint.lane = Stride::from_options(options.offset, options.stride)?;
-        options.settle_tls(endpoint)?;
+        endpoint.numbering = Stride::from_options(options.offset, options.stride)?;
+        options.resolve_tls(endpoint)?;
         Ok(options)
     }
 
@@ -194,7 +194,7 @@ impl Options {
         Ok(true)
     }
 
-    fn settle_tls(&mut self, endpoint: &mut Endpoint) -> Result<()> {
+    fn resolve_tls(&mut self, endpoint: &mut Endpoint) -> Result<()> {
         let tls = &mut endpoint.tls;
         match (self.certificate.take(), self.key.take()) {
             (Some(certificate), Some(key)) => tls.identity = Some((certificate, key)),

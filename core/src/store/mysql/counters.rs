@@ -22,7 +22,7 @@ const DEADLOCK_TRIES: u32 = 50;
 const RECOVERY_STUB: char = '!';
 /// The comment on `id` in a ticket table whose stride and offset were the server's, not the URL's.
 /// Version 0.1.0 refuses any addition to the table's own comment.
-const SERVERS_LANE: &str = "uniflake: numbered as the server was set";
+const SERVERS_NUMBERING: &str = "uniflake: numbered as the server was set";
 
 /// A server's replication settings and status. Names are in lower case, with `source` for `master`.
 pub(super) struct Replication(HashMap<String, String>);
@@ -63,8 +63,8 @@ impl Mysql {
         Ok(Replication(values))
     }
 
-    /// The lane that the auto-increment settings give. `scope` is `GLOBAL` or `SESSION`.
-    fn settings_lane(&mut self, scope: &str) -> Result<Stride> {
+    /// The numbering that the auto-increment settings give. `scope` is `GLOBAL` or `SESSION`.
+    fn settings_numbering(&mut self, scope: &str) -> Result<Stride> {
         let sql =
             format!("SELECT @@{scope}.auto_increment_increment, @@{scope}.auto_increment_offset");
         let (stride, offset): (u64, u64) =
@@ -72,57 +72,58 @@ impl Mysql {
         Ok(if stride > 1 { Stride { stride, offset } } else { Stride::ALL })
     }
 
-    /// For a table with no record: the URL's lane, else the server's own. Where both have one, they
+    /// For a table with no record: the URL's numbering, else the server's own. Where both have one, they
     /// must agree.
-    fn unrecorded_lane(&mut self) -> Result<Stride> {
-        let own = self.settings_lane("GLOBAL")?;
-        match self.lane {
-            Some(lane) if own != Stride::ALL && lane != own => {
+    fn unrecorded_numbering(&mut self) -> Result<Stride> {
+        let own = self.settings_numbering("GLOBAL")?;
+        match self.numbering {
+            Some(numbering) if own != Stride::ALL && numbering != own => {
                 bail!(
                     Config,
-                    "the server's auto-increment settings give {own}, but its URL says {lane}"
+                    "the server's auto-increment settings give {own}, but its URL says {numbering}"
                 )
             }
-            lane => Ok(lane.unwrap_or(own)),
+            numbering => Ok(numbering.unwrap_or(own)),
         }
     }
 
-    /// The lane of a ticket table. Its record counts, whatever the server's settings have become.
-    fn table_lane(&mut self, name: &str) -> Result<Stride> {
+    /// The numbering of a ticket table. Its record counts, whatever the server's settings have become.
+    fn table_numbering(&mut self, name: &str) -> Result<Stride> {
         let sql = "SELECT table_comment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?";
         let comment: Option<String> = self.connection.exec_first(sql, (name,)).map_err(failed)?;
         let comment = comment.ok_or_else(|| unknown_counter(name))?;
-        let lane = match (Stride::from_record(&comment), self.lane) {
-            (None, _) => self.unrecorded_lane()?,
-            (Some(_), Some(lane)) => lane,
+        let numbering = match (Stride::from_record(&comment), self.numbering) {
+            (None, _) => self.unrecorded_numbering()?,
+            (Some(_), Some(numbering)) => numbering,
             (Some(Stride::ALL), None) => Stride::ALL,
             (Some(recorded), None) => {
                 let sql = "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
                            AND table_name = ? AND column_comment = ?";
                 let marked: Option<u64> =
-                    self.connection.exec_first(sql, (name, SERVERS_LANE)).map_err(failed)?;
+                    self.connection.exec_first(sql, (name, SERVERS_NUMBERING)).map_err(failed)?;
                 // Otherwise the table is one of several, and this URL lacks its options.
-                let is_servers = marked.is_some() || self.settings_lane("GLOBAL")? != Stride::ALL;
+                let is_servers =
+                    marked.is_some() || self.settings_numbering("GLOBAL")? != Stride::ALL;
                 if is_servers { recorded } else { Stride::ALL }
             }
         };
-        lane.check_record(name, &comment).map(|()| lane)
+        numbering.check_record(name, &comment).map(|()| numbering)
     }
 
     fn check_table(&mut self, name: &str) -> Result<Stride> {
-        let lane = self.table_lane(name)?;
+        let numbering = self.table_numbering(name)?;
         self.checked = None;
         // Some versions of MySQL want a privilege for this, so it is only done where needed.
-        if self.settings_lane("SESSION")? != lane {
+        if self.settings_numbering("SESSION")? != numbering {
             // A pooler that loses these is caught by the check on each ID.
-            let Stride { stride, offset } = lane;
+            let Stride { stride, offset } = numbering;
             let sql = format!(
                 "SET SESSION auto_increment_increment = {stride}, auto_increment_offset = {offset}"
             );
             self.connection.query_drop(sql).map_err(failed)?;
         }
-        self.checked = Some((name.into(), lane));
-        Ok(lane)
+        self.checked = Some((name.into(), numbering));
+        Ok(numbering)
     }
 
     /// The auto-increment column, quoted. Another program's table may not call it `id`.
@@ -178,26 +179,26 @@ impl CounterStore for Mysql {
     }
 
     fn create_direct(&mut self, name: &str, start: u64) -> Result<bool> {
-        let lane = self.unrecorded_lane()?;
-        let origin = if self.lane.is_none() { SERVERS_LANE } else { "" };
+        let numbering = self.unrecorded_numbering()?;
+        let origin = if self.numbering.is_none() { SERVERS_NUMBERING } else { "" };
         let sql = format!(
             "CREATE TABLE {} (id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY COMMENT '{origin}', \
              stub CHAR(1) NOT NULL DEFAULT '' UNIQUE) ENGINE = InnoDB AUTO_INCREMENT = {} COMMENT = '{}'",
             identifier(name),
-            lane.first_from(start),
-            lane.record()
+            numbering.first_from(start),
+            numbering.record()
         );
         or_default(self.connection.query_drop(sql).map(|()| true), TABLE_EXISTS)
     }
 
     fn draw(&mut self, name: &str, _want: u64) -> Result<Vec<u64>> {
-        let lane = match &self.checked {
-            Some((checked, lane)) if checked == name => *lane,
+        let numbering = match &self.checked {
+            Some((checked, numbering)) if checked == name => *numbering,
             _ => self.check_table(name)?,
         };
         let sql = format!("REPLACE INTO {} (stub) VALUES ('a')", identifier(name));
         self.replace(name, &sql)?;
-        Ok(vec![lane.check_id(name, self.connection.last_insert_id().into())?])
+        Ok(vec![numbering.check_id(name, self.connection.last_insert_id().into())?])
     }
 
     fn raise(&mut self, name: &str, max_id: u64) -> Result<()> {

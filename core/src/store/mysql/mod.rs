@@ -26,8 +26,8 @@ const NO_ANSWER: [u16; 3] = [1053, 1205, 1927];
 pub(super) struct Mysql {
     connection: Conn,
     transport: Transport,
-    lane: Option<Stride>,
-    /// The ticket table that has been checked on this connection, and its lane.
+    numbering: Option<Stride>,
+    /// The ticket table that has been checked on this connection, and its numbering.
     checked: Option<(String, Stride)>,
 }
 
@@ -88,7 +88,7 @@ fn or_default<T: Default>(result: mysql::Result<T>, expected: u16) -> Result<T> 
 impl Mysql {
     pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
         let (connection, transport) = connect::connect(endpoint, timeout)?;
-        Ok(Self { connection, transport, lane: endpoint.lane, checked: None })
+        Ok(Self { connection, transport, numbering: endpoint.numbering, checked: None })
     }
 
     /// Whether the statement changed a row.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Redis, SET_FIELDS, failed};
+use super::{Redis, SET_FIELDS, failed, info_field};
 use crate::error::{Result, bail, quoted};
 use crate::store::counter::{listed, too_few_replicas};
 use crate::store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
@@ -10,7 +10,7 @@ use crate::store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 /// Holds `max_id:NAME` and `step:NAME` for each block counter.
 const COUNTERS: &str = "uniflake:v1:counters";
 /// Holds the stride and offset of each plain key that was created here.
-const LANES: &str = "uniflake:v1:lanes";
+const NUMBERINGS: &str = "uniflake:v1:lanes";
 
 const ADD_TO_FIELD: &str = "
     if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then return false end
@@ -48,7 +48,7 @@ impl Redis {
     /// One value from a section of `INFO`.
     pub(super) fn info_value(&mut self, section: &str, name: &str) -> Result<Option<String>> {
         let info: String = self.query("INFO", &[section])?;
-        Ok(info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(Into::into))
+        Ok(info_field(&info, name).map(Into::into))
     }
 
     /// Runs a script that adds to the counter `name`. `None` if the sum would overflow.
@@ -81,13 +81,13 @@ impl Redis {
     /// Checks a plain key before anything is added to it.
     fn check_key(&mut self, name: &str) -> Result<()> {
         self.require_durable()?;
-        let record: Option<String> = self.query("HGET", &[LANES, name])?;
-        self.lane.check_record(name, &record.unwrap_or_default())?;
+        let record: Option<String> = self.query("HGET", &[NUMBERINGS, name])?;
+        self.numbering.check_record(name, &record.unwrap_or_default())?;
         let value: Option<String> = self.query("GET", &[name])?;
         let Ok(value) = value.ok_or_else(|| unknown_counter(name))?.parse::<i64>() else {
             bail!(Store, "the key {} does not hold an integer", quoted(name));
         };
-        self.lane.check_id(name, i128::from(value) + i128::from(self.lane.stride))?;
+        self.numbering.check_id(name, i128::from(value) + i128::from(self.numbering.stride))?;
         if self.query::<i64>("TTL", &[name])? >= 0 {
             bail!(Store, "the key {} is set to expire; remove that with PERSIST", quoted(name));
         }
@@ -144,15 +144,15 @@ impl CounterStore for Redis {
 
     fn create_direct(&mut self, name: &str, start: u64) -> Result<bool> {
         self.require_durable()?;
-        let first = self.lane.check_id(name, self.lane.first_from(start).into())?;
-        let before = (first as i64 - self.lane.stride as i64).to_string();
-        let record = self.lane.record();
-        match self.eval(CREATE_KEY, &[name, LANES], &[&before, &record]) {
+        let first = self.numbering.check_id(name, self.numbering.first_from(start).into())?;
+        let before = (first as i64 - self.numbering.stride as i64).to_string();
+        let record = self.numbering.record();
+        match self.eval(CREATE_KEY, &[name, NUMBERINGS], &[&before, &record]) {
             // On a Redis Cluster, one script cannot touch both keys.
             Err(cause) if cause.code() == Some("CROSSSLOT") => {
                 let is_new = self.query::<Option<String>>("SET", &[name, &before, "NX"])?.is_some();
                 if is_new {
-                    self.query::<i64>("HSET", &[LANES, name, &record])?;
+                    self.query::<i64>("HSET", &[NUMBERINGS, name, &record])?;
                 }
                 Ok(is_new)
             }
@@ -164,10 +164,11 @@ impl CounterStore for Redis {
         if self.checked.as_deref() != Some(name) {
             self.check_key(name)?;
         }
-        let stride = self.lane.stride;
+        let stride = self.numbering.stride;
         let last = self.increase(name, ADD_TO_KEY, name, &[&(want * stride).to_string()])?;
         let last = last.ok_or_else(|| counter_ran_out(name))?;
-        let first = self.lane.check_id(name, i128::from(last) - i128::from((want - 1) * stride))?;
+        let first =
+            self.numbering.check_id(name, i128::from(last) - i128::from((want - 1) * stride))?;
         Ok((0..want).map(|n| first + n * stride).collect())
     }
 
@@ -178,7 +179,7 @@ impl CounterStore for Redis {
     fn recover_direct(&mut self, name: &str, past: u64) -> Result<()> {
         self.check_key(name)?;
         // The key holds the last ID given, which must be one of this server's own.
-        let last = self.lane.first_from(past + 1).saturating_sub(self.lane.stride);
+        let last = self.numbering.first_from(past + 1).saturating_sub(self.numbering.stride);
         if last > 0 {
             self.raise_at(name, name, &[&last.to_string()])?;
         }

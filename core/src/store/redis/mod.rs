@@ -32,7 +32,7 @@ const SET_FIELDS: &str = "
 
 pub(super) struct Redis {
     router: Router,
-    lane: Stride,
+    numbering: Stride,
     /// Changes when the server restarts.
     run_id: String,
     is_durable: bool,
@@ -127,7 +127,7 @@ impl Redis {
         }
         Ok(Self {
             router,
-            lane: endpoint.lane.unwrap_or(Stride::ALL),
+            numbering: endpoint.numbering.unwrap_or(Stride::ALL),
             run_id: info_field(&info, "run_id").unwrap_or_default().into(),
             is_durable: endpoint.is_durable || info_field(&info, "aof_enabled") == Some("1"),
             checked: None,

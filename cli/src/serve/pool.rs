@@ -8,15 +8,15 @@ use uniflake::{Error, ErrorKind, Result};
 
 const QUEUE_LIMIT: Duration = Duration::from_secs(5);
 
-/// A share of the blocking threads. Calls that are stuck in one lane hold up no other.
+/// A share of the blocking threads. Calls that are stuck in one pool hold up no other.
 #[derive(Clone)]
-pub struct Lane {
+pub struct ThreadPool {
     threads: Arc<Semaphore>,
     /// What a caller who queued in vain is told.
     jam: Error,
 }
 
-impl Lane {
+impl ThreadPool {
     pub fn new(threads: usize, kind: ErrorKind, what: &str) -> Self {
         let message = format!("{what} did not keep up with the requests for {QUEUE_LIMIT:?}");
         Self { threads: Arc::new(Semaphore::new(threads)), jam: Error::new(kind, message) }
