@@ -8,6 +8,9 @@ use jiff::tz::TimeZone;
 
 use crate::error::{Result, error, quoted};
 
+/// Windows counts signed ticks of 100 ns from the year 1601.
+const LAST_WINDOWS_MS: u64 = i64::MAX as u64 / 10_000 - 11_644_473_600_000;
+
 /// The wall clock. One set before 1970 reads as 0: for a generator it is merely far behind.
 #[inline]
 pub(crate) fn now_us() -> u64 {
@@ -28,13 +31,14 @@ pub fn unix_ms(time: SystemTime) -> i64 {
     }
 }
 
-/// The inverse of [`unix_ms`].
+/// The inverse of [`unix_ms`]. Windows holds no time after the year 30828, and gives its last instead.
 pub fn from_unix_ms(ms: u64) -> SystemTime {
-    UNIX_EPOCH + Duration::from_millis(ms)
+    let time = UNIX_EPOCH.checked_add(Duration::from_millis(ms));
+    time.unwrap_or_else(|| UNIX_EPOCH + Duration::from_millis(LAST_WINDOWS_MS))
 }
 
 /// [`from_unix_ms`] for a time that may be before 1970. One that no layout reaches becomes the
-/// nearest that every system can hold, which no layout reaches either.
+/// nearest that no layout reaches either.
 pub fn system_time(unix_ms: i64) -> SystemTime {
     match u64::try_from(unix_ms) {
         Ok(ms) => from_unix_ms(ms.min(1 << 53)),

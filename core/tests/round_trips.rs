@@ -1,7 +1,5 @@
 //! Seeded property tests: whatever is written can be read back.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use aes::Aes256;
 use fastrand::Rng;
 use fpe::ff1::{FF1, FlexibleNumeralString};
@@ -74,7 +72,10 @@ fn the_bounds_of_a_time_hold_exactly_its_tick() {
         let (first_ms, last_ms) = (layout.epoch_ms(), layout.last_unix_ms());
         let time_of = |id| layout.decode(id).unwrap().unix_ms();
         for unix_ms in [first_ms, rng.u64(first_ms..=last_ms), last_ms] {
-            let time = UNIX_EPOCH + Duration::from_millis(unix_ms);
+            let time = uniflake::internal::from_unix_ms(unix_ms);
+            // Windows holds no time after the year 30828.
+            let unix_ms =
+                if cfg!(windows) { uniflake::internal::unix_ms(time) as u64 } else { unix_ms };
             let min = uniflake::min_id_at(time, Some(&layout)).unwrap();
             let max = uniflake::max_id_at(time, Some(&layout)).unwrap();
             let start_ms = unix_ms - (unix_ms - first_ms) % layout.tick_ms();

@@ -73,3 +73,23 @@ impl Drop for LockFile {
         unsafe { ManuallyDrop::drop(&mut self.file) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// On Windows, a test for locks is itself a brief lock.
+    #[test]
+    fn handles_that_test_for_locks_at_once_do_not_see_each_other() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let open = || LockFile::new(system::open_state(file.path(), true).unwrap()).unwrap();
+        std::thread::scope(|scope| {
+            for handle in [(); 4].map(|()| open()) {
+                scope.spawn(move || assert!((0..500).all(|_| !handle.is_locked(10, 10).unwrap())));
+            }
+        });
+        let holder = open();
+        assert!(holder.try_lock(Lock::Shared, 15).unwrap());
+        assert!(open().is_locked(10, 10).unwrap());
+    }
+}

@@ -1,12 +1,13 @@
 //! Linux and macOS.
 
 use std::ffi::CString;
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{FileId, Lock};
 
@@ -128,6 +129,11 @@ pub(crate) fn id_of_file(file: &File) -> io::Result<FileId> {
 
 pub(crate) fn id_of_path(path: &Path) -> io::Result<FileId> {
     fs::metadata(path).map(|found| FileId { device: found.dev(), inode: found.ino() })
+}
+
+/// When a file was made, if the file system says.
+pub(crate) fn birth_time(metadata: &Metadata) -> Option<SystemTime> {
+    metadata.created().ok()
 }
 
 /// Something that every user can lock for reading, and that a private `/tmp` does not hide.

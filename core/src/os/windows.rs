@@ -1,10 +1,12 @@
 //! Windows.
 
-use std::fs::{self, File, OpenOptions};
+use std::ffi::{c_char, c_void};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use windows_sys::Wdk::System::SystemInformation::{
     NtQuerySystemInformation, SystemTimeOfDayInformation,
@@ -17,6 +19,10 @@ use windows_sys::Win32::Storage::FileSystem::{
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
 use super::{FileId, Lock};
+
+/// Whoever has locked this byte may test the file's other locks. It lies past every claim.
+const TURN_BYTE: u64 = i64::MAX as u64 - 1;
+const TURN_LIMIT: Duration = Duration::from_secs(5);
 
 /// In the user's profile, which the system keeps private.
 pub(crate) fn default_state_dir() -> PathBuf {
@@ -100,6 +106,21 @@ pub(crate) fn id_of_path(path: &Path) -> io::Result<FileId> {
     )
 }
 
+/// When a file was made. Wine gives the time of the last write instead, which would make every
+/// state file look like a copy.
+pub(crate) fn birth_time(metadata: &Metadata) -> Option<SystemTime> {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleA(name: *const c_char) -> *mut c_void;
+        fn GetProcAddress(module: *mut c_void, name: *const c_char) -> *mut c_void;
+    }
+    // SAFETY: both names end in NUL, and every process has ntdll loaded.
+    let wine = unsafe {
+        GetProcAddress(GetModuleHandleA(c"ntdll.dll".as_ptr()), c"wine_get_version".as_ptr())
+    };
+    metadata.created().ok().filter(|_| wine.is_null())
+}
+
 /// An empty file that every user can read, and so lock.
 pub(crate) fn open_claims() -> io::Result<File> {
     let path = shared_path("uniflake.claims")?;
@@ -147,10 +168,20 @@ pub(super) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
     lock_range(file, lock, at, 1)
 }
 
-/// Whether any of these bytes is locked. Windows can only tell by trying.
+/// Whether any of these bytes is locked. Windows can only tell by trying to lock them. Callers take
+/// turns, or each would mistake the other's try for a holder.
 pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
-    Ok(!(lock_range(file, Lock::Exclusive, start, len)?
-        && lock_range(file, Lock::Release, start, len)?))
+    let deadline = Instant::now() + TURN_LIMIT;
+    while !try_lock(file, Lock::Exclusive, TURN_BYTE)? {
+        if Instant::now() > deadline {
+            return Err(io::Error::other("a process has stopped while checking the locks"));
+        }
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    let is_free = lock_range(file, Lock::Exclusive, start, len)
+        .and_then(|is_ours| Ok(is_ours && lock_range(file, Lock::Release, start, len)?));
+    try_lock(file, Lock::Release, TURN_BYTE)?;
+    Ok(!is_free?)
 }
 
 pub(crate) fn block_signals() {}

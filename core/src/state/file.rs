@@ -84,7 +84,7 @@ impl Snapshot {
 
         let id = os::id_of_file(file).map_err(failed)?;
         let hash = fingerprint(&format!("{} {} {}", boot_id()?.trim(), id.device, id.inode));
-        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let born = os::birth_time(&metadata).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let birth = born.map(|born| Detail::new(hash, born.as_nanos() as u64));
         Ok(Self {
             words: std::array::from_fn(|at| u64::from_ne_bytes(words[at])),
