@@ -87,7 +87,7 @@ lint:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest uniflake
+	$(BIN)/python -m mypy.stubtest uniflake._native
 	$(NODE_BIN)/eslint --config tests/eslint.config.js .
 	$(NODE_BIN)/tsc --project node
 	phpcs -q

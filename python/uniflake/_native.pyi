@@ -15,6 +15,7 @@ _Id: TypeAlias = int | str
 _Layout: TypeAlias = Layout | str | None
 _Mode: TypeAlias = Literal["block", "ticket", "incr"]
 _Nodes: TypeAlias = range | tuple[int, int] | str | None
+_PickledArguments: TypeAlias = tuple[tuple[object, ...], dict[str, object]]
 _Stores: TypeAlias = str | Sequence[str] | None
 
 class UniflakeError(Exception):
@@ -141,6 +142,7 @@ class IdGenerator:
     @property
     def layout(self) -> Layout:
         """This generator's layout."""
+    def __getnewargs_ex__(self) -> _PickledArguments: ...
 
 @final
 class Backfill:
@@ -170,6 +172,7 @@ class IdCounter:
         """As `next_id`, but any waiting is done off the event loop."""
     async def next_ids_async(self, n: int) -> list[int]:
         """As `next_ids`, but any waiting is done off the event loop."""
+    def __getnewargs_ex__(self) -> _PickledArguments: ...
 
 @final
 class DailyCounter:
@@ -184,6 +187,7 @@ class DailyCounter:
     @staticmethod
     def parse(text: str) -> str:
         """Checks a number that somebody has typed, and gives it as `next_string` wrote it."""
+    def __getnewargs_ex__(self) -> _PickledArguments: ...
 
 @final
 class PublicIds:
@@ -198,6 +202,7 @@ class PublicIds:
     @property
     def prefix(self) -> str:
         """The prefix, without its underscore."""
+    def __getnewargs_ex__(self) -> _PickledArguments: ...
 
 @final
 class IdCipher:
@@ -212,6 +217,7 @@ class IdCipher:
         """The public form of an ID."""
     def decrypt(self, id: _Id) -> int:
         """The ID behind a public one."""
+    def __getnewargs_ex__(self) -> _PickledArguments: ...
 
 def configure(**settings: Unpack[Settings]) -> None:
     """Replaces the default generator's settings. If they are refused, the former ones stay."""

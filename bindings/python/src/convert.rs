@@ -70,7 +70,7 @@ pub fn items<T>(
     let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
     let Some(items) = value.try_iter().ok().filter(|_| !is_text) else {
         return invalid(format!(
-            "{name} must be a collection, not one {}",
+            "{name} must be a list or another collection, not one {}",
             value.get_type().name()?
         ));
     };
