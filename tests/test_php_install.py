@@ -8,15 +8,12 @@ import shutil
 import signal
 import subprocess
 import threading
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from support import RELEASED, ROOT, clean_env, ids, run, wait_until
-from support.php import php_site
-from support.servers import Server, program
+from support.php import Apache, php_site
 
 LIBRARY = ROOT / "php/lib/libuniflake.so"
 PREBUILT = f"php/lib/{platform.machine()}-unknown-linux-gnu/libuniflake.so"
@@ -180,36 +177,11 @@ def test_a_symlink_deploy_with_pruning_and_reloads_under_load(site, mode):
     assert ids.duplicates([int(id) for body in bodies for id in body.split()]) == 0
 
 
-class Apache(Server):
-    """Debian's Apache with mod_php, and the one line in php.ini."""
-
-    def __init__(self, root, state_dir):
-        super().__init__()
-        modules = Path("/usr/lib/apache2/modules")
-        (self.dir / "php.ini").write_text("ffi.enable=true\n")
-        (self.dir / "apache.conf").write_text(
-            f"LoadModule php_module {max(modules.glob('libphp*.so'))}\n"
-            + "".join(
-                f"LoadModule {name}_module {modules}/mod_{name}.so\n" for name in ("mpm_prefork", "authz_core", "env")
-            )
-            + f"ServerName localhost\nListen 127.0.0.1:{self.port}\nPidFile pid\nErrorLog log\nPHPIniDir {self.dir}\n"
-            f"DocumentRoot {root}\nSetHandler application/x-httpd-php\n"
-            f"SetEnv UNIFLAKE_NODE 633\nSetEnv UNIFLAKE_STATE_DIR {state_dir}\n"
-        )
-
-    def command(self):
-        return [program("apache2"), "-d", self.dir, "-f", "apache.conf", "-DFOREGROUND"]
-
-    def get(self, path):
-        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}") as reply:
-            return reply.read().decode()
-
-
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_apache_with_mod_php_through_graceful_restarts(site):
     run(ROOT / "scripts/setup", "apache2-bin", "libapache2-mod-php")
-    apache = Apache(application(site.root / "app"), site.state_dir)
+    apache = Apache(application(site.root / "app"), site.state_dir, node=633)
     site.state_dir.mkdir(0o700)
     apache.own(site.state_dir)
     bodies = []

@@ -142,7 +142,8 @@ class IdGenerator:
     @property
     def layout(self) -> Layout:
         """This generator's layout."""
-    def __getnewargs_ex__(self) -> _PickledArguments: ...
+    def __getnewargs_ex__(self) -> _PickledArguments:
+        """The arguments from which pickle and copy make it again."""
 
 @final
 class Backfill:
@@ -172,7 +173,8 @@ class IdCounter:
         """As `next_id`, but any waiting is done off the event loop."""
     async def next_ids_async(self, n: int) -> list[int]:
         """As `next_ids`, but any waiting is done off the event loop."""
-    def __getnewargs_ex__(self) -> _PickledArguments: ...
+    def __getnewargs_ex__(self) -> _PickledArguments:
+        """The arguments from which pickle and copy make it again."""
 
 @final
 class DailyCounter:
@@ -187,7 +189,8 @@ class DailyCounter:
     @staticmethod
     def parse(text: str) -> str:
         """Checks a number that somebody has typed, and gives it as `next_string` wrote it."""
-    def __getnewargs_ex__(self) -> _PickledArguments: ...
+    def __getnewargs_ex__(self) -> _PickledArguments:
+        """The arguments from which pickle and copy make it again."""
 
 @final
 class PublicIds:
@@ -202,7 +205,8 @@ class PublicIds:
     @property
     def prefix(self) -> str:
         """The prefix, without its underscore."""
-    def __getnewargs_ex__(self) -> _PickledArguments: ...
+    def __getnewargs_ex__(self) -> _PickledArguments:
+        """The arguments from which pickle and copy make it again."""
 
 @final
 class IdCipher:
@@ -217,7 +221,8 @@ class IdCipher:
         """The public form of an ID."""
     def decrypt(self, id: _Id) -> int:
         """The ID behind a public one."""
-    def __getnewargs_ex__(self) -> _PickledArguments: ...
+    def __getnewargs_ex__(self) -> _PickledArguments:
+        """The arguments from which pickle and copy make it again."""
 
 def configure(**settings: Unpack[Settings]) -> None:
     """Replaces the default generator's settings. If they are refused, the former ones stay."""

@@ -1,13 +1,14 @@
-"""The PHP package under real nginx and php-fpm."""
+"""The PHP package under real nginx and php-fpm, and under Apache."""
 
 import http.client
 import shutil
 import tempfile
+import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
 from support import PACKAGES, run
-from support.servers import PhpFpm
+from support.servers import PhpFpm, Server, program
 
 
 class Site:
@@ -58,3 +59,28 @@ class Site:
 def php_site(packages=PACKAGES):
     with tempfile.TemporaryDirectory(prefix="uniflake-test-") as root:
         yield Site(Path(root), packages)
+
+
+class Apache(Server):
+    """Debian's Apache, and the one line in php.ini. `threaded_php` is a module to run in one process's threads."""
+
+    def __init__(self, root, state_dir, node, threaded_php=None):
+        super().__init__()
+        modules = Path("/usr/lib/apache2/modules")
+        names = ("mpm_event" if threaded_php else "mpm_prefork", "authz_core", "env")
+        (self.dir / "php.ini").write_text("ffi.enable=true\n")
+        (self.dir / "apache.conf").write_text(
+            f"LoadModule php_module {self.adopt(threaded_php) if threaded_php else max(modules.glob('libphp*.so'))}\n"
+            + "".join(f"LoadModule {name}_module {modules}/mod_{name}.so\n" for name in names)
+            + ("StartServers 1\nThreadsPerChild 16\nMaxRequestWorkers 16\nMinSpareThreads 1\n" if threaded_php else "")
+            + f"ServerName localhost\nListen 127.0.0.1:{self.port}\nPidFile pid\nErrorLog log\nPHPIniDir {self.dir}\n"
+            f"DocumentRoot {root}\nSetHandler application/x-httpd-php\n"
+            f"SetEnv UNIFLAKE_NODE {node}\nSetEnv UNIFLAKE_STATE_DIR {state_dir}\n"
+        )
+
+    def command(self):
+        return [program("apache2"), "-d", self.dir, "-f", "apache.conf", "-DFOREGROUND"]
+
+    def get(self, path):
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}") as reply:
+            return reply.read().decode()
