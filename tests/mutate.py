@@ -56,7 +56,7 @@ def in_file(file: str, *entries: tuple[str, ...]) -> list[Safeguard]:
 SAFEGUARDS = [
     *in_file(
         "snowflake/step.rs",
-        ("a full tick takes no more", "«geometry.sequence_of(last) < geometry.max_sequence()»", "true"),
+        ("a full tick takes no more", "«!last & geometry.sequence_mask != 0»", "true"),
         ("a run ends with its tick", "«want.min(geometry.max_sequence() - geometry.sequence_of(first) + 1)»",
          "want.min(geometry.max_sequence() + 1)"),
         ("only a later clock opens a tick", "if «clock_tick > tick»", "clock_tick != tick"),

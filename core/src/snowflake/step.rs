@@ -25,7 +25,7 @@ impl Run {
 /// The ID after `last` in the same tick, if there is room.
 #[inline]
 pub(crate) fn within_tick(geometry: &Geometry, last: u64) -> Option<u64> {
-    let has_room = geometry.sequence_of(last) < geometry.max_sequence();
+    let has_room = !last & geometry.sequence_mask != 0;
     has_room.then(|| last + (1 << geometry.sequence_shift))
 }
 

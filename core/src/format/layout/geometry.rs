@@ -13,6 +13,8 @@ pub(crate) struct Geometry {
     pub time_shift: u32,
     pub sequence_bits: u32,
     pub sequence_shift: u32,
+    /// The sequence's bits in their place. The ordinary call is quicker for having this ready.
+    pub sequence_mask: u64,
     /// The width of the field that each call fills, or 0 if there is none.
     pub call_bits: u32,
     /// Where that field lies in a finished ID.
@@ -124,7 +126,7 @@ impl Geometry {
     /// The node's bits in their places, and nothing else.
     #[inline]
     pub fn placed_node(&self, id: u64) -> u64 {
-        id & self.low_mask() & !(self.max_sequence() << self.sequence_shift)
+        id & self.low_mask() & !self.sequence_mask
     }
 
     /// The node number: the bits above the sequence, then those below it.

@@ -121,14 +121,16 @@ impl Layout {
         if call_fields.next().is_some() {
             bail!(Config, "a layout has at most one field that starts with @");
         }
+        let sequence_shift =
+            sequence.shift - if call_shift < sequence.shift { call_bits } else { 0 };
         let geometry = Geometry {
             epoch_ms,
             tick_ms,
             time_bits: time.bits,
             time_shift: time.shift - call_bits,
             sequence_bits: sequence.bits,
-            sequence_shift: sequence.shift
-                - if call_shift < sequence.shift { call_bits } else { 0 },
+            sequence_shift,
+            sequence_mask: ((1 << sequence.bits) - 1) << sequence_shift,
             call_bits,
             call_shift,
         };
