@@ -19,6 +19,9 @@ if (
 
 // Another copy of the package may have been loaded already.
 if (!\function_exists('Uniflake\uniqid')) {
+    /** @internal Tells preloaded classes which copy this application has. */
+    \define('UNIFLAKE_PACKAGE_DIRECTORY', __DIR__);
+
     /**
      * PHP's uniqid(), without the repeats. `use function Uniflake\uniqid;` is the whole migration.
      *

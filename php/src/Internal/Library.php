@@ -125,7 +125,10 @@ final class Library
         if (!\function_exists('Uniflake\uniqid')) {
             return;
         }
-        $theirs = \dirname((new \ReflectionFunction('Uniflake\uniqid'))->getFileName());
+        // Reflection is slow, and only version 0.1.0 lacks the constant.
+        $theirs = \defined('UNIFLAKE_PACKAGE_DIRECTORY')
+            ? \UNIFLAKE_PACKAGE_DIRECTORY
+            : \dirname((new \ReflectionFunction('Uniflake\uniqid'))->getFileName());
         $ours = \dirname(__DIR__, 2);
         if ($theirs === $ours || \in_array(__FILE__, \get_included_files(), true)) {
             return;

@@ -49,8 +49,10 @@ final class Settings
         $handle = $ffi->uniflake_settings_new();
         try {
             // php-fpm clears the environment, and dotenv fills only these.
+            $server = $_SERVER ?? [];
+            $environment = $_ENV ?? [];
             foreach (Variables::NAMES as $name) {
-                $value = $_SERVER[$name] ?? $_ENV[$name] ?? false;
+                $value = $server[$name] ?? $environment[$name] ?? false;
                 if ($value !== false) {
                     $value = \is_string($value) ? $value : self::variable($name, $value);
                     $code = $ffi->uniflake_settings_set_variable($handle, $name, $value);
