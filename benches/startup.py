@@ -3,8 +3,9 @@
 import sys
 from statistics import median
 
+from release import VERSIONS
 from subjects import machine, table
-from support import ROOT, run
+from support import run
 from support.php import php_site
 
 PRIVATE = r"Private_Dirty:\s+(\d+)"
@@ -17,14 +18,14 @@ took = time.perf_counter() - began
 print(took * 1000, private() - before)"""
 NODE = f"""const read = () => /{PRIVATE}/.exec(require('fs').readFileSync('/proc/self/smaps_rollup', 'utf8'))[1];
 const [before, began] = [read(), performance.now()];
-const uniflake = require('{ROOT}');
+const uniflake = require(process.argv[1]);
 const took = performance.now() - began;
 uniflake.nextId();
 const grown = read() - before;
 console.log(took, grown);"""
 PHP = f"""$read = fn () => preg_match('/{PRIVATE}/', file_get_contents('/proc/self/smaps_rollup'), $m) * $m[1];
 [$before, $began] = [$read(), hrtime(true)];
-require '{ROOT}/php/autoload.php';
+require "$argv[1]/php/autoload.php";
 Uniflake\\Uniflake::parseId('1');
 $took = hrtime(true) - $began;
 Uniflake\\Uniflake::nextId();
@@ -41,16 +42,18 @@ def medians(outputs: list[str]) -> list[float]:
 
 
 def loading() -> None:
-    commands = {
-        "Python, uniflake": [sys.executable, "-c", PYTHON.format("uniflake", "next_id")],
-        "Python, uuid-utils": [sys.executable, "-c", PYTHON.format("uuid_utils", "uuid7")],
-        "Node, uniflake": ["node", "-e", NODE],
-        "PHP, uniflake": ["php", "-r", PHP],
+    commands: dict[str, list[object]] = {
+        "Python, uuid-utils": [sys.executable, "-c", PYTHON.format("uuid_utils", "uuid7")]
     }
+    for version, packages in VERSIONS.items():
+        python = ["env", f"PYTHONPATH={packages}/python", sys.executable]
+        commands[f"Python, {version}"] = [*python, "-c", PYTHON.format("uniflake", "next_id")]
+        commands[f"Node, {version}"] = ["node", "-e", NODE, packages]
+        commands[f"PHP, {version}"] = ["php", "-r", PHP, packages]
     with machine() as env:
         rounds = [{name: run(*command, env=env) for name, command in commands.items()} for _ in range(31)]
     results = {name: medians([outputs[name] for outputs in rounds]) for name in commands}
-    rows = [[name, f"{ms:.2f}", f"{kb / 1024:.2f}"] for name, (ms, kb) in results.items()]
+    rows = [[name, f"{ms:.2f}", f"{kb / 1024:.2f}"] for name, (ms, kb) in sorted(results.items())]
     table("Loading", ["Package", "Time, ms", "Private memory after one ID, MB"], *rows)
 
 
