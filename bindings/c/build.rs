@@ -5,6 +5,6 @@ fn main() {
         // Stay loaded: the mappings, the fork handler and a store thread outlive a dlclose.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
         // One php-fpm worker may load several versions, and each must call its own functions.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic-functions");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic");
     }
 }

@@ -14,7 +14,7 @@ pub(crate) fn stay_loaded() {
         fn GetModuleHandleExW(flags: u32, address: *const u16, module: *mut *mut c_void) -> i32;
     }
 
-    // This cannot fail, because the address is inside a loaded module.
+    // SAFETY: the address is inside a loaded module, so the call cannot fail either.
     PINNED.call_once(|| unsafe {
         let inside = (&raw const PINNED).cast();
         GetModuleHandleExW(PIN | FROM_ADDRESS, inside, &mut std::ptr::null_mut());
