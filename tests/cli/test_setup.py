@@ -157,6 +157,12 @@ def test_a_running_program_never_sees_half_a_change(cli, start, machine):
     assert {access(path)[0] for path in machine.glob("state-*")} == {"0o2770"}
 
 
+def test_the_doctor_says_that_a_node_with_no_shared_directory_serves_one_user(cli, config, shared):
+    cli("setup", "--node", 958)
+    assert "only one user at a time" in cli("doctor").out
+    assert "only one user at a time" not in cli("doctor", "--state-dir", shared).out
+
+
 @pytest.mark.root
 def test_the_groups_users_share_one_stream(cli, start, config, machine, shared, redis):
     group, outside = 61500, machine / "outside"
@@ -169,6 +175,10 @@ def test_the_groups_users_share_one_stream(cli, start, config, machine, shared, 
     for user, process in enumerate(users, 61501):
         process.become(user, [group], 0o077)
     assert is_increasing([first, *(process.next_id() for process in users * 50)])
+    forgotten = start()
+    forgotten.become(61504, [], 0o022)
+    with refused("state", f"usermod -aG {group} USER"):
+        forgotten.next_id()
 
     cli("store", "init", "--store", redis.url)
     cli("setup", "--store", redis.url)

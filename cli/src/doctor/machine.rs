@@ -27,7 +27,15 @@ pub(super) fn settings_file(values: &Values) -> Finding {
     };
     let names: Vec<_> = taken.filter(|it| Some(it.id) != unchosen).map(|it| it.name).collect();
     let names = if names.is_empty() { "nothing that is in force".into() } else { names.join(", ") };
-    Finding::new("file", Level::Ok, format!("{} sets {names}", file.display()))
+    let is_node_unshared = cfg!(unix)
+        && unchosen == Some(Name::Store)
+        && values.is_from_file(Name::Node)
+        && values.state_dir().is_ok_and(|dir| dir.is_none());
+    let limit = match is_node_unshared {
+        true => "; only one user at a time can use that node, until uniflake setup --group is run",
+        false => "",
+    };
+    Finding::new("file", Level::Ok, format!("{} sets {names}{limit}", file.display()))
 }
 
 pub(super) fn layout(status: &Status) -> Finding {

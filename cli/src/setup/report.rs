@@ -97,7 +97,7 @@ fn next_steps(plan: &Plan) -> Vec<String> {
         [
             "Remove these settings from programs' arguments and variables, which override the file.",
             "Reload the programs that are running. Until then, they may keep their former settings.",
-            "Run uniflake doctor as each of those users.",
+            "Run uniflake doctor as each user who draws IDs.",
         ]
         .map(String::from),
     );

@@ -60,6 +60,11 @@ pub(crate) fn shortage(cause: &io::Error) -> Option<&'static str> {
         .then_some("This process has run out of descriptors; close some, or raise `ulimit -n`")
 }
 
+/// The group that `dir` is shared with, if its members may write there and other users may not.
+pub(crate) fn sharing_group(dir: &Path) -> Option<u32> {
+    fs::metadata(dir).ok().filter(|dir| dir.mode() & 0o022 == 0o020).map(|dir| dir.gid())
+}
+
 /// Opens a new file to those who can write its directory, whatever the umask.
 pub(crate) fn share_like_dir(file: &File, dir: &Path) -> io::Result<()> {
     let dir = fs::metadata(dir)?;

@@ -47,6 +47,10 @@ pub(crate) fn shortage(_cause: &io::Error) -> Option<&'static str> {
     None
 }
 
+pub(crate) fn sharing_group(_dir: &Path) -> Option<u32> {
+    None
+}
+
 /// A new file inherits its directory's access list.
 pub(crate) fn share_like_dir(_file: &File, _dir: &Path) -> io::Result<()> {
     Ok(())

@@ -71,9 +71,17 @@ impl StateDir {
 }
 
 pub(super) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
-    let fix = os::shortage(&cause).unwrap_or(
-        "Fix that, or set state_dir (UNIFLAKE_STATE_DIR) to a writable directory on a local disk \
-         with free space",
-    );
+    let dir = path.ancestors().find(|dir| dir.is_dir());
+    let fix = match dir.and_then(os::sharing_group) {
+        // With another directory, this user would contend with the group for its node.
+        Some(group) if cause.kind() == io::ErrorKind::PermissionDenied => &format!(
+            "The directory is shared by a group; add this user to it with `usermod -aG {group} \
+             USER`, and have the user log in again"
+        ),
+        _ => os::shortage(&cause).unwrap_or(
+            "Fix that, or set state_dir (UNIFLAKE_STATE_DIR) to a writable directory on a local \
+             disk with free space",
+        ),
+    };
     error!(State, "cannot use the state {what} {}: {cause}. {fix}", path.display()).caused_by(cause)
 }

@@ -144,11 +144,15 @@ final class Library
 
     private static function explain(FFI\Exception $cause): ConfigException
     {
-        $message = str_contains($cause->getMessage(), 'ffi.enable')
-            ? 'PHP does not let uniflake use FFI here. Set ffi.enable=true in php.ini, and restart the server. '
-                . 'vendor/bin/uniflake-install prints the other ways'
-            : "uniflake's library is missing or out of date; run vendor/bin/uniflake-install, or set "
-                . "UNIFLAKE_LIBRARY to its path. After an update, reload php-fpm or Apache ({$cause->getMessage()})";
+        if (str_contains($cause->getMessage(), 'ffi.enable')) {
+            // PHP would log the cause and its trace first, and nginx cuts a long entry short.
+            return new ConfigException(
+                'PHP does not let uniflake use FFI here. Set ffi.enable=true in php.ini, and restart the server. '
+                    . 'vendor/bin/uniflake-install prints the other ways',
+            );
+        }
+        $message = "uniflake's library is missing or out of date; run vendor/bin/uniflake-install, or set "
+            . "UNIFLAKE_LIBRARY to its path. After an update, reload php-fpm or Apache ({$cause->getMessage()})";
         return new ConfigException($message, $cause);
     }
 }
