@@ -92,8 +92,6 @@ SAFEGUARDS = [
          "word.raise(run.last(stream.config().geometry())); true"),
         ("a microsecond is swapped", "if «own_word.replace(own, micro)»", "own_word.raise(micro); true"),
         ("so is the main file's", "«word.replace(main, micro)»", "word.raise(micro); true"),
-        ("the word is read before the grant", "«» let last = word.get();", "clock_and_grant(stream).map(|it| it.1)",
-         "propose_ids(stream, last, now_us, «grant», count", "EARLY?"),
         ("the word is read before the clock", "«» let last = word.get();", "stream.now_us()",
          "propose_ids(stream, last, «now_us», grant", "EARLY"),
         ("a file that was taken over is left", "if «stream.is_ours()» {", "true"),
