@@ -1,4 +1,4 @@
-"""`uniflake serve` beside nginx answering a fixed string, under wrk. Prints the table of docs/service.md."""
+"""`uniflake serve` beside nginx answering a fixed string, under wrk. Prints a table of docs/benchmarks.md."""
 
 import os
 import statistics
