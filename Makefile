@@ -4,7 +4,7 @@ BIN := build/venv/bin
 PYTEST := $(BIN)/python -B -m pytest -p no:cacheprovider --durations=15
 NODE_BIN := tests/node_modules/.bin
 CARGO_FLAGS := --release --workspace --locked
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH)")
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH):/usr/sbin")
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=error
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
