@@ -11,10 +11,12 @@ use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::Want;
 use crate::snowflake::lease;
+use crate::snowflake::machine::Key;
 use crate::snowflake::offer::Neighbours;
 use crate::snowflake::reservation::{Request, SHARES};
 use crate::snowflake::step::Run;
 use crate::snowflake::{Config, NodeChoice, Reservation, StreamAccess, StreamWord, recovery, wait};
+use crate::state::handover::Note;
 use crate::state::refill::Refill;
 use crate::state::{Atomic, FileIdentity, StateAccess};
 
@@ -28,11 +30,12 @@ pub(super) fn layout(tick_ms: u64) -> Layout {
     Layout::new(START_MS - START_TICK * tick_ms, tick_ms, &fields).unwrap()
 }
 
-/// A state file and a store.
+/// A state file, its machine's handover notes and a store.
 pub(super) struct Shared<A> {
     words: [A; WORDS],
     pub disk_ceiling: Cell<u64>,
     pub is_in_place: Cell<bool>,
+    pub notes: RefCell<Vec<(Key, Note)>>,
     pub tables: RefCell<Tables>,
     pub store_is_down: Cell<bool>,
     /// Raised by each request, which also shows `loom` that their order matters.
@@ -67,6 +70,7 @@ impl<A: Atomic + Default> Caller<A> {
             words: Default::default(),
             disk_ceiling: 0.into(),
             is_in_place: true.into(),
+            notes: RefCell::default(),
             tables: RefCell::default(),
             store_is_down: false.into(),
             requests: A::default(),
