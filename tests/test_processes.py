@@ -111,11 +111,12 @@ def test_python_threads(script):
     source = """from concurrent.futures import ThreadPoolExecutor
 def draw(_):
     drawn = [id for _ in range(2000) for id in (uniflake.next_id(), *uniflake.next_ids(30))]
+    drawn += uniflake.next_ids(20_000)  # This overflows a tick however slow the machine is.
     assert drawn == sorted(drawn)
     return drawn
 with ThreadPoolExecutor(8) as pool:
     print(len({id for drawn in pool.map(draw, range(8)) for id in drawn}))"""
-    assert int(script("python", source)) == 8 * 2000 * 31
+    assert int(script("python", source)) == 8 * (2000 * 31 + 20_000)
 
 
 def test_a_fork_while_other_threads_open_generators(script):
