@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::rc::Rc;
 
 use super::store::{COUNTER, Connection, Link, Tables, Write};
@@ -11,14 +12,15 @@ use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::snowflake::draw::Want;
 use crate::snowflake::lease;
-use crate::snowflake::machine::Key;
+use crate::snowflake::machine::{Key, Locks, MachineAccess};
 use crate::snowflake::offer::Neighbours;
 use crate::snowflake::reservation::{Request, SHARES};
 use crate::snowflake::step::Run;
+use crate::snowflake::streams::FileName;
 use crate::snowflake::{Config, NodeChoice, Reservation, StreamAccess, StreamWord, recovery, wait};
 use crate::state::handover::Note;
 use crate::state::refill::Refill;
-use crate::state::{Atomic, FileIdentity, StateAccess};
+use crate::state::{Atomic, FileIdentity, Snapshot, StateAccess};
 
 /// The tick of [`START_MS`] in [`layout`].
 pub(super) const START_TICK: u64 = 1000;
@@ -35,9 +37,10 @@ pub(super) struct Shared<A> {
     words: [A; WORDS],
     pub disk_ceiling: Cell<u64>,
     pub is_in_place: Cell<bool>,
-    pub notes: RefCell<Vec<(Key, Note)>>,
+    notes: RefCell<Vec<(Key, Note)>>,
     pub tables: RefCell<Tables>,
     pub store_is_down: Cell<bool>,
+    pub store_loses_writes: Cell<bool>,
     /// Raised by each request, which also shows `loom` that their order matters.
     pub requests: A,
 }
@@ -73,6 +76,7 @@ impl<A: Atomic + Default> Caller<A> {
             notes: RefCell::default(),
             tables: RefCell::default(),
             store_is_down: false.into(),
+            store_loses_writes: false.into(),
             requests: A::default(),
         };
         Self::on(Rc::new(shared), config, node, START_MS * 1000)
@@ -234,11 +238,88 @@ impl<A: Atomic + Default> StreamAccess for Caller<A> {
     }
 }
 
+/// The locks of a machine on which no other process runs.
+pub(super) struct Uncontested;
+
+impl Locks for Uncontested {
+    fn hold(&self, _: Key, _: u64) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_contested(&self, _: Key, _: u64) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn is_held(&self, _: Key, _: u64) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn is_open(&self) -> bool {
+        true
+    }
+}
+
+impl<A: Atomic + Default> MachineAccess for Caller<A> {
+    type Locks = Uncontested;
+
+    fn name(&self) -> FileName {
+        FileName::Main
+    }
+
+    fn path(&self) -> &Path {
+        Path::new("the state file")
+    }
+
+    fn main_identity(&self) -> u64 {
+        self.identity.hash
+    }
+
+    fn dir_identity(&self) -> Result<u64> {
+        Ok(1)
+    }
+
+    fn is_in_place(&self) -> Option<bool> {
+        Some(self.shared.is_in_place.get())
+    }
+
+    fn siblings(&self) -> Vec<Snapshot> {
+        Vec::new()
+    }
+
+    fn random(&self) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn file_locks(&self) -> Result<Option<Uncontested>> {
+        Ok(Some(Uncontested))
+    }
+
+    fn lock_setup(&self) -> Result<Option<Uncontested>> {
+        Ok(Some(Uncontested))
+    }
+
+    fn machine_locks(&self) -> Result<Uncontested> {
+        Ok(Uncontested)
+    }
+
+    fn read_note(&self, key: Key) -> Note {
+        let notes = self.shared.notes.borrow();
+        notes.iter().rfind(|(other, _)| *other == key).map_or(Note::default(), |&(_, note)| note)
+    }
+
+    fn write_note(&self, key: Key, note: Note) {
+        self.shared.notes.borrow_mut().push((key, note));
+    }
+}
+
 impl<A: Atomic> Link for Caller<A> {
-    fn request(&self, _: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
+    fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
         self.shared.requests.raise(self.shared.requests.get() + 1);
         if self.shared.store_is_down.get() {
             bail!(Store, "the store is down");
+        }
+        if write.is_some() && self.shared.store_loses_writes.get() {
+            bail!(Store, "the write was lost");
         }
         let store_ms = (self.clock_us.get() / 1000).saturating_add_signed(self.skew_ms.get());
         Ok((self.shared.tables.borrow_mut(), store_ms))

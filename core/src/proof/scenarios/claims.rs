@@ -1,94 +1,17 @@
-//! Joining a stream and reserving its time, where other streams have left only their notes.
-
-use std::path::Path;
+//! Joining a stream and reserving its time, on a machine where no other process holds a lock.
 
 use super::{Caller, assert_refused, lead_ms, take_tick};
-use crate::error::{ErrorKind, Result};
+use crate::error::ErrorKind;
 use crate::format::layout::Layout;
-use crate::proof::rig::IDENTITY;
+use crate::proof::rig::{IDENTITY, Uncontested};
 use crate::proof::{START_MS, config};
 use crate::snowflake::draw::Want;
 use crate::snowflake::join::{JoinFailure, join};
-use crate::snowflake::machine::{Claims, Key, Locks, MachineAccess};
+use crate::snowflake::machine::{Claims, Key, MachineAccess};
 use crate::snowflake::reservation::{Request, SHARES, reserve};
-use crate::snowflake::streams::FileName;
 use crate::snowflake::{NodeChoice, StreamAccess, StreamWord, wait};
 use crate::state::handover::Note;
-use crate::state::{Atomic, FileIdentity, Snapshot};
-
-/// The locks of a machine on which no other process runs.
-pub(crate) struct Uncontested;
-
-impl Locks for Uncontested {
-    fn hold(&self, _: Key, _: u64) -> Result<()> {
-        Ok(())
-    }
-
-    fn is_contested(&self, _: Key, _: u64) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn is_held(&self, _: Key, _: u64) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn is_open(&self) -> bool {
-        true
-    }
-}
-
-impl MachineAccess for Caller {
-    type Locks = Uncontested;
-
-    fn name(&self) -> FileName {
-        FileName::Main
-    }
-
-    fn path(&self) -> &Path {
-        Path::new("the state file")
-    }
-
-    fn main_identity(&self) -> u64 {
-        self.identity.hash
-    }
-
-    fn dir_identity(&self) -> Result<u64> {
-        Ok(1)
-    }
-
-    fn is_in_place(&self) -> Option<bool> {
-        Some(self.shared.is_in_place.get())
-    }
-
-    fn siblings(&self) -> Vec<Snapshot> {
-        Vec::new()
-    }
-
-    fn random(&self) -> Result<u64> {
-        Ok(0)
-    }
-
-    fn file_locks(&self) -> Result<Option<Uncontested>> {
-        Ok(Some(Uncontested))
-    }
-
-    fn lock_setup(&self) -> Result<Option<Uncontested>> {
-        Ok(Some(Uncontested))
-    }
-
-    fn machine_locks(&self) -> Result<Uncontested> {
-        Ok(Uncontested)
-    }
-
-    fn read_note(&self, key: Key) -> Note {
-        let notes = self.shared.notes.borrow();
-        notes.iter().rfind(|(other, _)| *other == key).map_or(Note::default(), |&(_, note)| note)
-    }
-
-    fn write_note(&self, key: Key, note: Note) {
-        self.shared.notes.borrow_mut().push((key, note));
-    }
-}
+use crate::state::{Atomic, FileIdentity};
 
 fn on_node_1() -> Caller {
     Caller::with_node(Layout::default(), 1000, 1)

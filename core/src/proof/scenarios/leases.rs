@@ -1,12 +1,10 @@
 //! Taking and renewing leases, through outages, failovers and recoveries of the store.
 
-use std::cell::RefMut;
-
 use super::{Caller, DEFAULT_TERMS, HOUR_MS, assert_refused, lead_ms, leasing, next_node};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::ErrorKind;
 use crate::format::layout::Layout;
 use crate::proof::rig::layout;
-use crate::proof::store::{Connection, Link, Tables, Write};
+use crate::proof::store::Connection;
 use crate::proof::{START_MS, Terms};
 use crate::snowflake::offer::Neighbours;
 use crate::snowflake::{StreamAccess, StreamWord, lease};
@@ -155,29 +153,13 @@ fn a_renewal_leaves_a_node_whose_mark_is_past_the_lease() {
     assert_ne!(next_node(&caller).unwrap(), node);
 }
 
-/// A link that carries a caller's reads and loses its writes.
-struct LosesWrites<'a>(&'a Caller);
-
-impl Link for LosesWrites<'_> {
-    fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
-        write.map_or_else(|| self.0.request(None), |_| Err(error!(Store, "the write was lost")))
-    }
-
-    fn reply(&self) -> Result<()> {
-        Ok(())
-    }
-}
-
 #[test]
-fn a_renewal_without_a_reply_does_not_extend_the_lease() {
+fn a_renewal_whose_write_is_lost_does_not_extend_the_lease() {
     let caller = leasing();
     caller.next_id().unwrap();
     caller.step_clock_ms(3000);
-    let neighbours = Neighbours { siblings: Vec::new(), is_claimed: &|_| Ok(false), seed: 0 };
-    let link = LosesWrites(&caller);
-    let trip =
-        lease::obtain(&caller, &mut Connection::over(&link), caller.clock_tick(), &neighbours);
-    assert_refused(trip, ErrorKind::Store, "lost");
+    caller.shared.store_loses_writes.set(true);
+    assert_refused(caller.obtain(caller.clock_tick()), ErrorKind::Store, "lost");
     assert_eq!(lease_left_ms(&caller), 7000);
 }
 
