@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import COMMAND, NOBODY, free_port
+from support import COMMAND, NOBODY, free_port, wait_until
 from support.ids import is_increasing
 from support.process import refused
 from support.servers import PASSWORD
@@ -146,10 +146,15 @@ def test_a_running_program_never_sees_half_a_change(cli, start, machine):
     def set_up(turn):
         cli("setup", "--node", 960 + turn, "--group", GROUP.gr_name, "--state-dir", machine / f"state-{turn}")
 
+    def change(turn):
+        # Otherwise every change could be over before a slow program has read its settings once.
+        wait_until(lambda: 960 + turn - 1 in nodes)
+        set_up(turn)
+
     set_up(0)
     process, nodes = start(), set()
     with ThreadPoolExecutor(1) as pool:
-        turns = pool.submit(lambda: [set_up(turn) for turn in range(1, 15)])
+        turns = pool.submit(lambda: [change(turn) for turn in range(1, 15)])
         while not turns.done():
             nodes.add(process.fresh_id() >> 12 & 1023)
         turns.result()

@@ -195,17 +195,23 @@ def test_an_existing_leaf_table_beside_a_leaf_server(store, start, logs):
         "step INT NOT NULL, description VARCHAR(256), update_time TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP)"
     )
     store.query("INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES ('orders', 1, 20, 'kept')")
-    worker = start().IdCounter(store.url, "orders").record(logs(), 300_000)
-    leafs = []
+    counter, leafs = start().IdCounter(store.url, "orders"), []
+
+    def run_leafs_transaction(cursor):
+        cursor.execute("BEGIN")
+        cursor.execute("UPDATE leaf_alloc SET max_id = max_id + step WHERE biz_tag = 'orders'")
+        cursor.execute("SELECT max_id, step FROM leaf_alloc WHERE biz_tag = 'orders'")
+        end, step = cursor.fetchone()
+        cursor.execute("COMMIT")
+        leafs.extend(range(end - step, end))
+
     with closing(store.connect()) as connection, connection.cursor() as cursor:
-        while ids.count(logs.paths) < 300_000:
-            # Leaf's own transaction.
-            cursor.execute("BEGIN")
-            cursor.execute("UPDATE leaf_alloc SET max_id = max_id + step WHERE biz_tag = 'orders'")
-            cursor.execute("SELECT max_id, step FROM leaf_alloc WHERE biz_tag = 'orders'")
-            end, step = cursor.fetchone()
-            cursor.execute("COMMIT")
-            leafs += range(end - step, end)
-    worker.receive()
+        # Leaf takes a block in each round, so the two alternate however fast the worker is.
+        for total in range(30_000, 300_001, 30_000):
+            worker = counter.record(logs(), 30_000)
+            run_leafs_transaction(cursor)
+            while ids.count(logs.paths) < total:
+                run_leafs_transaction(cursor)
+            worker.receive()
     assert leafs and ids.duplicates([*ids.unique(logs.paths).tolist(), *leafs]) == 0
     assert store.query("SELECT step, description FROM leaf_alloc") == [(20, "kept")]
