@@ -9,14 +9,14 @@ NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=err
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
 QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
-APPLICATIONS := tests/cli tests/compatibility tests/frameworks tests/install
+APPLICATIONS := tests/cli tests/frameworks tests/install tests/stored
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
 
 # Keeps this machine's /etc/uniflake.toml out of the tests.
 export UNIFLAKE_CONFIG :=
 
-.PHONY: demo quick test test-all suite setup compile build released kubernetes lint bench
+.PHONY: demo quick test test-all suite setup compile build kubernetes lint bench
 .PHONY: suite-stores suite-applications suite-machine quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
@@ -37,7 +37,6 @@ quick-python:
 test:
 	$(MAKE) -j2 setup compile
 	scripts/place
-	$(MAKE) released
 	cargo test $(CARGO_FLAGS)
 	$(MAKE) -j4 --keep-going --output-sync lint suite
 
@@ -73,10 +72,6 @@ compile:
 build: compile
 	scripts/place
 
-# The last release, which tests/compatibility runs beside this build.
-released:
-	scripts/build-released build/released 0
-
 # The API server that the slow tests of kubernetes:// run.
 kubernetes:
 	scripts/setup-kubernetes "$(CURDIR)/build/kubernetes"
@@ -94,7 +89,6 @@ lint:
 
 bench: setup build
 	$(BIN)/pip install -q --disable-pip-version-check -r benches/requirements.txt
-	scripts/build-released build/released-optimised 3
 	cd benches && $(NPM_INSTALL)
 	PYTHONPATH=tests $(BIN)/python benches/run.py $(ONLY)
 

@@ -8,7 +8,6 @@ import other_calls
 import chart
 import columns
 import peers
-import release
 import service
 import startup
 import stores
@@ -21,7 +20,6 @@ PARTS: dict[str, Callable[[], None]] = {
     "sustained": peers.sustained,
     "loading": startup.loading,
     "first-id": startup.first_id,
-    "release": release.measure,
     "uniqid": uniqid.measure,
     "arrays": columns.measure,
     "calls": other_calls.measure,

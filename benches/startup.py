@@ -3,9 +3,8 @@
 import sys
 from statistics import median
 
-from release import VERSIONS
 from subjects import machine, table
-from support import run
+from support import ROOT, run
 from support.php import php_site
 
 PRIVATE = r"Private_Dirty:\s+(\d+)"
@@ -42,14 +41,13 @@ def medians(outputs: list[str]) -> list[float]:
 
 
 def loading() -> None:
+    python = ["env", f"PYTHONPATH={ROOT}/python", sys.executable]
     commands: dict[str, list[object]] = {
-        "Python, uuid-utils": [sys.executable, "-c", PYTHON.format("uuid_utils", "uuid7")]
+        "Python, uniflake": [*python, "-c", PYTHON.format("uniflake", "next_id")],
+        "Python, uuid-utils": [sys.executable, "-c", PYTHON.format("uuid_utils", "uuid7")],
+        "Node, uniflake": ["node", "-e", NODE, ROOT],
+        "PHP, uniflake": ["php", "-r", PHP, ROOT],
     }
-    for version, packages in VERSIONS.items():
-        python = ["env", f"PYTHONPATH={packages}/python", sys.executable]
-        commands[f"Python, {version}"] = [*python, "-c", PYTHON.format("uniflake", "next_id")]
-        commands[f"Node, {version}"] = ["node", "-e", NODE, packages]
-        commands[f"PHP, {version}"] = ["php", "-r", PHP, packages]
     with machine() as env:
         rounds = [{name: run(*command, env=env) for name, command in commands.items()} for _ in range(31)]
     results = {name: medians([outputs[name] for outputs in rounds]) for name in commands}

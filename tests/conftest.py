@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import PACKAGES, RELEASED, clean_env, run
+from support import ROOT, clean_env, run
 from support.clock import Clock
 from support.machine import private_mounts
 from support.process import LANGUAGES, PROGRAMS, Process
@@ -21,7 +21,7 @@ def state_dir(tmp_path):
 @pytest.fixture
 def env(state_dir):
     """Asking for the random node keeps the tests working inside a Kubernetes pod."""
-    return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", PYTHONPATH=PACKAGES / "python")
+    return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", PYTHONPATH=ROOT / "python")
 
 
 @pytest.fixture(params=LANGUAGES)
@@ -31,19 +31,14 @@ def language(request):
 
 @pytest.fixture
 def start(env):
-    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable.
-
-    With `released`, the process runs the last release.
-    """
+    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable."""
     started = []
 
-    def start(language="python", cwd=None, released=False, **variables):
+    def start(language="python", cwd=None, **variables):
         if "store" in variables:
             variables.setdefault("node", "")
         named = {name if name.isupper() else f"UNIFLAKE_{name.upper()}": str(it) for name, it in variables.items()}
-        packages = RELEASED if released else PACKAGES
-        assert packages.exists(), "the release is not built; run make released"
-        started.append(Process(language, env | {"PYTHONPATH": str(packages / "python")} | named, cwd, packages))
+        started.append(Process(language, env | named, cwd))
         return started[-1]
 
     yield start
@@ -81,8 +76,8 @@ def script(env, tmp_path):
     """Runs a program that has the package loaded, and returns its output. `under` is a command to run it with."""
     heads = {
         "python": ("py", "import uniflake\n"),
-        "node": ("js", f"const uniflake = require('{PACKAGES}');\n"),
-        "php": ("php", f"<?php require '{PACKAGES}/php/autoload.php'; use Uniflake\\Uniflake;\n"),
+        "node": ("js", f"const uniflake = require('{ROOT}');\n"),
+        "php": ("php", f"<?php require '{ROOT}/php/autoload.php'; use Uniflake\\Uniflake;\n"),
     }
 
     numbers = itertools.count()

@@ -7,12 +7,12 @@ from collections import Counter
 import pytest
 
 import uniflake
-from support import PACKAGES, ROOT, TARGET, ids, run
+from support import ROOT, TARGET, ids, run
 from support.clock import shifted
 from support.process import refused
 
 LIBRARIES = {
-    "shared": [f"-L{PACKAGES}/php/lib", f"-Wl,-rpath,{PACKAGES}/php/lib", "-luniflake"],
+    "shared": [f"-L{ROOT}/php/lib", f"-Wl,-rpath,{ROOT}/php/lib", "-luniflake"],
     "static": [TARGET / "release/libuniflake.a", "-Wl,--gc-sections", "-lpthread", "-ldl", "-lm"],
 }
 VALGRIND = ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from support import COMMAND, PACKAGES, ids, run, wait_until
+from support import COMMAND, ids, run, wait_until
 from support.php import php_site
 from support.process import Process
 from support.servers import PhpFpm
@@ -146,7 +146,7 @@ def test_three_users_with_no_settings_and_then_after_setup(server, uniqids):
 def test_the_node_changes_under_load(redis, server, uniqids):
     server.as_root("store", "init", "--nodes", "100-199", "--store", redis.url)
     server.as_root("setup", "--node", 7, "--group", "www-data")
-    old = Process("python", {}, packages=PACKAGES)
+    old = Process("python", {})
     try:
         old.become(server.job["user"], server.job["extra_groups"], 0o022)
         server.callers["old worker"] = lambda: " ".join(

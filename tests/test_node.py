@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import PACKAGES, ROOT, run
+from support import ROOT, run
 from support.process import PROGRAMS, refused
 
 
@@ -59,7 +59,7 @@ def test_closing_a_generator_releases_its_node(start, tmp_path):
 
 
 def test_dropped_generators_do_not_use_the_descriptors_up(env):
-    source = f"""const {{ IdGenerator }} = require('{PACKAGES}');
+    source = f"""const {{ IdGenerator }} = require('{ROOT}');
 const ids = new Set();
 for (let node = 0; node < 250; node++) {{
   ids.add(new IdGenerator({{ node, layout: `twitter,epoch=${{1_500_000_000_000 + node}}` }}).nextId());

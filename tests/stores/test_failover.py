@@ -213,16 +213,6 @@ def test_a_holder_notices_a_restore_on_a_running_server(store, machine, clock):
         machine(store.url, **HASTY).next_id()
 
 
-def test_standby_stays_closed_where_the_release_has_leased_a_standby_node(redis, machine):
-    machine(redis.url).init_store(redis.url, nodes=POOL)
-    for node in ORDINARY:
-        leases.set_mark(redis, node, now_ms() + 60_000)
-    assert node_of(machine(redis.url, released=True).next_id()) in STANDBY
-    restart(redis)
-    with refused("store", "recovering"):
-        machine(redis.url, **PATIENT).next_id()
-
-
 def recover(env, store, *options):
     run(COMMAND, "store", "recover", "--nodes", "960-975", *options, env=env | {"UNIFLAKE_STORE": store.url})
 
@@ -252,15 +242,15 @@ def test_recovery_keeps_standby_closed_otherwise(redis, machine, env):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kept_s", "opens_early"), [(3000, False), (3700, True)])
-def test_a_store_from_the_release_gains_standby_once_this_version_has_kept_it_for_an_hour(
-    start, machine, kept_s, opens_early
-):
+def test_a_store_with_the_first_marker_gains_standby_once_it_has_been_kept_for_an_hour(machine, kept_s, opens_early):
     store = Postgres()
     # The store keeps the machines' time.
     clock = Clock(store.dir / "clock")
     store.env |= {name: str(value) for name, value in clock.env.items()}
     with store:
-        start(released=True).init_store(store.url, nodes=POOL)
+        machine(store.url).init_store(store.url, nodes=POOL)
+        # Version 0.1.0 wrote only these items.
+        leases.set_marker(store, "v1 nodes=960-975 floor=0 nonce=1")
         upgraded = machine(store.url, **clock.env)
         upgraded.next_id()
         clock.shift(kept_s)

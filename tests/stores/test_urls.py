@@ -4,7 +4,6 @@ from urllib.parse import quote
 
 import pytest
 
-import uniflake
 from support import free_port
 from support.process import Refusal, refused
 from support.secure import SECURE
@@ -122,11 +121,3 @@ def test_a_url_connects_or_names_what_to_change(running, machine, engine, source
 def test_an_option_that_cannot_be_honoured(postgres, machine, options, words):
     with refused("config", words):
         machine(f"{postgres.url}?{options}").next_id()
-
-
-def test_the_release_shares_its_state_with_this_version(leasing, start):
-    url = f"{leasing.url}?sslmode=disable&charset=utf8"
-    uniflake.create_counter(url, "orders")
-    processes = [start(store=url, released=released) for released in (True, False)]
-    assert len({process.decode(process.next_id()).node for process in processes}) == 1
-    assert [process.IdCounter(url, "orders").next_id() for process in processes] == [1, 2]

@@ -12,13 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
-# The last release, as `make released` builds it.
-RELEASED = ROOT / "build/released"
-RELEASED_COMMAND = RELEASED / "target/release/uniflake"
-# UNIFLAKE_TEST_RELEASED=1 has the tests start the release's packages and command, to show that a test fails there.
-_TESTS_RELEASE = os.environ.get("UNIFLAKE_TEST_RELEASED") == "1"
-PACKAGES = RELEASED if _TESTS_RELEASE else ROOT
-COMMAND = RELEASED_COMMAND if _TESTS_RELEASE else TARGET / "release/uniflake"
+PACKAGES = ROOT
+COMMAND = TARGET / "release/uniflake"
 NOBODY = 65534
 
 # How the variables of orchestrators and hosting platforms begin.

@@ -25,9 +25,9 @@ def frozen(text):
     return _faked(FAKETIME=text, TZ="UTC")
 
 
-def reaching_ffi(env, packages=ROOT):
+def reaching_ffi(env):
     """PHP's FFI loads a library with RTLD_DEEPBIND, which would take it past libfaketime to the real clock."""
-    library = env.get("UNIFLAKE_LIBRARY", packages / "php/lib/libuniflake.so")
+    library = env.get("UNIFLAKE_LIBRARY", ROOT / "php/lib/libuniflake.so")
     return env | {"LD_PRELOAD": f"{env['LD_PRELOAD']} {library}"}
 
 

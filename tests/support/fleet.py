@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections import defaultdict
 
-from support import PACKAGES, ROOT, clean_env, leases
+from support import ROOT, clean_env, leases
 from support.clock import shifted
 from support.ids import node_of
 from support.process import PROGRAMS
@@ -69,7 +69,7 @@ class Fleet:
 
     def __enter__(self):
         for skew_s in SKEWS_S:
-            env = clean_env(PYTHONPATH=PACKAGES / "python", **(shifted(skew_s) if skew_s else {}))
+            env = clean_env(PYTHONPATH=ROOT / "python", **(shifted(skew_s) if skew_s else {}))
             command = [PROGRAMS["python"], ROOT / "tests/drivers/machines.py"]
             # As with the servers, a session of its own keeps a crowd from starving this process of the CPU.
             host = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=env, start_new_session=True)

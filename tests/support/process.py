@@ -98,20 +98,20 @@ class Remote:
 
 
 class Process(Remote):
-    def __init__(self, language, env, cwd=None, packages=ROOT):
+    def __init__(self, language, env, cwd=None):
         super().__init__(self, None)
         self.language = language
         if language == "php" and "LD_PRELOAD" in env:
-            env = reaching_ffi(env, packages)
+            env = reaching_ffi(env)
         # On the command line, error_log() writes to standard error.
         self.error_log = tempfile.TemporaryFile("a+") if language == "php" else None  # noqa: SIM115
         self.child = subprocess.Popen(
-            [PROGRAMS[language], packages / "tests/drivers" / _DRIVERS[language]],
+            [PROGRAMS[language], ROOT / "tests/drivers" / _DRIVERS[language]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.error_log,
             text=True,
-            env={"PYTHONPATH": str(packages / "python")} | env,
+            env={"PYTHONPATH": str(ROOT / "python")} | env,
             cwd=cwd,
         )
         self.pid = self.child.pid
