@@ -32,6 +32,6 @@ if (!\function_exists('Uniflake\uniqid')) {
      */
     function uniqid(?string $prefix = '', ?bool $more_entropy = false): string
     {
-        return Internal\DropIn::uniqid($prefix, $more_entropy);
+        return Internal\DropIn::uniqid($prefix, $more_entropy, \func_num_args());
     }
 }

@@ -27,6 +27,6 @@ if (!function_exists('uniqid')) {
                 class_exists($class, false) || interface_exists($class, false) || require $file;
             }
         }
-        return Uniflake\Internal\DropIn::uniqid($prefix, $more_entropy);
+        return Uniflake\Internal\DropIn::uniqid($prefix, $more_entropy, func_num_args());
     }
 }

@@ -17,6 +17,7 @@ ARGUMENTS = [
     *("", "'a_'", "'a_', true", "5", "1.5", "true", "false", "'', 1", "'', 'yes'", "'', '0'", "'', 0.0"),
     *("new Text", "[]", "new stdClass", "'', []", r'"a\0b"', r'"\0", true', r'"\xff\n"'),
     *("prefix: 'a_'", "more_entropy: true", "more_entropy: true, prefix: 'a_'", "moreEntropy: true"),
+    *("'', false, false", "'', false, null", "null, null, 1", "...['a_', true, 1, 2]", "'', false, extra: 1"),
 ]
 NULLS = ["null", "null, true", "'a_', null", "null, null"]
 

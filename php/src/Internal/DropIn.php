@@ -14,8 +14,12 @@ use Uniflake\Uniflake;
  */
 final class DropIn
 {
-    public static function uniqid(?string $prefix, ?bool $moreEntropy): string
+    public static function uniqid(?string $prefix, ?bool $moreEntropy, int $argumentCount): string
     {
+        // PHP lets a function that is written in PHP take surplus arguments, but not one of its own.
+        if ($argumentCount > 2) {
+            throw new \ArgumentCountError("uniqid() expects at most 2 arguments, $argumentCount given");
+        }
         $prefix ??= self::deprecateNull('#1 ($prefix) of type string', '');
         $moreEntropy ??= self::deprecateNull('#2 ($more_entropy) of type bool', false);
         // PHP's own stops at a NUL byte.
