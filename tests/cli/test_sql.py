@@ -68,6 +68,19 @@ def test_sessions_that_stall_at_any_step_undo_nothing(cli, postgres):
     assert duplicates([id for ids in streams for id in ids]) == 0 and all(map(is_increasing, streams))
 
 
+def test_two_databases_with_one_node_start_a_tick_at_different_places(install, postgres):
+    """Each schema has sequences of its own, as a database has. A caller's seed must not line them up."""
+    layout = f"epoch={now_ms() - 1000},tick=60s,time:30,node:10,sequence:20"
+    firsts = []
+    for schema in (f"shard{number}" for number in range(8)):
+        install("--layout", layout, "--node", 938, "--schema", schema)
+        [(_, id)] = postgres.query(f"SELECT setseed(0.5), {schema}.uniflake_next_id()")
+        postgres.query(f"DROP SCHEMA {schema} CASCADE")
+        firsts.append(id - (938 << 20))
+    # All are in tick 0, and in the lowest quarter of its sequence. Two of the eight may meet by chance.
+    assert len(set(firsts)) >= 7 and all(0 <= first < 2**18 for first in firsts)
+
+
 def test_no_lock_outlasts_the_call(install, postgres):
     install("--layout", "epoch=2025-01-01,tick=60s,time:30,node:10,sequence:2", "--node", 933)
     locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"

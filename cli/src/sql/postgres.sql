@@ -34,8 +34,11 @@ BEGIN
           -- As far ahead of the clock as an ID may be: go on at the clock's pace.
           PERFORM pg_sleep(@TICK_MS@ / 1000.0);
         END IF;
-        -- Starting at 0 would put every ID of a slow stream in one shard of id % n.
-        word := setval(words, (tick << @SEQUENCE_BITS@) | CASE tick WHEN earliest THEN hashint8(tick) & @SCATTER_MASK@ ELSE 0 END);
+        -- Starting at 0 would put every ID of a slow stream in one shard of id % n. The start is
+        -- random, so that two databases which share a node by mistake seldom give the same ID.
+        -- random() would not do, since it follows the caller's setseed().
+        word := setval(words, (tick << @SEQUENCE_BITS@) | CASE tick
+          WHEN earliest THEN hashtextextended(gen_random_uuid()::text, 0) & @SCATTER_MASK@ ELSE 0 END);
         PERFORM setval(ticks, tick);
       END IF;
       -- Leaving the block by an error frees the lock now, not at commit. Sequences keep their values.
