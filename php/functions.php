@@ -4,18 +4,7 @@ declare(strict_types=1);
 
 namespace Uniflake;
 
-// Later versions make this check themselves, but the classes of 0.1.0 would run unnoticed in place of ours.
 // phpcs:disable PSR1.Files.SideEffects
-if (
-    \class_exists(Internal\Library::class, false)
-    && !\method_exists(Internal\Library::class, 'complete')
-    && !\in_array((new \ReflectionClass(Internal\Library::class))->getFileName(), \get_included_files(), true)
-) {
-    throw new \RuntimeException(
-        'opcache.preload has loaded another version of uniflake, in place of ' . __DIR__ . '. '
-            . 'Reload php-fpm if you have just deployed. To run two versions, set ffi.enable=true instead',
-    );
-}
 
 // Another copy of the package may have been loaded already.
 if (!\function_exists('Uniflake\uniqid')) {

@@ -12,11 +12,11 @@ declare(strict_types=1);
 if (!function_exists('uniqid')) {
     function uniqid(?string $prefix = '', ?bool $more_entropy = false): string
     {
-        if (!class_exists(Uniflake\Internal\DropIn::class, false)) {
-            // The application's own copy is used if it has loaded one. If not, all of this copy is
-            // loaded now, so that an autoloader which comes later cannot mix two versions.
+        // The application's own copy is used if it has loaded one. If not, all of this copy is
+        // loaded now, so that an autoloader which comes later cannot mix two versions.
+        if (!class_exists(Uniflake\Internal\DropIn::class, false) && !function_exists('Uniflake\uniqid')) {
             // Interfaces and the exceptions' parent come before the classes that need them.
-            $files = function_exists('Uniflake\uniqid') ? [__DIR__ . '/src/Internal/DropIn.php'] : [
+            $files = [
                 ...glob(__DIR__ . '/src/*Interface.php'),
                 __DIR__ . '/src/UniflakeException.php',
                 ...glob(__DIR__ . '/src/*.php'),

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import RELEASED, ROOT, clean_env, ids, run, wait_until
+from support import ROOT, clean_env, ids, run, wait_until
 from support.php import Apache, php_site
 
 LIBRARY = ROOT / "php/lib/libuniflake.so"
@@ -35,12 +35,12 @@ def env(state_dir):
     return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random")
 
 
-def application(root, packages=ROOT, library=PREBUILT):
-    """A copy of the package, by default as the Composer archive has it, and a page that draws two IDs."""
+def application(root):
+    """A copy of the package, as the Composer archive has it, and a page that draws two IDs."""
     for folder in ("php", "include"):
-        shutil.copytree(packages / folder, root / folder, ignore=shutil.ignore_patterns("lib"))
-    (root / library).parent.mkdir(parents=True)
-    shutil.copy(packages / "php/lib/libuniflake.so", root / library)
+        shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("lib"))
+    (root / PREBUILT).parent.mkdir(parents=True)
+    shutil.copy(LIBRARY, root / PREBUILT)
     (root / "id.php").write_text(PAGE)
     return root
 
@@ -55,7 +55,6 @@ def test_a_prebuilt_library_is_the_whole_install(tmp_path, env):
     # Without a PATH, there is no Cargo.
     advice = run(shutil.which("php"), app / "php/bin/uniflake-install", env=env | {"PATH": "/nowhere"})
     assert "\nffi.enable=true\n" in advice and str(app) not in advice
-    assert str(app / PREBUILT) in (app / "php/lib/uniflake.h").read_text()
 
 
 def test_the_command_takes_arguments_and_input_and_gives_its_exit_code(env):
@@ -89,38 +88,39 @@ def test_a_build_leaves_nothing_behind(tmp_path, env, exit_code):
     assert bool(is_ids(run("php", app / "id.php", env=env))) == (exit_code == 0)
 
 
-@pytest.mark.parametrize("stale", ["the release's", "another build's"])
-def test_a_stale_library_is_refused(tmp_path, env, stale):
-    app = application(tmp_path / "app")
-    if stale == "the release's":
-        shutil.copy(RELEASED / "php/lib/libuniflake.so", app / "php/lib")
-    else:
-        declarations = app / "php/src/Internal/Declarations.php"
-        declarations.write_text(re.sub(r"FINGERPRINT = \d+", "FINGERPRINT = 1", declarations.read_text()))
+def of_another_build(app):
+    declarations = app / "php/src/Internal/Declarations.php"
+    declarations.write_text(re.sub(r"FINGERPRINT = \d+", "FINGERPRINT = 1", declarations.read_text()))
+    return app
+
+
+def test_a_library_of_another_build_is_refused(tmp_path, env):
+    app = of_another_build(application(tmp_path / "app"))
     assert "out of date; run vendor/bin/uniflake-install" in run("php", app / "id.php", env=env)
-    if stale == "the release's":
-        run("php", app / "php/bin/uniflake-install", env=env)
-        assert is_ids(run("php", app / "id.php", env=env))
 
 
-def test_two_versions_share_a_worker(site):
-    application(site.root / "new")
-    application(site.root / "old", RELEASED, "php/lib/libuniflake.so")
-    run("php", site.root / "old/php/bin/uniflake-install", RELEASED / "php/lib/libuniflake.so")
-    for ini in ("", f"ffi.preload={site.root}/old/php/lib/uniflake.h"):
-        with site.served(f"ffi.enable=true\n{ini}", {"UNIFLAKE_NODE": 631}):
-            bodies = [site.get(f"/{name}/id.php")[0] for name in ("old", "new") * 20]
-        assert all(map(is_ids, bodies)), bodies
-        assert ids.duplicates([int(id) for body in bodies for id in body.split()]) == 0
+def test_the_installer_replaces_a_library_that_hides_the_prebuilt_one(tmp_path, env):
+    app = application(tmp_path / "app")
+    (app / "php/lib/libuniflake.so").write_text("not a library")
+    assert "out of date; run vendor/bin/uniflake-install" in run("php", app / "id.php", env=env)
+    run("php", app / "php/bin/uniflake-install", env=env)
+    assert is_ids(run("php", app / "id.php", env=env))
 
 
-@pytest.mark.parametrize(("preloaded", "other"), [("old", "new"), ("new", "old")])
-def test_preloaded_classes_of_another_version_are_refused(site, preloaded, other):
-    application(site.root / "new")
-    application(site.root / "old", RELEASED, "php/lib/libuniflake.so")
-    with site.served(f"opcache.preload={site.root}/{preloaded}/php/preload.php"):
-        assert is_ids(site.get(f"/{preloaded}/id.php")[0])
-        assert "opcache.preload has loaded another version" in site.get(f"/{other}/id.php")[0]
+def test_two_copies_of_the_library_share_a_worker(site):
+    names = [application(site.root / name).name for name in ("shop", "blog")]
+    with site.served("true", {"UNIFLAKE_NODE": 631}):
+        bodies = [site.get(f"/{name}/id.php")[0] for name in names * 20]
+    assert all(map(is_ids, bodies)), bodies
+    assert ids.duplicates([int(id) for body in bodies for id in body.split()]) == 0
+
+
+def test_preloaded_classes_of_another_version_are_refused(site):
+    application(site.root / "preloaded")
+    of_another_build(application(site.root / "other"))
+    with site.served(f"opcache.preload={site.root}/preloaded/php/preload.php"):
+        assert is_ids(site.get("/preloaded/id.php")[0])
+        assert "opcache.preload has loaded another version" in site.get("/other/id.php")[0]
 
 
 def preload_script(site):

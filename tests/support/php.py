@@ -20,11 +20,8 @@ class Site:
         for folder in ("php", "include"):
             shutil.copytree(packages / folder, root / folder)
         run("php", root / "php/bin/uniflake-install", packages / "php/lib/libuniflake.so")
-        classes = f'opcache.preload="{root}/php/preload.php"\nopcache.preload_user=www-data'
         self.modes = {
-            # The lines that version 0.1.0 advised, which preload the library as well as the classes.
-            "preload": f'ffi.enable=preload\nffi.preload="{root}/php/lib/uniflake.h"\n{classes}',
-            "classes": classes,
+            "preload": f'opcache.preload="{root}/php/preload.php"\nopcache.preload_user=www-data',
             "true": "ffi.enable=true",
         }
         self.state_dir = root / "state"

@@ -20,7 +20,8 @@ final class Command
     {
         try {
             // Native::ffi() would begin a request, which the command is not.
-            $ffi = Library::complete(Library::load());
+            Library::load();
+            $ffi = Library::complete();
         } catch (UniflakeException $failure) {
             fwrite(STDERR, "uniflake: {$failure->getMessage()}\n");
             return 1;

@@ -7,8 +7,7 @@ namespace Uniflake\Internal;
 use Uniflake\Uniflake;
 
 /**
- * Takes its arguments as PHP's own uniqid() does. It calls only the public API, because
- * prepend.php may load it beside the application's copy of the package, of any version.
+ * Takes its arguments as PHP's own uniqid() does.
  *
  * @internal
  */

@@ -61,8 +61,6 @@ final class Installer
             }
             if ($isHidden) {
                 self::place($library);
-            } elseif (is_writable(Library::DIRECTORY)) {
-                self::writeHeader(realpath($library));
             }
             return true;
         }
@@ -150,15 +148,6 @@ final class Installer
         }
         // A rename leaves running workers their old copy.
         rename($draft, $library);
-        self::writeHeader($library);
-    }
-
-    /** The php.ini lines of version 0.1.0 name this file in ffi.preload. */
-    private static function writeHeader(string $library): void
-    {
-        $scope = Library::SCOPE;
-        $header = "#define FFI_SCOPE \"$scope\"\n#define FFI_LIB \"$library\"\n" . Library::declarations();
-        file_put_contents(Library::DIRECTORY . '/uniflake.h', $header);
     }
 
     private static function advice(): string

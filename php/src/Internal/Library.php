@@ -14,12 +14,11 @@ use Uniflake\ConfigException;
  */
 final class Library
 {
-    public const SCOPE = 'uniflake';
     public const DECLARATIONS = __DIR__ . '/../../../include/uniflake_php.h';
     public const DIRECTORY = __DIR__ . '/../../lib';
 
-    /** The file that this request has loaded. It stays null if ffi.preload has supplied the library. */
-    private static ?string $path = null;
+    /** The file that this request has loaded. */
+    private static string $path;
 
     public static function fileName(): string
     {
@@ -64,16 +63,6 @@ final class Library
         if (\ini_get('opcache.preload')) {
             self::requireSameVersion();
         }
-        if (\ini_get('ffi.preload')) {
-            try {
-                $ffi = FFI::scope(self::SCOPE);
-                if ($ffi->uniflake_fingerprint() === Declarations::FINGERPRINT) {
-                    return $ffi;
-                }
-            } catch (FFI\Exception) {
-                // What is preloaded is another library, or another version. Loading ours reports any other cause.
-            }
-        }
         $given = $_SERVER['UNIFLAKE_LIBRARY'] ?? $_ENV['UNIFLAKE_LIBRARY'] ?? \getenv('UNIFLAKE_LIBRARY');
         $placed = self::DIRECTORY . '/' . self::fileName();
         $paths = $given ? [$given] : (\is_file($placed) ? [$placed] : (self::prebuilt() ?: [$placed]));
@@ -87,11 +76,11 @@ final class Library
         throw self::explain($firstCause);
     }
 
-    /** Declares every function of the library that load() has returned. */
-    public static function complete(FFI $loaded): FFI
+    /** Declares every function of the library that load() has found. */
+    public static function complete(): FFI
     {
         try {
-            return self::$path === null ? $loaded : self::open(self::$path, self::declarations());
+            return self::open(self::$path, self::declarations());
         } catch (FFI\Exception $cause) {
             throw self::explain($cause);
         }
@@ -122,13 +111,10 @@ final class Library
      */
     private static function requireSameVersion(): void
     {
-        if (!\function_exists('Uniflake\uniqid')) {
+        if (!\defined('UNIFLAKE_PACKAGE_DIRECTORY')) {
             return;
         }
-        // Reflection is slow, and only version 0.1.0 lacks the constant.
-        $theirs = \defined('UNIFLAKE_PACKAGE_DIRECTORY')
-            ? \UNIFLAKE_PACKAGE_DIRECTORY
-            : \dirname((new \ReflectionFunction('Uniflake\uniqid'))->getFileName());
+        $theirs = \UNIFLAKE_PACKAGE_DIRECTORY;
         $ours = \dirname(__DIR__, 2);
         if ($theirs === $ours || \in_array(__FILE__, \get_included_files(), true)) {
             return;

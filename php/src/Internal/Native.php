@@ -51,7 +51,11 @@ final class Native
     /** The library, with all its functions. */
     public static function ffi(): FFI
     {
-        return self::$ffi ??= Library::complete(self::basic());
+        if (self::$ffi === null) {
+            self::basic();
+            self::$ffi = Library::complete();
+        }
+        return self::$ffi;
     }
 
     public static function error(int $code): UniflakeException
