@@ -201,7 +201,7 @@ uniflake_result uniflake_next_base32(char *out, size_t size);
 // `uniflake_generator_uniqid` on the default generator.
 uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out, size_t size);
 
-// `uniflake_generator_status` on the default generator. It opens no state file and claims no node.
+// `uniflake_generator_status` on the default generator. It opens no state file.
 uniflake_result uniflake_status(char **out);
 
 // For tests. Until `uniflake_end_fake` has been called as often as this, every generator and
@@ -220,7 +220,7 @@ uniflake_result uniflake_set_fake_time(const int64_t *unix_ms);
 uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
                                        struct uniflake_generator **out);
 
-// Releases a generator. The last one with its settings gives up their node.
+// Releases a generator.
 void uniflake_generator_free(struct uniflake_generator *generator);
 
 // An ID: positive, and below 2^63.
@@ -392,13 +392,9 @@ void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
 void uniflake_begin_request(void);
 
 // `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,
-// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take
-// or a claim to release, so a request that gets an ID has nothing more to do.
+// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take,
+// so a request that gets an ID has nothing more to do.
 int64_t uniflake_request_first_id(struct uniflake_settings *settings);
-
-// Gives up every node that this process has claimed, as at the end of a request. This is safe at
-// any time: a generator that is still in use claims its node again.
-void uniflake_release_claims(void);
 
 // Empty settings; never null.
 struct uniflake_settings *uniflake_settings_new(void);

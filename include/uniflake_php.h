@@ -159,7 +159,6 @@ uniflake_result uniflake_public_ids_prefix(const struct uniflake_public_ids *pub
 void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
 void uniflake_begin_request(void);
 int64_t uniflake_request_first_id(struct uniflake_settings *settings);
-void uniflake_release_claims(void);
 struct uniflake_settings *uniflake_settings_new(void);
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,

@@ -212,7 +212,7 @@ export class IdGenerator {
   decode(id: Id): Decoded;
   status(): Status;
   readonly layout: Layout;
-  /** Releases its node at once, without waiting for the garbage collector. */
+  /** Releases what it holds at once, without waiting for the garbage collector. */
   close(): void;
   /** Calls close(), for `using`. */
   [Symbol.dispose](): void;

@@ -9,7 +9,6 @@ import pytest
 import uniflake
 from support import ROOT, TARGET, ids, run
 from support.clock import shifted
-from support.process import refused
 
 LIBRARIES = {
     "shared": [f"-L{ROOT}/php/lib", f"-Wl,-rpath,{ROOT}/php/lib", "-luniflake"],
@@ -40,18 +39,6 @@ def test_every_function_with_good_and_bad_arguments(compiled, env, redis):
     declared = set(re.findall(r"uniflake_\w+\(", (ROOT / "include/uniflake.h").read_text()))
     assert [name for name in declared if name not in source] == []
     run(*VALGRIND, compiled("tests/drivers/calls.c"), redis.url, env=env)
-
-
-def test_freeing_a_generator_releases_its_node(compiled, env, start, tmp_path):
-    env_of_holder = env | {"UNIFLAKE_NODE": "620", "UNIFLAKE_STATE_DIR": str(tmp_path / "first")}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([compiled("tests/drivers/hold.c")], env=env_of_holder, text=True, **pipes) as holder:
-        last, other = int(holder.stdout.readline()), start(node=620)
-        with refused("node_conflict"):
-            other.next_id()
-        print(file=holder.stdin, flush=True)
-        assert holder.stdout.readline() == "freed\n"
-        assert other.next_id() > last
 
 
 def traced(program, count, env, *options):

@@ -1,7 +1,6 @@
 """What is particular to the PHP package, on the command line and under php-fpm."""
 
 import re
-import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import uniflake
-from support import PACKAGES, ids
+from support import ids
 from support.php import php_site
-from support.process import PROGRAMS, held_by, refused
+from support.process import held_by, refused
 
 MODES = ["preload", "true"]
 SHOW_ERROR = "try { echo Uniflake::nextId(); } catch (\\Uniflake\\UniflakeException $e) { echo $e->getMessage(); }"
@@ -100,28 +99,26 @@ echo (new \\Uniflake\\IdCounter('{redis.url}', 'orders'))->nextId(), ' ', $ciphe
         assert site.get("/all.php", 300) == [f"{number} 5 js53 49 3" for number in range(1, 301)]
 
 
-HOLD = "$own = new \\Uniflake\\IdGenerator(layout: 'tsid'); echo Uniflake::nextId(), ' ', $own->nextId(), ' ';"
+DRAW = "$own = new \\Uniflake\\IdGenerator(layout: 'tsid'); echo Uniflake::nextId(), ' ', $own->nextId(), ' ';"
 ENDINGS = {
-    "ordinary": HOLD,
-    "exit": f"{HOLD} exit;",
-    "uncaught exception": f"{HOLD} throw new Exception();",
-    "out of memory": f"{HOLD} str_repeat('x', 1 << 40);",
-    "first ID in a destructor": f"$late = new class {{ function __destruct() {{ {HOLD} }} }};",
-    "IDs after a fatal error": f"""{HOLD}
-register_shutdown_function(function () use ($own) {{ usleep(1_200_000); Uniflake::nextId(); $own->nextId(); }});
+    "ordinary": DRAW,
+    "exit": f"{DRAW} exit;",
+    "uncaught exception": f"{DRAW} throw new Exception();",
+    "out of memory": f"{DRAW} str_repeat('x', 1 << 40);",
+    "first ID in a destructor": f"$late = new class {{ function __destruct() {{ {DRAW} }} }};",
+    "IDs after a fatal error": f"""{DRAW}
+register_shutdown_function(function () use ($own) {{ Uniflake::nextId(); $own->nextId(); }});
 str_repeat('x', 1 << 40);""",
 }
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_the_end_of_a_request_releases_its_nodes(site, start, mode, ending):
+def test_a_worker_goes_on_however_a_request_ends(site, mode, ending):
     site.page("end.php", ENDINGS[ending])
     with site.served(mode, {"UNIFLAKE_NODE": 614}):
-        drawn = site.get("/end.php")[0].split()
-        other = start(node=614)
-        assert other.next_id() > int(drawn[0])
-        assert other.IdGenerator(layout="tsid").next_id() > int(drawn[1])
+        first, second = ([int(id) for id in body.split()[:2]] for body in site.get("/end.php", 2))
+    assert 0 < first[0] < second[0] and 0 < first[1] < second[1]
 
 
 def test_requests_that_end_in_a_fatal_error_leak_no_handles(site):
@@ -137,19 +134,6 @@ str_repeat('x', 1 << 40);""",
         sizes_kb = [int(body.split()[0]) for body in site.get("/fatal.php", 60)]
     # The 10,000 ciphers of the last 50 requests alone would take several megabytes.
     assert sizes_kb[-1] - sizes_kb[10] < 500
-
-
-def test_unsetting_a_generator_releases_its_node(script, tmp_path):
-    other = f"{PROGRAMS['php']} -r " + shlex.quote(
-        f"require '{PACKAGES}/php/autoload.php'; use Uniflake\\Uniflake; {SHOW_ERROR}"
-    )
-    (tmp_path / "other.sh").write_text(other)
-    source = """$generator = new \\Uniflake\\IdGenerator(stateDir: 'first');
-echo $generator->nextId(), "\\n", shell_exec('sh other.sh'), "\\n";
-unset($generator);
-echo shell_exec('sh other.sh');"""
-    last, refusal, later = script("php", source, UNIFLAKE_NODE=615).splitlines()
-    assert "615" in refusal and not refusal.isdigit() and int(later) > int(last)
 
 
 def test_false_means_that_a_setting_is_not_given(script, state_dir):

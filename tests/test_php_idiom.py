@@ -35,7 +35,7 @@ try { Uniflake::nextId(); } catch (\\Uniflake\\UniflakeException) { echo json_en
     assert daily.startswith("300501-00001-") and last == fake(5)
 
 
-def test_a_claimed_node_does_not_shift_the_fake_ids(script):
+def test_an_open_generator_does_not_shift_the_fake_ids(script):
     source = """$real = new \\Uniflake\\IdGenerator(node: 617); $real->nextId();
 \\Uniflake\\Testing\\FakeIds::start(); echo Uniflake::nextId(), ' ', $real->nextId();"""
     assert script("php", source) == f"{fake(1)} {fake(2)}"

@@ -9,9 +9,9 @@ use Psr\Log\LoggerInterface;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Defaults;
 use Uniflake\Internal\Native;
-use Uniflake\Internal\Request;
 use Uniflake\Internal\Settings;
 use Uniflake\Internal\Shifts;
+use Uniflake\Internal\Warnings;
 
 /**
  * The default generator, and every call that needs no object.
@@ -72,7 +72,7 @@ final class Uniflake
      */
     public static function setLogger(?LoggerInterface $logger): void
     {
-        Request::$logger = $logger;
+        Warnings::$logger = $logger;
     }
 
     /**

@@ -108,7 +108,6 @@ static void requests(void) {
     OK(uniflake_generator_new(NULL, &freed));
     OK(uniflake_generator_next_id(freed, &id));
     uniflake_generator_free(freed);
-    uniflake_release_claims();
     OK(uniflake_generator_next_id(left, &other));
     assert(id < other);
     uniflake_settings_free(settings);

@@ -67,7 +67,7 @@ pub unsafe extern "C" fn uniflake_uniqid(
     give_text(out, size, || draw::uniqid(IdGenerator::global(), prefix, more_entropy))
 }
 
-/// `uniflake_generator_status` on the default generator. It opens no state file and claims no node.
+/// `uniflake_generator_status` on the default generator. It opens no state file.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_status(out: *mut *mut c_char) -> uniflake_result {
     give_string(out, || draw::status(IdGenerator::global()))

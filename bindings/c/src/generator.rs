@@ -22,7 +22,7 @@ pub unsafe extern "C" fn uniflake_generator_new(
     give_handle(out, || reporting(|| IdGenerator::new(&or_none(settings))).map(uniflake_generator))
 }
 
-/// Releases a generator. The last one with its settings gives up their node.
+/// Releases a generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_generator_free(generator: *mut uniflake_generator) {
     free(generator);

@@ -51,24 +51,14 @@ pub unsafe extern "C" fn uniflake_begin_request() {
 }
 
 /// `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,
-/// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take
-/// or a claim to release, so a request that gets an ID has nothing more to do.
+/// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take,
+/// so a request that gets an ID has nothing more to do.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_request_first_id(settings: *mut uniflake_settings) -> i64 {
     uniflake_thread_defer(settings);
     uniflake_settings_free(settings);
     let id = uniflake_thread_next_signed();
-    let has_more_to_do = id > 0 && (internal::has_warning() || internal::has_claims());
+    let has_more_to_do = id > 0 && internal::has_warning();
     // Dropping a fake ID would make the next ones depend on what ran before the test.
     if has_more_to_do && !internal::is_faking() { 0 } else { id }
-}
-
-/// Gives up every node that this process has claimed, as at the end of a request. This is safe at
-/// any time: a generator that is still in use claims its node again.
-#[unsafe(no_mangle)]
-pub extern "C" fn uniflake_release_claims() {
-    let _ = internal::guard(|| {
-        internal::release_claims();
-        Ok(())
-    });
 }

@@ -17,10 +17,9 @@ fn for_php(header: &str) -> String {
 }
 
 /// The functions that `Uniflake::nextId()` calls when nothing goes wrong, without their prefix.
-const FIRST_ID: [&str; 12] = [
+const FIRST_ID: [&str; 11] = [
     "begin_request",
     "fingerprint",
-    "release_claims",
     "request_first_id",
     "settings_free",
     "settings_new",

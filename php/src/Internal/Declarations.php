@@ -11,11 +11,10 @@ namespace Uniflake\Internal;
  */
 final class Declarations
 {
-    public const FINGERPRINT = 1034527265;
+    public const FINGERPRINT = 4278857276;
     public const FIRST_ID = <<<'C'
         void uniflake_begin_request(void);
         uint32_t uniflake_fingerprint(void);
-        void uniflake_release_claims(void);
         int64_t uniflake_request_first_id(void *settings);
         void uniflake_settings_free(void *settings);
         void *uniflake_settings_new(void);

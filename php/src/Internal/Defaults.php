@@ -40,7 +40,7 @@ final class Defaults
         }
         $id = $id ?: $ffi->uniflake_thread_next_signed();
         $error = $id > 0 ? null : Native::error(-$id);
-        Request::afterCall($ffi);
+        Warnings::flush($ffi);
         return $error === null ? $id : throw $error;
     }
 

@@ -116,7 +116,7 @@ final class Native
         try {
             return $work();
         } finally {
-            Request::afterCall(self::ffi());
+            Warnings::flush(self::ffi());
         }
     }
 

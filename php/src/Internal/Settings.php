@@ -34,7 +34,7 @@ final class Settings
             return $work($handle);
         } finally {
             $ffi->uniflake_settings_free($handle);
-            Request::afterCall($ffi);
+            Warnings::flush($ffi);
         }
     }
 
