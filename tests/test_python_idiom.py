@@ -3,12 +3,13 @@
 import ast
 import copy
 import pickle
+import shutil
 from typing import get_type_hints
 
 import pytest
 
 import uniflake
-from support import ROOT
+from support import ROOT, run
 from support.clock import frozen
 from support.servers import PASSWORD
 
@@ -61,6 +62,50 @@ def test_objects_are_made_again_from_their_arguments(state_dir, redis):
     cipher, public = uniflake.IdCipher.from_hex(KEY.hex(), b"t", 62), uniflake.PublicIds("ord", iter([KEY]))
     assert {it.encrypt(ID) for it in copies(cipher)} == {cipher.encrypt(ID)}
     assert {it.encode(ID) for it in copies(public)} == {public.encode(ID)}
+
+
+def pickled(script, arguments, **variables):
+    source = f"import pickle; print(pickle.dumps(uniflake.IdGenerator({arguments})).hex())"
+    return script("python", source, **variables).strip()
+
+
+def unpickled(script, digits, **options):
+    """The node of an ID that another process draws from the pickle, or else its error."""
+    source = f"""import pickle
+try:
+    print(uniflake.decode(pickle.loads(bytes.fromhex("{digits}")).next_id()).node)
+except uniflake.ConfigError as error:
+    print(error)"""
+    return script("python", source, **options).strip()
+
+
+@pytest.mark.parametrize("node", ["733", "'733'", "{'datacenter': 22, 'worker': 29}"])
+def test_a_pickled_node_works_only_with_its_own_state_directory(script, state_dir, tmp_path, node):
+    digits = pickled(script, f"node={node}")
+    assert unpickled(script, digits) == "733"
+    assert "was pickled on another machine" in unpickled(script, digits, UNIFLAKE_STATE_DIR=tmp_path / "other")
+    # A second container from the same image has the same boot ID, and a copy of the directory at the same path.
+    shutil.copytree(state_dir.rename(tmp_path / "image"), state_dir)
+    assert "was pickled on another machine" in unpickled(script, digits)
+
+
+@pytest.mark.root
+def test_a_pickled_node_is_refused_on_a_clone_of_the_disk(script, private_machine):
+    """The clone has the same devices and inodes, and only its boot ID differs."""
+    digits = pickled(script, "node=734")
+    (private_machine / "boot_id").write_text("00000000-0000-4000-8000-000000000000\n")
+    run("mount", "--bind", private_machine / "boot_id", "/proc/sys/kernel/random/boot_id")
+    assert "was pickled on another machine" in unpickled(script, digits)
+
+
+def test_a_pickle_without_a_node_takes_that_of_the_machine_that_loads_it(script, tmp_path):
+    digits = pickled(script, "max_lead_ms=500", UNIFLAKE_NODE=735)
+    assert unpickled(script, digits, UNIFLAKE_NODE=736, UNIFLAKE_STATE_DIR=tmp_path / "other") == "736"
+
+
+def test_a_backfill_cannot_be_pickled(state_dir):
+    with pytest.raises(TypeError, match="cannot pickle"):
+        pickle.dumps(uniflake.Backfill(node=737, state_dir=state_dir))
 
 
 def test_reprs_are_useful_and_hold_no_secret(state_dir):

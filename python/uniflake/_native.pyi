@@ -144,6 +144,10 @@ class IdGenerator:
         """This generator's layout."""
     def __getnewargs_ex__(self) -> _PickledArguments:
         """The arguments from which pickle and copy make it again."""
+    def __getstate__(self) -> int | None:
+        """Identifies this machine's state directory, if the arguments set a node."""
+    def __setstate__(self, origin: int) -> None:
+        """Raises ConfigError if the pickle has brought a set node from another machine."""
 
 @final
 class Backfill:

@@ -1,8 +1,10 @@
 //! `IdGenerator`, and the functions of the default one.
 
+use std::path::PathBuf;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use uniflake::IdGenerator as Core;
+use uniflake::{IdGenerator as Core, NodeSource, Settings};
 
 use crate::convert::{self, Any, OrRaise};
 use crate::ids::{Decoded, Layout};
@@ -51,6 +53,19 @@ fn read_status<'py>(py: Python<'py>, generator: &Core) -> PyResult<Any<'py>> {
     call(&import(py, c"json")?, "loads", (json,))
 }
 
+impl IdGenerator {
+    /// The state directory, if a pickle would carry a set node. A node from a variable or from the
+    /// settings file is not among the arguments, and so stays behind.
+    fn dir_of_carried_node(&self, py: Python<'_>) -> PyResult<Option<PathBuf>> {
+        if !self.1.has(py, "node")? {
+            return Ok(None);
+        }
+        let status = waiting(py, || self.0.status())?;
+        let is_set = status.node_source == NodeSource::Set;
+        Ok(status.state_file.parent().filter(|_| is_set).map(PathBuf::from))
+    }
+}
+
 #[pymethods]
 impl IdGenerator {
     #[new]
@@ -63,6 +78,15 @@ impl IdGenerator {
 
     fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> Parts<'py> {
         self.1.parts(py)
+    }
+
+    fn __getstate__(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        self.dir_of_carried_node(py)?.map(|dir| Settings::origin(&dir)).transpose().or_raise()
+    }
+
+    fn __setstate__(&self, py: Python<'_>, origin: u64) -> PyResult<()> {
+        let dir = self.dir_of_carried_node(py)?;
+        dir.map_or(Ok(()), |dir| Settings::check_origin(&dir, origin)).or_raise()
     }
 
     /// The status shows no password.

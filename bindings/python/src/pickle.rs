@@ -26,6 +26,10 @@ impl Arguments {
         (self.0.bind(py).clone(), self.1.bind(py).clone())
     }
 
+    pub fn has(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
+        Ok(self.1.bind(py).get_item(name)?.is_some_and(|value| !value.is_none()))
+    }
+
     /// The plain argument at this place, as `repr` shows it.
     pub fn shown(&self, py: Python<'_>, at: usize) -> PyResult<String> {
         Ok(self.0.bind(py).get_item(at)?.repr()?.to_string())

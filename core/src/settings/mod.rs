@@ -2,6 +2,7 @@
 
 mod file;
 mod layers;
+mod origin;
 mod platform;
 mod table;
 mod value;
