@@ -78,6 +78,8 @@ export interface Addon {
   /** Offers the default generator these settings, which it ignores once it is open. */
   offerSettings(options: Options): void;
   defaultLayout(): string;
+  /** The environment variables on which the layout of an unopened generator depends. */
+  layoutVariables(): string[];
   /** A function that puts in `mailbox[0]` how often generators have been opened or given settings. */
   changeCounter(mailbox: BigUint64Array): () => void;
   beginFake(): void;

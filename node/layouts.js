@@ -54,10 +54,13 @@ function changeCount() {
   return halves[0] ^ halves[1];
 }
 
+const LAYOUT_VARIABLES = addon.layoutVariables();
+
 /**
- * The default generator's layout. Until that is open, the layout follows two variables and the
- * settings file. The file is read again once the running code has returned or awaited.
- * @type {{ known: KnownLayout, count: number, isOpen: boolean, variable?: string, file?: string } | undefined}
+ * The core's last answer for the default generator, and the variables that it depended on. An open
+ * generator depends on none. An unopened one may also read a file, so its answer lasts only until
+ * the running code has returned or awaited.
+ * @type {{ known: KnownLayout, count: number, variables: [string, string | undefined][] } | undefined}
  */
 let current;
 
@@ -68,8 +71,8 @@ function askForDefault() {
   const known = named(call(addon.defaultLayout));
   // Only an unopened generator takes the offer, which counts as a change.
   const isOpen = count === before;
-  if (!isOpen && (current === undefined || current.isOpen)) Promise.resolve().then(() => { current = undefined; });
-  current = { known, count, isOpen, variable: process.env.UNIFLAKE_LAYOUT, file: process.env.UNIFLAKE_CONFIG };
+  if (!isOpen && !current?.variables.length) Promise.resolve().then(() => { current = undefined; });
+  current = { known, count, variables: isOpen ? [] : LAYOUT_VARIABLES.map((name) => [name, process.env[name]]) };
   return known;
 }
 
@@ -80,9 +83,7 @@ function askForDefault() {
 function layoutOrDefault(layout) {
   if (layout !== undefined && layout !== null) return named(String(layout));
   if (current === undefined || current.count !== changeCount()) return askForDefault();
-  if (current.isOpen) return current.known;
-  const isSame = current.variable === process.env.UNIFLAKE_LAYOUT && current.file === process.env.UNIFLAKE_CONFIG;
-  return isSame ? current.known : askForDefault();
+  return current.variables.every(([name, value]) => process.env[name] === value) ? current.known : askForDefault();
 }
 
 module.exports = { layoutOrDefault };

@@ -58,12 +58,14 @@ fn declarations_for_php(declarations: &str) -> String {
 
 /// Asking the library for these would cost each request more than its first ID does.
 fn variables_for_php() -> String {
-    let names = uniflake_core::internal::VARIABLES.map(|name| format!("        '{name}',\n"));
+    let line = |name: &str| format!("        '{name}',\n");
     format!(
         "<?php\n\ndeclare(strict_types=1);\n\nnamespace Uniflake\\Internal;\n\n/**\n \
          * The environment variables that the library reads. Written by `make header`.\n *\n \
-         * @internal\n */\nfinal class Variables\n{{\n    public const NAMES = [\n{}    ];\n}}\n",
-        names.concat()
+         * @internal\n */\nfinal class Variables\n{{\n    public const NAMES = [\n{}    ];\n    \
+         public const OF_LAYOUT = [\n{}    ];\n}}\n",
+        uniflake_core::internal::VARIABLES.map(line).concat(),
+        uniflake_core::Settings::layout_variables().map(line).concat()
     )
 }
 

@@ -145,5 +145,10 @@ pub fn variables() -> Vec<&'static str> {
     internal::VARIABLES.into()
 }
 
+#[napi(catch_unwind)]
+pub fn layout_variables() -> Vec<&'static str> {
+    uniflake::Settings::layout_variables().into()
+}
+
 #[napi]
 pub const MAX_BATCH: u32 = uniflake::MAX_BATCH as u32;

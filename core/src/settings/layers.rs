@@ -56,6 +56,13 @@ impl Settings {
         Ok(values)
     }
 
+    /// The environment variables that [`Self::resolve_layout`] reads. A binding whose calls are
+    /// slow need not ask again for the layout while these stay the same.
+    #[doc(hidden)]
+    pub fn layout_variables() -> [&'static str; 2] {
+        [Name::Layout, Name::Config].map(|name| name.setting().variable)
+    }
+
     /// The layout that these settings, the environment or the settings file choose.
     pub fn resolve_layout(&self) -> Result<Layout> {
         // Each `decode` without a layout comes here, so this reads no more than it must.

@@ -23,6 +23,9 @@ final class Defaults
     private static ?IdGenerator $generator = null;
     /** @var array<mixed> Settings that wait for the library to be loaded. */
     private static array $deferred = [];
+    /** The library's last answer for the default layout, and what that answer depended on. */
+    private static string $layout;
+    private static FFI|array|null $layoutInputs = null;
 
     /** Each request's first ID comes through here, so it does without Native::waiting(). */
     public static function waitForId(): int
@@ -59,7 +62,7 @@ final class Defaults
     {
         self::$deferred = $settings;
         self::$ffi = null;
-        self::forgetLayout();
+        self::$layoutInputs = null;
     }
 
     /** @param array<mixed> $settings */
@@ -68,24 +71,25 @@ final class Defaults
         Settings::with($settings, static function (CData $given): void {
             Native::call('thread_configure', $given);
             self::$ffi = Native::ffi();
-            self::forgetLayout();
+            self::$layoutInputs = null;
         });
     }
 
     /** `$layout` as text, or else the default generator's. Reading it does not fix the settings. */
     public static function layout(Layout|string|null $layout): string
     {
-        $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
-        $layout ??= self::$ffi === null ? Settings::with(self::$deferred, $read) : self::generator()->layoutText();
-        return Convert::text($layout);
-    }
-
-    /** A request that decodes nothing does not load Shifts. */
-    private static function forgetLayout(): void
-    {
-        if (\class_exists(Shifts::class, false)) {
-            Shifts::forgetDefault();
+        if ($layout !== null) {
+            return Convert::text($layout);
         }
+        // Until the library has this request's settings, a dotenv loader may still change them.
+        // Arrays that have not been written to are compared by their address.
+        $inputs = self::$ffi ?? [$_SERVER ?? [], $_ENV ?? [], \array_map('getenv', Variables::OF_LAYOUT)];
+        if ($inputs !== self::$layoutInputs) {
+            $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
+            self::$layout = self::$ffi ? self::generator()->layoutText() : Settings::with(self::$deferred, $read);
+        }
+        self::$layoutInputs = $inputs;
+        return self::$layout;
     }
 
     /** Gives the library the deferred settings and the request's variables. It opens nothing yet. */

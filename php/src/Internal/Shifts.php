@@ -18,13 +18,6 @@ final class Shifts
     /** Bounds the memory of a worker whose layouts come from its input. */
     private const MAX_KEPT = 64;
 
-    /** Those of the default generator, once it has the request's settings. */
-    private static ?self $ofDefault = null;
-
-    /** Those of the default generator before then, while a dotenv loader may still change its layout. */
-    private static ?self $provisional = null;
-    private static mixed $layoutVariable = null;
-    private static mixed $configVariable = null;
     /** @var array<string, self> */
     private static array $byText = [];
 
@@ -51,25 +44,8 @@ final class Shifts
     /** Null means the default generator's layout. */
     public static function of(Layout|string|null $layout): self
     {
-        if ($layout !== null) {
-            return self::$byText[(string) $layout] ?? self::keep((string) $layout);
-        }
-        if (Defaults::$ffi !== null) {
-            return self::$ofDefault ??= self::of(Defaults::layout(null));
-        }
-        $named = $_SERVER['UNIFLAKE_LAYOUT'] ?? $_ENV['UNIFLAKE_LAYOUT'] ?? \getenv('UNIFLAKE_LAYOUT', true);
-        $file = $_SERVER['UNIFLAKE_CONFIG'] ?? $_ENV['UNIFLAKE_CONFIG'] ?? \getenv('UNIFLAKE_CONFIG', true);
-        if (self::$provisional === null || $named !== self::$layoutVariable || $file !== self::$configVariable) {
-            self::$provisional = self::of(Defaults::layout(null));
-            [self::$layoutVariable, self::$configVariable] = [$named, $file];
-        }
-        return self::$provisional;
-    }
-
-    /** The default generator has other settings now. */
-    public static function forgetDefault(): void
-    {
-        self::$ofDefault = self::$provisional = null;
+        $text = (string) ($layout ?? Defaults::layout(null));
+        return self::$byText[$text] ?? self::keep($text);
     }
 
     /** The smallest ID of the tick that holds a time, or else the largest. */

@@ -43,4 +43,8 @@ final class Variables
         'CONTAINER_APP_REPLICA_NAME',
         'GAE_INSTANCE',
     ];
+    public const OF_LAYOUT = [
+        'UNIFLAKE_LAYOUT',
+        'UNIFLAKE_CONFIG',
+    ];
 }
