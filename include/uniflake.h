@@ -151,10 +151,6 @@ uniflake_result uniflake_cipher_decrypt(const struct uniflake_cipher *cipher,
 // Releases a cipher.
 void uniflake_cipher_free(struct uniflake_cipher *cipher);
 
-// Runs the `uniflake` command, and returns its exit code. The arguments are as `main` gets them.
-// It takes over the process's warnings and signals, so the process should then exit.
-int uniflake_main(int argc, const char *const *argv);
-
 // Releases a string that came through a `char **out`.
 void uniflake_string_free(char *string);
 
@@ -204,18 +200,6 @@ uniflake_result uniflake_uniqid(const char *prefix, bool more_entropy, char *out
 // `uniflake_generator_status` on the default generator. It opens no state file.
 uniflake_result uniflake_status(char **out);
 
-// For tests. Until `uniflake_end_fake` has been called as often as this, every generator and
-// counter gives this thread the same IDs in every run, with no state file, store or node. The
-// _try_ functions give nothing meanwhile. `uniflake_begin_request` ends every fake.
-uniflake_result uniflake_begin_fake(void);
-
-// Undoes one `uniflake_begin_fake`, if this thread has made any.
-uniflake_result uniflake_end_fake(void);
-
-// Gives the next fake IDs this time, in milliseconds since 1970. Null means the fixed time that a
-// fake starts with.
-uniflake_result uniflake_set_fake_time(const int64_t *unix_ms);
-
 // Checks the settings and opens the state file.
 uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
                                        struct uniflake_generator **out);
@@ -227,14 +211,6 @@ void uniflake_generator_free(struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_id(const struct uniflake_generator *generator,
                                            uint64_t *out);
 
-// An ID, or the error code made negative. For callers to whom an out-parameter costs more than
-// the ID does, such as PHP's FFI.
-int64_t uniflake_generator_next_signed(const struct uniflake_generator *generator);
-
-// An ID if one is ready, or else 0: then call a function that may wait, and can say what is wrong.
-// The _try_ functions never wait, and never call the warning handler.
-uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generator);
-
 // `count` increasing IDs, at most 1,000,000.
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
@@ -245,10 +221,6 @@ uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *gen
 uniflake_result uniflake_generator_next_id_for(const struct uniflake_generator *generator,
                                                uint64_t value,
                                                uint64_t *out);
-
-// An ID for `value` if one is ready, or else 0. See `uniflake_generator_try_next_id`.
-uint64_t uniflake_generator_try_next_id_for(const struct uniflake_generator *generator,
-                                            uint64_t value);
 
 // `count` increasing IDs for `value`, at most 1,000,000.
 uniflake_result uniflake_generator_next_ids_for(const struct uniflake_generator *generator,
@@ -273,20 +245,11 @@ uniflake_result uniflake_generator_uniqid(const struct uniflake_generator *gener
                                           char *out,
                                           size_t size);
 
-// Writes a uniqid with no prefix if one is ready, and says whether it did. 24 bytes hold it.
-bool uniflake_generator_try_uniqid(const struct uniflake_generator *generator,
-                                   bool more_entropy,
-                                   char *out,
-                                   size_t size);
-
 // The generator's layout, in its text form.
 uniflake_result uniflake_generator_layout(const struct uniflake_generator *generator, char **out);
 
 // The generator's layout, node, state file, lead and lease, as a JSON object.
 uniflake_result uniflake_generator_status(const struct uniflake_generator *generator, char **out);
-
-// The most IDs that one call returns.
-size_t uniflake_max_batch(void);
 
 // Takes an ID apart. Here and below, `layout` is a preset's name, the text form, or null for the
 // default generator's.
@@ -306,26 +269,14 @@ uniflake_result uniflake_compose(int64_t unix_ms,
 // The layout that `settings` choose, as a JSON object: its epoch, tick, fields and limits.
 uniflake_result uniflake_layout_json(const struct uniflake_settings *settings, char **out);
 
-// Where a layout's fields lie, for a host that shifts faster than it calls. It is a JSON object
-// with `epoch_ms`, `tick_ms`, `time_shift`, `max_id`, `last_unix_ms`, and `parts`: for each field
-// below the time, its name, shift, mask, and what one unit of it adds to the node's number. Only
-// IDs below 2^63 are covered.
-uniflake_result uniflake_layout_shifts(const char *layout, char **out);
-
 // The smallest ID of the tick that holds a time.
 uniflake_result uniflake_min_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 
 // The largest ID of the tick that holds a time.
 uniflake_result uniflake_max_id_at(int64_t unix_ms, const char *layout, uint64_t *out);
 
-// Reads an RFC 3339 time as milliseconds since 1970. One without a zone is refused.
-uniflake_result uniflake_parse_time(const char *time, int64_t *out);
-
 // Reads an ID in strict decimal.
 uniflake_result uniflake_parse_id(const char *decimal, uint64_t *out);
-
-// `uniflake_parse_id` for a database's key: it also refuses what a signed BIGINT cannot hold.
-uniflake_result uniflake_parse_key(const char *decimal, uint64_t *out);
 
 // An ID as 13 lower-case characters of Crockford's base32. 14 bytes hold it.
 uniflake_result uniflake_to_base32(uint64_t id, char *out, size_t size);
@@ -378,23 +329,8 @@ uniflake_result uniflake_public_ids_decode(const struct uniflake_public_ids *pub
                                            const char *encoded,
                                            uint64_t *out);
 
-// The prefix, without the "_". 33 bytes hold it.
-uniflake_result uniflake_public_ids_prefix(const struct uniflake_public_ids *public_ids,
-                                           char *out,
-                                           size_t size);
-
 // Releases what `uniflake_public_ids_new` made.
 void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
-
-// Starts a request on this thread. It ends the thread's fakes, closes its generator, and frees
-// every handle other than settings that the thread has made since it last called this, and has not
-// freed. So no other thread may free those.
-void uniflake_begin_request(void);
-
-// `uniflake_thread_defer`, `uniflake_settings_free` and `uniflake_thread_next_signed` in one call,
-// for a host whose calls are slow. It gives 0 in place of an ID if there is now a warning to take,
-// so a request that gets an ID has nothing more to do.
-int64_t uniflake_request_first_id(struct uniflake_settings *settings);
 
 // Empty settings; never null.
 struct uniflake_settings *uniflake_settings_new(void);
@@ -405,19 +341,6 @@ struct uniflake_settings *uniflake_settings_new(void);
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,
                                       const char *value);
-
-// `uniflake_settings_set` for a language whose values have types. It refuses a type that the
-// setting does not take. `type_name` is "text", "integer", "boolean" ("true" or "false"), "list"
-// (with spaces between the items), "parts" ("datacenter=1,worker=2"), or the name of any other type.
-uniflake_result uniflake_settings_set_typed(struct uniflake_settings *settings,
-                                            const char *name,
-                                            const char *type_name,
-                                            const char *value);
-
-// Supplies an environment variable that the host keeps apart from the process's own.
-uniflake_result uniflake_settings_set_variable(struct uniflake_settings *settings,
-                                               const char *name,
-                                               const char *value);
 
 // Releases settings. What was made from them is not affected.
 void uniflake_settings_free(struct uniflake_settings *settings);
@@ -434,10 +357,6 @@ const char *uniflake_error_kind(uniflake_result result);
 
 // The library's version, such as "0.1.0".
 const char *uniflake_version(void);
-
-// A hash of the library's version and declarations. A host that declares the functions at run
-// time, as PHP does, compares it with its own to detect a library from another build.
-uint32_t uniflake_fingerprint(void);
 
 // Sets a new store up, once, to lease `nodes`: a range like "100-1023", or null for all.
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);
@@ -486,9 +405,6 @@ uniflake_result uniflake_counter_new(const struct uniflake_settings *settings,
 // The next number.
 uniflake_result uniflake_counter_next_id(const struct uniflake_counter *counter, uint64_t *out);
 
-// The next number if one is ready, or else 0. See `uniflake_generator_try_next_id`.
-uint64_t uniflake_counter_try_next_id(const struct uniflake_counter *counter);
-
 // `count` numbers, at most 1,000,000, or 1,000 from a ticket table.
 uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter,
                                           uint64_t *out,
@@ -496,32 +412,6 @@ uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter
 
 // Releases a counter.
 void uniflake_counter_free(struct uniflake_counter *counter);
-
-// Gives this thread a generator, in place of any that it had. This is for hosts such as PHP,
-// where a thread serves one application at a time, and an argument costs more than an ID does.
-uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
-
-// Gives this thread's generator these settings, to be checked and opened at its next ID. Until
-// then its status and its layout only read. A thread that has no generator gets one.
-uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
-
-// `uniflake_configure` for this thread's generator. A thread that has no generator gets one.
-uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
-
-// `uniflake_generator_next_signed` on this thread's generator.
-int64_t uniflake_thread_next_signed(void);
-
-// `uniflake_generator_try_next_id` on this thread's generator.
-uint64_t uniflake_thread_try_next_id(void);
-
-// `uniflake_generator_try_next_id_for` on this thread's generator.
-uint64_t uniflake_thread_try_next_id_for(uint64_t value);
-
-// A new handle to this thread's generator, for `uniflake_generator_free` to release.
-uniflake_result uniflake_thread_generator(struct uniflake_generator **out);
-
-// Releases this thread's generator, as the thread's end does.
-void uniflake_thread_close(void);
 
 // Has warnings passed to `handler`, starting with those that wait to be collected. A warning says
 // what is unsafe or failing, but not yet an error. The handler runs inside a call to this library,

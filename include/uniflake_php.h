@@ -1,4 +1,4 @@
-// For PHP's FFI. Made from uniflake.h by `make header`.
+// Private to the PHP package; C programs include uniflake.h. Written by `make header`.
 typedef struct uniflake_backfill uniflake_backfill;
 typedef struct uniflake_cipher uniflake_cipher;
 typedef struct uniflake_counter uniflake_counter;
@@ -80,7 +80,6 @@ uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
 void uniflake_generator_free(struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_id(const struct uniflake_generator *generator,
                                            uint64_t *out);
-int64_t uniflake_generator_next_signed(const struct uniflake_generator *generator);
 uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
@@ -206,13 +205,11 @@ uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter
                                           uint64_t *out,
                                           size_t count);
 void uniflake_counter_free(struct uniflake_counter *counter);
-uniflake_result uniflake_thread_open(const struct uniflake_settings *settings);
 uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
 uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
 int64_t uniflake_thread_next_signed(void);
 uint64_t uniflake_thread_try_next_id(void);
 uint64_t uniflake_thread_try_next_id_for(uint64_t value);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);
-void uniflake_thread_close(void);
 void uniflake_set_warning_handler(uniflake_warning_handler handler, void *context);
 const char *uniflake_take_warning(void);

@@ -20,7 +20,7 @@ VALGRIND = ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full", "--erro
 @pytest.fixture
 def compiled(tmp_path):
     def compiled(source, library="shared"):
-        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
+        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-I{tmp_path}"]
         run("cc", *flags, ROOT / source, *LIBRARIES[library], "-o", tmp_path / "program")
         return tmp_path / "program"
 
@@ -34,10 +34,12 @@ def test_the_example_runs_clean_under_valgrind(compiled, env, library):
     assert uniflake.to_base32(words[8]) == words[10]
 
 
-def test_every_function_with_good_and_bad_arguments(compiled, env, redis):
+def test_every_function_with_good_and_bad_arguments(compiled, env, redis, tmp_path):
     source = (ROOT / "tests/drivers/calls.c").read_text() + (ROOT / "examples/ids.c").read_text()
-    declared = set(re.findall(r"uniflake_\w+\(", (ROOT / "include/uniflake.h").read_text()))
-    assert [name for name in declared if name not in source] == []
+    public = (ROOT / "include/uniflake.h").read_text()
+    declared = re.findall(r"^(\w[\w *]*?(uniflake_\w+\()[^;]*;)", (ROOT / "include/uniflake_php.h").read_text(), re.M)
+    assert len(declared) > 90 and [name for _, name in declared if name not in source] == []
+    (tmp_path / "php_calls.h").write_text("".join(f"{text}\n" for text, name in declared if name not in public))
     run(*VALGRIND, compiled("tests/drivers/calls.c"), redis.url, env=env)
 
 

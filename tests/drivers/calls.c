@@ -3,8 +3,12 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <uniflake.h>
+
+// The functions that only the PHP package calls. tests/test_c.py writes this file.
+#include "php_calls.h"
 
 #define OK(call) assert((call) == UNIFLAKE_OK)
 #define FAILS(call, kind) assert((call) == UNIFLAKE_ERROR_##kind && *uniflake_last_error())
@@ -23,13 +27,22 @@ static void holds(const char *part) {
     uniflake_string_free(string);
 }
 
+// Passes on an ID of the default layout that was drawn in the last minute. That rules out 0, which
+// stands for "no ID", and an error code.
+static uint64_t fresh(uint64_t drawn) {
+    uniflake_decoded parts;
+    OK(uniflake_decode(drawn, "twitter", &parts));
+    assert(llabs((long long)(parts.unix_ms / 1000) - (long long)time(NULL)) < 60);
+    return drawn;
+}
+
 static void generators(void) {
     uniflake_generator *generator;
     OK(uniflake_configure(NULL));
     OK(uniflake_generator_new(NULL, &generator));
     OK(uniflake_next_id(&id));
     OK(uniflake_generator_next_id(generator, &other));
-    assert(id < other && other < (uint64_t)uniflake_generator_next_signed(generator));
+    assert(fresh(id) < fresh(other));
     OK(uniflake_next_ids(ids, 2));
     OK(uniflake_generator_next_ids(generator, ids + 2, 2));
     assert(other < ids[0] && ids[0] < ids[1] && ids[1] < ids[2] && ids[2] < ids[3]);
@@ -67,7 +80,6 @@ static void generators(void) {
     BAD(uniflake_generator_next_base32(NULL, text, 14));
     BAD(uniflake_generator_uniqid(generator, "\xff", false, text, 64));
     BAD(uniflake_generator_status(NULL, &string));
-    assert(uniflake_generator_next_signed(NULL) == -UNIFLAKE_ERROR_INVALID_INPUT);
 
     // A failure writes nothing.
     id = 1;
@@ -82,17 +94,15 @@ static void generators(void) {
 static void threads(void) {
     uniflake_generator *generator;
     BAD(uniflake_thread_generator(&generator));
-    OK(uniflake_thread_open(NULL));
+    OK(uniflake_thread_configure(NULL));
     OK(uniflake_thread_generator(&generator));
-    id = (uint64_t)uniflake_thread_next_signed();
-    while (!(other = uniflake_thread_try_next_id())) assert(uniflake_thread_next_signed() > 0);
-    assert(id < other);
-    uniflake_thread_close();
+    id = fresh(uniflake_thread_next_signed());
+    while (!(other = uniflake_thread_try_next_id())) fresh(uniflake_thread_next_signed());
+    assert(id < fresh(other));
+    uniflake_generator_free(generator);
+    uniflake_begin_request();
     assert(!uniflake_thread_try_next_id());
     assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_INVALID_INPUT);
-    OK(uniflake_generator_next_id(generator, &other));
-    assert(id < other);
-    uniflake_generator_free(generator);
 }
 
 static void requests(void) {
@@ -109,7 +119,7 @@ static void requests(void) {
     OK(uniflake_generator_next_id(freed, &id));
     uniflake_generator_free(freed);
     OK(uniflake_generator_next_id(left, &other));
-    assert(id < other);
+    assert(fresh(id) < fresh(other));
     uniflake_settings_free(settings);
 
     // Valgrind would see `left` leaked, or `freed` freed twice.
@@ -120,13 +130,16 @@ static void requests(void) {
     settings = uniflake_settings_new();
     OK(uniflake_settings_set(settings, "layout", "nonsense"));
     assert(uniflake_request_first_id(settings) == -UNIFLAKE_ERROR_CONFIG);
-    assert(uniflake_request_first_id(uniflake_settings_new()) >= 0);
+    // It gives 0 while a warning waits.
+    while (uniflake_take_warning()) continue;
+    assert(other < fresh(uniflake_request_first_id(uniflake_settings_new())));
     uniflake_begin_request();
 }
 
 static void count_warning(const char *message, void *count) {
     assert(strstr(message, "random"));
-    assert(uniflake_next_id(&id) == UNIFLAKE_OK);
+    OK(uniflake_next_id(&id));
+    fresh(id);
     ++*(int *)count;
 }
 
@@ -138,6 +151,7 @@ static void draw_with(const char *variable, const char *value) {
     OK(uniflake_settings_set_variable(settings, variable, value));
     OK(uniflake_generator_new(settings, &generator));
     OK(uniflake_generator_next_id(generator, &id));
+    fresh(id);
     uniflake_generator_free(generator);
     uniflake_settings_free(settings);
 }
@@ -215,12 +229,10 @@ static void values(void) {
     OK(uniflake_next_id_for(2, &id));
     OK(uniflake_next_ids_for(3, ids, 2));
     assert(id % 64 == 2 && ids[1] % 64 == 3);
-    OK(uniflake_thread_open(settings));
+    OK(uniflake_thread_configure(settings));
     while (!(id = uniflake_thread_try_next_id_for(7))) OK(uniflake_next_id_for(7, &other));
     assert(id % 64 == 7 && !uniflake_thread_try_next_id_for(64));
-    uniflake_thread_close();
 
-    assert(!uniflake_thread_try_next_id_for(7));
     assert(!uniflake_generator_try_next_id_for(generator, 64) && !uniflake_generator_try_next_id_for(NULL, 1));
     FAILS(uniflake_generator_next_id(generator, &id), CONFIG);
     BAD(uniflake_generator_next_id_for(generator, 64, &id));
@@ -231,6 +243,8 @@ static void values(void) {
     OK(uniflake_configure(NULL));
     uniflake_generator_free(generator);
     uniflake_settings_free(settings);
+    uniflake_begin_request();
+    assert(!uniflake_thread_try_next_id_for(7));
 }
 
 static void old_rows(void) {

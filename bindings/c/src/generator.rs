@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use uniflake_core::{IdGenerator, internal};
 
-use crate::convert::{free, give, give_handle, give_ids, give_string, give_text, handle, signed};
+use crate::convert::{free, give, give_handle, give_ids, give_string, give_text, handle};
 use crate::draw;
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{UNIFLAKE_OK, uniflake_result};
@@ -35,15 +35,6 @@ pub unsafe extern "C" fn uniflake_generator_next_id(
     out: *mut u64,
 ) -> uniflake_result {
     give(out, || draw::id(&handle(generator)?.0))
-}
-
-/// An ID, or the error code made negative. For callers to whom an out-parameter costs more than
-/// the ID does, such as PHP's FFI.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn uniflake_generator_next_signed(
-    generator: *const uniflake_generator,
-) -> i64 {
-    signed(|| draw::id(&handle(generator)?.0))
 }
 
 /// An ID if one is ready, or else 0: then call a function that may wait, and can say what is wrong.

@@ -8,7 +8,7 @@ use uniflake_core::internal;
 
 use crate::convert::free;
 use crate::settings::{uniflake_settings, uniflake_settings_free};
-use crate::thread::{uniflake_thread_close, uniflake_thread_defer, uniflake_thread_next_signed};
+use crate::thread::{self, uniflake_thread_defer, uniflake_thread_next_signed};
 use crate::{fake, pin};
 
 /// Each live handle, with the function that frees its type.
@@ -43,7 +43,7 @@ pub(crate) fn forget<T>(handle: *mut T) {
 pub unsafe extern "C" fn uniflake_begin_request() {
     pin::stay_loaded();
     fake::end_all();
-    uniflake_thread_close();
+    thread::close();
     let left = HANDLES.try_with(|handles| handles.replace(Some(Handles::new())));
     for (handle, free_handle) in left.into_iter().flatten().flatten() {
         free_handle(handle);

@@ -1,4 +1,5 @@
-//! A generator that belongs to the calling thread, and so needs no argument.
+//! A generator that belongs to the calling thread, and so needs no argument. A PHP thread serves one
+//! application at a time, and an argument costs it more than an ID does.
 
 use std::cell::RefCell;
 
@@ -22,22 +23,8 @@ fn try_next_id() -> Option<u64> {
 
 /// A clone, because a warning handler may replace the thread's generator during a call.
 fn current() -> Result<IdGenerator> {
-    let unopened = || Error::new(ErrorKind::InvalidInput, "call uniflake_thread_open first");
+    let unopened = || Error::new(ErrorKind::InvalidInput, "call uniflake_thread_defer first");
     GENERATOR.with_borrow(Clone::clone).ok_or_else(unopened)
-}
-
-/// Gives this thread a generator, in place of any that it had. This is for hosts such as PHP,
-/// where a thread serves one application at a time, and an argument costs more than an ID does.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn uniflake_thread_open(
-    settings: *const uniflake_settings,
-) -> uniflake_result {
-    uniflake_thread_close();
-    guarded(|| {
-        let generator = reporting(|| IdGenerator::new(&or_none(settings)))?;
-        GENERATOR.set(Some(generator));
-        Ok(())
-    })
 }
 
 /// Gives this thread's generator these settings, to be checked and opened at its next ID. Until
@@ -69,7 +56,7 @@ pub unsafe extern "C" fn uniflake_thread_configure(
     })
 }
 
-/// `uniflake_generator_next_signed` on this thread's generator.
+/// An ID from this thread's generator, or the error code made negative.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_thread_next_signed() -> i64 {
     signed(|| try_next_id().map_or_else(|| reporting(|| current()?.next_id()), Ok))
@@ -95,8 +82,6 @@ pub unsafe extern "C" fn uniflake_thread_generator(
     give_handle(out, || current().map(uniflake_generator))
 }
 
-/// Releases this thread's generator, as the thread's end does.
-#[unsafe(no_mangle)]
-pub extern "C" fn uniflake_thread_close() {
+pub(crate) fn close() {
     let _ = GENERATOR.try_with(RefCell::take);
 }

@@ -13,7 +13,10 @@ fn for_php(header: &str) -> String {
                 .any(|start| line.starts_with(start))
     };
     let lines: Vec<&str> = header.lines().filter(is_declaration).collect();
-    format!("// For PHP's FFI. Made from uniflake.h by `make header`.\n{}\n", lines.join("\n"))
+    format!(
+        "// Private to the PHP package; C programs include uniflake.h. Written by `make header`.\n{}\n",
+        lines.join("\n")
+    )
 }
 
 /// The functions that `Uniflake::nextId()` calls when nothing goes wrong, without their prefix.
@@ -98,12 +101,17 @@ fn every_language_lists_every_setting() {
 #[test]
 fn headers_are_current() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
-    let mut header = Vec::new();
-    let builder = cbindgen::Builder::new().with_config(config).with_src(root.join("src/lib.rs"));
-    builder.generate().unwrap().write(&mut header);
-    let header = String::from_utf8(header).unwrap();
-    let declarations = for_php(&header);
+    let mut config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
+    let generate = |config| {
+        let builder =
+            cbindgen::Builder::new().with_config(config).with_src(root.join("src/lib.rs"));
+        let mut header = Vec::new();
+        builder.generate().unwrap().write(&mut header);
+        String::from_utf8(header).unwrap()
+    };
+    let header = generate(config.clone());
+    config.export.exclude.clear();
+    let declarations = for_php(&generate(config));
     for (name, fresh) in [
         ("bindings/c/fingerprint", format!("{}\n", fingerprint(&declarations))),
         ("php/src/Internal/Declarations.php", declarations_for_php(&declarations)),
