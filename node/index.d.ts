@@ -94,7 +94,7 @@ export interface Settings extends StoreSettings {
   maxLeadMs?: number;
   /** An existing ID that every new one must exceed. */
   after?: Id;
-  /** A number that every node of the fleet is below. A small one makes uniqid() faster. */
+  /** Accepted, but has no effect. */
   maxNodes?: number;
   /** Refuse a random node, unless `node` asks for one. The default is false. */
   strict?: boolean;
@@ -104,7 +104,7 @@ export interface Status {
   layout: string;
   /** Null until a node has been chosen or leased, or if the layout has no node field. */
   node: number | null;
-  nodeSource: 'set' | 'random' | 'lease' | 'none';
+  nodeSource: 'set' | 'random' | 'lease' | 'none' | 'fake';
   /** How far IDs are assured to be unique, in words. */
   assurance: string;
   stateFile: string;

@@ -18,7 +18,7 @@ return [
     // True refuses a random node that nobody asked for.
     'strict' => env('UNIFLAKE_STRICT'),
 
-    // A number that every node is below. A small one makes uniqid() faster.
+    // Accepted, but has no effect.
     'max_nodes' => env('UNIFLAKE_MAX_NODES'),
 
     // Needed for a node that artisan and php-fpm share while they run as different users.

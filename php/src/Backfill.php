@@ -30,7 +30,7 @@ final class Backfill
      * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
      * @param int|string|false|null $maxSkewMs How far the clock may be from the store's.
      * @param int|string|false|null $after An existing ID that every new one must exceed.
-     * @param int|string|false|null $maxNodes A number that every node of the fleet is below.
+     * @param int|string|false|null $maxNodes Accepted, but has no effect.
      * @param bool|string|null $strict Refuses a random node, unless it was asked for.
      * @param string|false|null $config The settings file, or none when empty.
      * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.

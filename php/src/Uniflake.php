@@ -38,7 +38,7 @@ final class Uniflake
      * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
      * @param int|string|false|null $maxSkewMs How far the clock may be from the store's.
      * @param int|string|false|null $after An existing ID that every new one must exceed.
-     * @param int|string|false|null $maxNodes A number that every node of the fleet is below.
+     * @param int|string|false|null $maxNodes Accepted, but has no effect.
      * @param bool|string|null $strict Refuses a random node, unless it was asked for.
      * @param string|false|null $config The settings file, or none when empty.
      * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.
@@ -163,9 +163,9 @@ final class Uniflake
     /**
      * What the default generator is doing, and how far its IDs are assured to be unique.
      *
-     * @return array{layout: string, node: ?int, nodeSource: string, assurance: string, stateFile: string,
-     *     leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string, storeId: ?string, leaseEndMs: ?int,
-     *     storeError: ?string, lastDate: string}
+     * @return array{layout: string, node: ?int, nodeSource: 'set'|'random'|'lease'|'none'|'fake',
+     *     assurance: string, stateFile: string, leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string,
+     *     storeId: ?string, leaseEndMs: ?int, storeError: ?string, lastDate: string}
      * @throws UniflakeException If the settings are not valid, or the state file cannot be read.
      */
     public static function status(): array

@@ -36,7 +36,7 @@ class Settings(StoreSettings, total=False):
     after: int | str | None
     """An existing ID that every new one must exceed."""
     max_nodes: int | None
-    """A number that every node of the fleet is below. A small one makes `uniqid()` faster."""
+    """Accepted, but has no effect."""
     strict: bool | None
     """Refuse a random node, unless `node` asks for one."""
 
@@ -47,7 +47,7 @@ class Status(TypedDict):
     layout: str
     node: int | None
     """`None` until a node has been picked or leased, or if the layout has no node field."""
-    node_source: Literal["set", "random", "lease", "none"]
+    node_source: Literal["set", "random", "lease", "none", "fake"]
     assurance: str
     """How far IDs are assured to be unique, in words."""
     state_file: str
