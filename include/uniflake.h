@@ -371,12 +371,6 @@ uniflake_result uniflake_recover_store(const struct uniflake_settings *settings,
                                        const char *nodes,
                                        int64_t *out_unix_ms);
 
-// `uniflake_recover_store`, where the caller states that no machine runs version 0.1.0. New
-// machines are then served within seconds.
-uniflake_result uniflake_recover_store_all_upgraded(const struct uniflake_settings *settings,
-                                                    const char *nodes,
-                                                    int64_t *out_unix_ms);
-
 // The SQL that creates the tables. `store` is "mysql", "postgres" or a URL.
 uniflake_result uniflake_store_ddl(const char *store, char **out);
 

@@ -181,9 +181,6 @@ uniflake_result uniflake_init_store_if_missing(const struct uniflake_settings *s
 uniflake_result uniflake_recover_store(const struct uniflake_settings *settings,
                                        const char *nodes,
                                        int64_t *out_unix_ms);
-uniflake_result uniflake_recover_store_all_upgraded(const struct uniflake_settings *settings,
-                                                    const char *nodes,
-                                                    int64_t *out_unix_ms);
 uniflake_result uniflake_store_ddl(const char *store, char **out);
 uniflake_result uniflake_create_counter(const struct uniflake_settings *settings,
                                         const char *name,

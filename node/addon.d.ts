@@ -112,8 +112,6 @@ export interface Addon {
   runCommand(args: string[]): number;
   storeDdl(store: string): string;
   initStore<A extends boolean>(options: Options, nodes: string | undefined, ifMissing: boolean, isAsync: A): Outcome<A>;
-  recoverStore<A extends boolean>(
-    options: Options, nodes: string | undefined, allUpgraded: boolean, isAsync: A,
-  ): Outcome<A>;
+  recoverStore<A extends boolean>(options: Options, nodes: string | undefined, isAsync: A): Outcome<A>;
   createCounter<A extends boolean>(options: Options, counter: NewCounter, isAsync: A): Outcome<A>;
 }

@@ -346,10 +346,7 @@ export interface InitStoreOptions extends StoreOptions {
   ifMissing?: boolean;
 }
 
-export interface RecoverStoreOptions extends StoreOptions {
-  /** States that no machine runs version 0.1.0, so that new machines are served within seconds. */
-  allUpgraded?: boolean;
-}
+export type RecoverStoreOptions = StoreOptions;
 
 /** Sets a new store up, once. */
 export function initStore(store: string | undefined, options?: InitStoreOptions): void;

@@ -38,15 +38,6 @@ function initArguments(store, { ifMissing, ...others } = {}) {
 }
 
 /**
- * @param {string | undefined} store
- * @param {RecoverStoreOptions} [options]
- * @returns {[import('./addon').Options, string | undefined, boolean]}
- */
-function recoverArguments(store, { allUpgraded, ...others } = {}) {
-  return [...storeArguments(store, others), flag('allUpgraded', allUpgraded)];
-}
-
-/**
  * @param {Stores} store
  * @param {string} name
  * @param {CreateCounterOptions} [options]
@@ -66,10 +57,10 @@ module.exports = {
   initStore: (...args) => void reporting(() => addon.initStore(...initArguments(...args), false)),
   /** @param {Parameters<typeof initArguments>} args */
   initStoreAsync: async (...args) => void await reportingAsync(() => addon.initStore(...initArguments(...args), true)),
-  /** @param {Parameters<typeof recoverArguments>} args */
-  recoverStore: (...args) => toDate(reporting(() => addon.recoverStore(...recoverArguments(...args), false))),
-  /** @param {Parameters<typeof recoverArguments>} args */
-  recoverStoreAsync: async (...args) => toDate(await reportingAsync(() => addon.recoverStore(...recoverArguments(...args), true))),
+  /** @param {Parameters<typeof storeArguments>} args */
+  recoverStore: (...args) => toDate(reporting(() => addon.recoverStore(...storeArguments(...args), false))),
+  /** @param {Parameters<typeof storeArguments>} args */
+  recoverStoreAsync: async (...args) => toDate(await reportingAsync(() => addon.recoverStore(...storeArguments(...args), true))),
   /** @param {Parameters<typeof counterArguments>} args */
   createCounter: (...args) => void reporting(() => addon.createCounter(...counterArguments(...args), false)),
   /** @param {Parameters<typeof counterArguments>} args */

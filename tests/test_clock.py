@@ -63,21 +63,43 @@ def test_uuid7_keeps_its_order_when_the_clock_steps_back(start, clock):
     assert process.uuid7() > first
 
 
-def test_a_jump_ahead_and_the_way_back(start, clock, state_dir, language):
-    process = start(language, node=7, **clock.env)
+@pytest.mark.parametrize("node", ["random", 7])
+def test_a_clock_that_returns_from_far_ahead_gives_true_times_again(start, clock, language, node):
+    process, second = start(language, node=node, **clock.env), start(node=8, **clock.env)
+    drawn, texts, far_s = [], [], time.time() + 365 * 24 * HOUR
+
+    def draw():
+        """Gives the latest time that was drawn."""
+        batches = [process.next_ids(10_000), second.next_ids(10_000)]
+        drawn.extend(batches[0] + batches[1])
+        texts.extend(process.uniqid() for _ in range(200))
+        return max(ids.microsecond(texts[-1]) // 1000, *(uniflake.decode(it[-1]).unix_ms for it in batches))
+
+    draw()
+    clock.shift(far_s - time.time())
+    assert draw() > far_s * 1000
+    clock.shift(0)
+    assert draw() <= now_ms() + 1002 and process.status()["lead_ms"] <= 1000
+    # A year on, the clock reaches the ticks that were used then.
+    clock.shift(far_s - time.time())
+    draw()
+    assert ids.duplicates(drawn) == 0 and len(set(texts)) == len(texts)
+
+
+def test_one_call_with_the_clock_far_ahead_leaves_no_trace_in_later_processes(start):
+    for node in (7, 8):
+        start(node=node, **shifted(365 * 24 * HOUR)).next_id()
+    for node in (7, 8, "random"):
+        assert uniflake.decode(start(node=node).next_id()).unix_ms <= now_ms() + 1000
+
+
+def test_order_is_kept_when_the_clock_returns_from_less_than_a_day_ahead(start, clock):
+    process = start(node=7, **clock.env)
     drawn = [process.next_id()]
-    for shift in (24 * HOUR, 0):
+    for shift in (23 * HOUR, 0):
         clock.shift(shift)
         drawn += process.next_ids(10_000)
-    assert ids.is_increasing(drawn)
-    assert process.status()["lead_ms"] > 23 * HOUR * 1000
-
-    # As docs/design.md says: stop, take a node that was never used, and delete the state file.
-    path = state_dir / process.status()["state_file"]
-    process.kill()
-    path.unlink()
-    honest = start(language, node=8).next_id()
-    assert honest not in drawn and uniflake.decode(honest).unix_ms <= now_ms() + 1000
+    assert ids.is_increasing(drawn) and process.status()["lead_ms"] > 22 * HOUR * 1000
 
 
 def test_an_id_is_never_from_before_its_call_began(script):

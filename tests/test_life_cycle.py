@@ -1,4 +1,4 @@
-"""The default generator opens, changes its settings and releases its node alike in every language."""
+"""The default generator opens and changes its settings alike in every language."""
 
 from support.process import held_by, refused
 
@@ -7,15 +7,6 @@ def test_the_default_generators_status_only_reads(start, language, state_dir):
     process = start(language)
     assert process.status()["node"] is None and not state_dir.exists()
     assert process.decode(process.next_id()).node == process.status()["node"]
-
-
-def test_other_settings_release_the_former_node(start, language, tmp_path):
-    process, other = start(language, node=618), start(node=618, state_dir=tmp_path / "other")
-    last = process.next_id()
-    with refused("node_conflict"):
-        other.next_id()
-    process.configure(node=619)
-    assert other.next_id() > last
 
 
 def test_a_thousand_different_settings_hold_no_more_than_a_hundred(start, language, tmp_path):

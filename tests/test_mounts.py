@@ -1,12 +1,13 @@
 """File systems as containers and systemd set them up."""
 
+import time
 from pathlib import Path
 
 import pytest
 
 import uniflake
 from support import ids, run
-from support.clock import now_ms
+from support.clock import now_ms, shifted
 from support.machine import mount_overlay
 from support.process import refused
 
@@ -57,29 +58,56 @@ def test_a_proc_that_shows_only_processes(private_machine, start, language):
         start(language).next_id()
 
 
-def test_a_machine_where_no_handover_note_can_be_written(private_machine, start, tmp_path):
+def test_without_a_table_the_state_directory_is_the_machine(private_machine, start, logs, language):
+    run("mount", "-t", "tmpfs", "-o", "ro", "none", "/dev/shm")
+    workers = [start(language, node=7, layout="js53", max_lead_ms=lead_ms) for lead_ms in (50, 100)]
+    for worker in [worker.record(logs(), 128 * 200) for worker in workers]:
+        worker.receive()
+    ids.unique(logs.paths)
+    status = workers[0].status()
+    assert len(workers[0].uniqid()) == 13
+    assert status["node_table"] is None and "each state directory counts as a machine" in status["assurance"]
+
+
+def test_containers_that_share_only_a_state_directory_see_each_others_rows(private_machine, start):
+    first, second = (start(node=7, layout="js53", max_lead_ms=lead_ms) for lead_ms in (1000, 1001))
+    drawn = []
+    for process in (first, second) * 3:
+        run("mount", "-t", "tmpfs", "none", "/dev/shm")
+        drawn += process.next_ids(128 * 100)
+    assert ids.duplicates(drawn) == 0
+
+
+def test_a_full_table_is_named(private_machine, start):
     # The folder itself takes the one inode.
     run("mount", "-t", "tmpfs", "-o", "nr_inodes=1", "none", "/dev/shm")
-    first, second = (start(node=7, state_dir=tmp_path / name) for name in ("first", "second"))
-    last = first.next_ids(100_000)[-1]
-    assert len(first.uniqid()) == len(start().uniqid()) == 13
-    with refused("node_conflict"):
-        second.next_id()
-    first.kill()
-    assert second.next_id() > last and not list(Path("/dev/shm").iterdir())
+    with refused("state", "/dev/shm/uniflake-", "No space left"):
+        start(node=7).next_id()
 
 
-@pytest.mark.parametrize("contents", [b"", b"\xff" * 5, b"\xff" * 20_000, b"\x01" * 20_000], ids=len)
+@pytest.mark.parametrize(
+    "contents", [b"", b"\xff" * 5, b"\xff" * 8, bytes(8), b"\x01" * 20_000], ids=lambda it: it[:8].hex()
+)
 @pytest.mark.parametrize("node", ["random", 7])
-def test_damaged_handover_notes_neither_stop_ids_nor_move_their_time(private_machine, start, node, contents):
-    first = start(node=node)
-    before = first.next_id(), first.uniqid()
-    first.kill()
-    notes = list(Path("/dev/shm").glob("uniflake-*"))
-    assert notes
-    for path in notes:
+def test_spoilt_rows_neither_stop_ids_nor_move_their_time(private_machine, start, tmp_path, node, contents):
+    process = start(node=node, max_lead_ms=50)
+    before = process.next_id(), process.uniqid()
+    rows = list(Path("/dev/shm").glob("uniflake-*/*"))
+    assert len(rows) == 2
+    for path in rows:
         path.write_bytes(contents)
-    second = start(node=node)
-    after = second.next_id(), second.uniqid()
-    assert after[0] > before[0] and after[1] > before[1]
-    assert max(uniflake.decode(after[0]).unix_ms, ids.microsecond(after[1]) // 1000) <= now_ms() + 1000
+    time.sleep(0.1)
+    for each in (start(node=node, max_lead_ms=50, state_dir=tmp_path / "other"), process):
+        after = each.next_id(), each.uniqid()
+        assert after[0] > before[0] and after[1] > before[1]
+        assert max(uniflake.decode(after[0]).unix_ms, ids.microsecond(after[1]) // 1000) <= now_ms() + 52
+
+
+def test_the_table_does_not_grow_with_streams_that_have_ended(private_machine, start, tmp_path):
+    process = start(node=7, max_lead_ms=0)
+    for number in range(20):
+        process.configure(node=number % 2 + 7, state_dir=tmp_path / str(number))
+        process.next_id()
+    assert len(list(Path("/dev/shm").glob("uniflake-*/*"))) == 20
+    start(node=7, **shifted(2 * 86_400), NO_FAKE_STAT=1).next_id()
+    assert [len(list(path.iterdir())) for path in Path("/dev/shm").glob("uniflake-*")] == [1]

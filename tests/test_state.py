@@ -44,7 +44,7 @@ def test_a_file_baked_into_an_image_keeps_its_ceiling_and_drops_its_node(start, 
         first = machine.next_id()
         assert first > last
         nodes.add(uniflake.decode(first).node)
-        # On machines of their own, they could not see each other's claims.
+        # On machines of their own, they could not see each other's rows.
         machine.kill()
     assert len(nodes) > 1
 
@@ -80,7 +80,7 @@ DAMAGE = {
     "garbled header": (lambda contents: b"\xff" * 20 + contents[20:], "is damaged"),
     "garbled words": (lambda contents: contents[: state.WORDS_AT] + b"\xff" * 512, "is damaged"),
     "zeros": (lambda contents: bytes(len(contents)), "is damaged"),
-    "newer": (lambda contents: contents.replace(b" v1\n", b" v2\n"), "newer"),
+    "newer": (lambda contents: contents.replace(b" v2\n", b" v3\n"), "newer"),
 }
 
 
@@ -124,12 +124,24 @@ def test_a_disk_with_no_room_for_the_file(start, state_dir):
     assert found.st_blocks * 512 >= found.st_size
 
 
-def test_one_node_through_two_directories(start, tmp_path, language):
-    first = start(node=7)
-    first.next_id()
-    with refused("node_conflict", "node 7", "UNIFLAKE_STATE_DIR"):
-        start(language, node=7, state_dir=tmp_path / "other").next_id()
-    assert start(language, node=8, state_dir=tmp_path / "other").next_id() > 0
+def test_one_node_through_two_directories_is_used_in_turns(start, logs, tmp_path, language):
+    """Both ask for more than the node holds, and neither is starved."""
+    settings = {"node": 7, "layout": "js53", "max_lead_ms": 100}
+    workers = [start(**settings), start(language, state_dir=tmp_path / "other", **settings)]
+    for worker in workers:
+        worker.record(logs(), chunk=128)
+    wait_until(lambda: all(ids.count([path]) > 128 * 300 for path in logs.paths))
+    for worker in workers:
+        worker.kill()
+    ids.unique(logs.paths)
+
+
+def test_a_stream_that_leads_too_far_for_another_to_follow_is_named(start, tmp_path, language):
+    layout = f"twitter,epoch={now_ms() - 1}"
+    start(node=7, layout=layout, max_lead_ms=600_000).next_id()
+    with refused("node_conflict", "node 7", "/dev/shm/uniflake-", "max_lead_ms"):
+        start(language, node=7, layout=layout, state_dir=tmp_path / "other").next_id()
+    assert start(language, node=8, layout=layout, state_dir=tmp_path / "third").next_id() > 0
 
 
 def test_one_directory_by_two_paths(start, state_dir, tmp_path):
@@ -138,20 +150,45 @@ def test_one_directory_by_two_paths(start, state_dir, tmp_path):
     assert start(node=7, state_dir="link", cwd=tmp_path).next_id() > first
 
 
-def test_random_nodes_on_one_machine_never_meet(start, tmp_path):
-    layout = "epoch=2025-01-01,time:41,node:2,sequence:12"
-    processes = [start(layout=layout, state_dir=tmp_path / str(n)) for n in range(5)]
-    assert {process.decode(process.next_id()).node for process in processes[:4]} == {0, 1, 2, 3}
-    with refused("node_conflict", "every node"):
-        processes[4].next_id()
+def test_random_nodes_on_one_machine_take_every_node_before_they_take_turns(start, tmp_path):
+    """A new stream skips its lead, so each has its node for the next 20 s."""
+    layout = f"epoch={now_ms() - 1},time:41,node:2,sequence:12"
+    processes = [start(layout=layout, state_dir=tmp_path / str(n), max_lead_ms=20_000) for n in range(5)]
+    drawn = [process.next_ids(10_000) for process in processes]
+    assert {uniflake.decode(batch[0], layout).node for batch in drawn[:4]} == {0, 1, 2, 3}
+    assert ids.duplicates([id for batch in drawn for id in batch]) == 0
 
 
-def test_format_1_still_opens(start, state_dir):
+KEY = "e1288834974657-k1-t41n10s12n0"
+
+
+def test_format_2_still_opens(start, state_dir):
     """The file is spelt out here, so that a change to the format fails."""
     state_dir.mkdir()
-    key = "e1288834974657-k1-t41n10s12n0"
-    path = state_dir / f"{key}.state"
-    path.write_bytes(f"uniflake state v1\nlayout {key}\n".encode().ljust(4096, b"\0"))
+    path = state_dir / f"{KEY}.node7-lead1000.0.state"
+    path.write_bytes(f"uniflake state v2\nlayout {KEY}\n".encode().ljust(4096, b"\0"))
     ceiling = now_ms() + 600_000 - 1288834974657
-    state.set_word(path, state.WANTED, ceiling)
-    assert start().next_id() >> 22 == ceiling
+    state.set_word(path, 2, ceiling)
+    process = start(node=7)
+    assert process.next_id() >> 22 == ceiling and process.status()["state_file"] == str(path)
+
+
+def test_a_directory_that_a_newer_release_has_migrated_is_refused(start, state_dir):
+    start().next_id()
+    path = state_dir / f"{KEY}.state"
+    path.write_bytes(path.read_bytes().replace(b" v2\n", b" v3\n"))
+    with refused("state", path, "newer"):
+        start().next_id()
+
+
+def test_processes_that_migrate_one_directory_at_once_all_start_past_it(start, state_dir):
+    state_dir.mkdir()
+    ceiling = now_ms() + 600_000 - 1288834974657
+    for number, name in enumerate([KEY, *(f"{KEY}.{side:016x}" for side in range(20))]):
+        path = state_dir / f"{name}.state"
+        path.write_bytes(f"uniflake state v1\nlayout {KEY}\n".encode().ljust(4096, b"\0"))
+        state.set_word(path, 4, ceiling - abs(number - 10))
+    processes = [start(node=node) for node in range(6)]
+    assert all(process.uuid4() for process in processes)
+    assert all(it.receive() >> 22 >= ceiling for it in [process.send("next_id") for process in processes])
+    assert not any(b" v1\n" in path.read_bytes() for path in state_dir.iterdir() if path.is_file())

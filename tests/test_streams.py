@@ -1,17 +1,19 @@
 """Processes with different settings in one state directory. Each choice of node has a stream of its own."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import uniflake
-from support import COMMAND, ids, leases, state
+from support import COMMAND, ids, leases, state, wait_until
 from support.clock import now_ms, shifted
 from support.ids import node_of
 from support.process import LANGUAGES, refused
 from support.servers import PASSWORD
 
 HOUR = 3600
+DAY = 24 * HOUR
 FOUR_NODES = "epoch=2025-01-01,time:41,node:2,sequence:12"
 
 
@@ -66,13 +68,13 @@ def test_order_survives_a_change_of_node_at_a_reboot(start, state_dir):
         process.kill()
     # Of all the words, only the ceiling is sure to have reached the disk.
     state.set_word(path, state.LAST, stale_last)
-    for path in state_dir.glob("*.state"):
+    for path in state.stream_files(state_dir):
         state.reboot(path, path.read_bytes())
     assert start(node=7).next_id() > last
 
 
 def test_a_lease_that_cannot_reach_the_last_id_warns_and_starts_from_the_clock(start, pool):
-    ahead = start(node=7, **shifted(24 * HOUR))
+    ahead = start(node=7, **shifted(12 * HOUR))
     ahead.next_id()
     ahead.kill()
     leased = start(store=pool)
@@ -85,13 +87,15 @@ def test_a_lease_that_cannot_reach_the_last_id_warns_and_starts_from_the_clock(s
 @pytest.mark.parametrize("siblings", ["running", "ended"])
 @pytest.mark.parametrize("choice", ["random", "store"])
 def test_a_stream_avoids_its_siblings_nodes(start, redis, choice, siblings):
+    """A new stream skips its lead, so each sibling has its node for the next 20 s."""
     uniflake.init_store(redis.url)
     for node in (0, 1, 3):
-        sibling = start(layout=FOUR_NODES, node=node, max_lead_ms=10)
+        sibling = start(layout=FOUR_NODES, node=node, max_lead_ms=20_000)
         sibling.next_id()
         if siblings == "ended":
             sibling.kill()
-    process = start(layout=FOUR_NODES, **({"store": redis.url} if choice == "store" else {"node": "random"}))
+    choices = {"store": {"store": redis.url}, "random": {"node": "random"}}
+    process = start(layout=FOUR_NODES, max_lead_ms=30_000, **choices[choice])
     assert uniflake.decode(process.next_id(), FOUR_NODES).node == 2
 
 
@@ -107,10 +111,52 @@ def test_two_users_of_one_database_have_a_lease_each(start, postgres):
         assert node_of(process.next_id()) == node
 
 
-def test_a_set_node_that_a_lease_holds_is_refused(start, pool):
-    node = node_of(start(store=pool).next_id())
-    with refused("node_conflict", f"node {node}"):
-        start(node=node).next_id()
+def test_a_lease_takes_turns_with_a_set_node_and_then_gives_way(start, pool, tmp_path):
+    leased = start(store=pool)
+    drawn = [leased.next_id()]
+    node = node_of(drawn[0])
+    by_hand = start(node=node, state_dir=tmp_path / "other")
+
+    def has_moved():
+        drawn.extend(by_hand.next_ids(5000) + leased.next_ids(5000))
+        return node_of(drawn[-1]) != node
+
+    wait_until(has_moved)
+    assert ids.duplicates(drawn) == 0
+
+
+def test_one_node_with_two_leads_gives_no_duplicate(start, logs):
+    workers = [start(node=7, layout="js53", max_lead_ms=lead_ms) for lead_ms in (50, 100)]
+    for worker in [worker.record(logs(), 128 * 300) for worker in workers]:
+        worker.receive()
+    assert len(ids.unique(logs.paths)) == 128 * 600
+
+
+def test_an_emptied_file_stops_only_its_own_stream(start, state_dir):
+    paths = {}
+    for node in (7, 8):
+        process = start(node=node)
+        process.next_id()
+        paths[node] = Path(process.status()["state_file"])
+        process.kill()
+    for path in set(state_dir.glob("*.state")) - {paths[8]}:
+        path.write_bytes(b"")
+    assert [node_of(start(node=node).next_id()) for node in (8, 9)] == [8, 9]
+    with refused("state", paths[7], "is empty"):
+        start(node=7).next_id()
+
+
+def test_the_files_of_idle_streams_are_removed_and_their_order_is_kept(start, state_dir):
+    process = start(node="")
+    for lead_ms in range(40):
+        process.configure(max_lead_ms=lead_ms)
+        last = process.next_id()
+    assert process.warnings() == [] and len(state.stream_files(state_dir)) == 40
+    start(**shifted(2 * DAY)).configure(node=7)
+    assert len(state.stream_files(state_dir)) == 1
+    assert start(node=8, **shifted(-HOUR)).next_id() > last
+    # A process that still has a removed file carries on in a new one.
+    assert process.next_id() > last
 
 
 @pytest.mark.parametrize("job_starts", ["between two runs", "beside it"])
@@ -151,9 +197,8 @@ def test_doctor_and_status_change_nothing(start, env, pool, state_dir, applicati
     assert state.snapshot(state_dir) == before
 
 
-def test_doctor_and_status_create_and_claim_nothing(start, env, state_dir, tmp_path, language):
+def test_doctor_and_status_create_nothing(start, env, state_dir, language):
     assert doctor(env).returncode == 0
     assert start(language).status()["node"] is None
     assert start(language, node=7).status()["node"] == 7
     assert not state_dir.exists()
-    assert node_of(start(node=7, state_dir=tmp_path / "other").next_id()) == 7

@@ -26,9 +26,6 @@ pub enum Command {
     Recover {
         #[command(flatten)]
         pool: Pool,
-        /// State that no machine runs version 0.1.0, so that new ones are served within seconds
-        #[arg(long)]
-        all_upgraded: bool,
     },
     /// List the layout's leased nodes
     Nodes {
@@ -75,17 +72,10 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             let text = format!("The store is set up, and leases {nodes}.");
             out.either(&json!({ "created": true, "nodes": pool.nodes, "risks": risks }), text)
         }
-        Command::Recover { pool, all_upgraded } => {
-            let recover =
-                if all_upgraded { StoreAdmin::recover_all_upgraded } else { StoreAdmin::recover };
-            let opens_ms = unix_ms(recover(&admin()?, pool.range()?)?) as u64;
+        Command::Recover { pool } => {
+            let opens_ms = unix_ms(admin()?.recover(pool.range()?)?) as u64;
             let opens = format_time(opens_ms);
-            let when = if all_upgraded {
-                ""
-            } else {
-                ", when every lease that it may have forgotten has ended"
-            };
-            let text = format!("The store leases again from {opens}{when}.");
+            let text = format!("The store leases again from {opens}.");
             out.either(&json!({ "opens": opens, "opens_unix_ms": opens_ms }), text)
         }
         Command::Nodes { all } => {

@@ -86,6 +86,7 @@ struct Parts {
     message: String,
     reason: Option<ErrorReason>,
     source: Option<Arc<Source>>,
+    until_ms: Option<u64>,
 }
 
 /// It is never changed, so a panic cannot leave it half changed.
@@ -95,7 +96,13 @@ impl Error {
     /// An error of this kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Parts { kind, message: message.into(), reason: None, source: None }))
+        Self(Box::new(Parts {
+            kind,
+            message: message.into(),
+            reason: None,
+            source: None,
+            until_ms: None,
+        }))
     }
 
     /// What went wrong.
@@ -111,6 +118,16 @@ impl Error {
     pub(crate) fn because(mut self, reason: ErrorReason) -> Self {
         self.0.reason = Some(reason);
         self
+    }
+
+    /// Says when, by this machine's clock, the cause will have passed.
+    pub(crate) fn until(mut self, unix_ms: u64) -> Self {
+        self.0.until_ms = Some(unix_ms);
+        self
+    }
+
+    pub(crate) fn until_ms(&self) -> Option<u64> {
+        self.0.until_ms
     }
 
     pub(crate) fn caused_by(

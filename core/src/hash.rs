@@ -1,6 +1,6 @@
 //! Hashes and random numbers.
 //!
-//! State files and machine-wide claims hold these hashes, so they must never change.
+//! State files and stores hold these hashes, so they must never change.
 
 use crate::error::{Result, error};
 

@@ -30,6 +30,8 @@ mod warning;
 
 mod format;
 
+mod protocol;
+
 mod fake;
 mod settings;
 
@@ -74,18 +76,17 @@ pub mod internal {
     pub use crate::format::layout::{Part, decode_column};
     pub use crate::format::text::{base32_digits, batch_size, parse_key, parse_number};
     pub use crate::os::interruptible;
+    pub use crate::protocol::lease::parse_nodes;
     pub use crate::settings::{
         DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, parse_file, resolve,
         set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, has_claims,
-        reconfigure, release_claims, unopened,
+        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, reconfigure,
+        unopened,
     };
-    pub use crate::state::check_header;
-    pub use crate::store::{
-        omit_warnings_of_errors, parse_nodes, refill_in_background, without_patience,
-    };
+    pub use crate::state::Header;
+    pub use crate::store::{omit_warnings_of_errors, refill_in_background, without_patience};
     pub use crate::time::{Zone, format_time, from_unix_ms, system_time, unix_ms};
     pub use crate::waiters::{IdSource, Waiters};
     pub use crate::warning::{has_warning, queue_warnings, take_over_process, take_warning};

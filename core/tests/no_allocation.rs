@@ -39,7 +39,7 @@ fn allocating<T>(call: impl Fn() -> T) -> usize {
 }
 
 #[test]
-fn next_id_allocates_only_to_reserve_its_node() {
+fn next_id_allocates_only_to_extend_the_permit() {
     let dir = tempfile::tempdir().unwrap();
     let settings = Settings::new().node(801).state_dir(dir.path());
     let generator = IdGenerator::new(&settings).unwrap();
@@ -48,9 +48,9 @@ fn next_id_allocates_only_to_reserve_its_node() {
     for generator in [&generator, IdGenerator::global()] {
         let first = generator.next_id().unwrap();
         assert_eq!(allocating(|| generator.try_next_id()), 0);
-        let reserving = allocating(|| generator.next_id().unwrap()) as u64;
+        let extending = allocating(|| generator.next_id().unwrap()) as u64;
         let ticks = time_of(generator.next_id().unwrap()) - time_of(first);
-        assert!(reserving <= ticks, "{reserving} calls allocated in {ticks} ticks");
+        assert!(extending <= ticks, "{extending} calls allocated in {ticks} ticks");
     }
     assert_eq!(allocating(uniflake::next_string), 200_000, "the count works");
 }

@@ -7,7 +7,7 @@ use tempfile::{TempDir, tempdir};
 use uniflake::Settings;
 
 #[test]
-fn a_call_that_outlasts_its_settings_leaves_the_node_to_its_next_file() {
+fn a_call_that_outlasts_its_settings_shares_no_id_with_the_next_stream() {
     let (dir, other) = (tempdir().unwrap(), tempdir().unwrap());
     let layout = "epoch=2025-01-01,tick=500ms,time:36,node:10,sequence:1";
     let settings = Settings::new().layout(layout).node(818).max_lead_ms(0);

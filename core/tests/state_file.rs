@@ -1,4 +1,4 @@
-//! The safeguards around the protocol, on real files: claims, headers, copies and deletions.
+//! The safeguards around the protocol, on real files: headers, copies and deletions.
 
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
@@ -25,13 +25,6 @@ fn ten_minutes_ahead() -> u64 {
 }
 
 #[test]
-fn one_node_through_two_files_is_refused() {
-    let (dir, other) = (tempdir().unwrap(), tempdir().unwrap());
-    let _in_use = open(&settings(&dir, 810));
-    assert_eq!(refusal(&settings(&other, 810)), ErrorKind::NodeConflict);
-}
-
-#[test]
 fn another_node_runs_beside_the_first_and_starts_past_it() {
     let dir = tempdir().unwrap();
     let first = open(&settings(&dir, 809).after(ten_minutes_ahead()));
@@ -41,12 +34,10 @@ fn another_node_runs_beside_the_first_and_starts_past_it() {
 }
 
 #[test]
-fn another_lead_for_one_node_is_refused_until_the_file_is_free() {
+fn another_lead_for_one_node_starts_past_the_first() {
     let dir = tempdir().unwrap();
     let in_use = open(&settings(&dir, 811));
     let last = in_use.next_id().unwrap();
-    assert_eq!(refusal(&settings(&dir, 811).max_lead_ms(5)), ErrorKind::Config);
-    drop(in_use);
     assert!(open(&settings(&dir, 811).max_lead_ms(5)).next_id().unwrap() > last);
 }
 
@@ -59,7 +50,7 @@ fn a_damaged_header_or_word_is_refused() {
         let (mut contents, copy) = (fs::read(&path).unwrap(), tempdir().unwrap());
         damaged.iter().for_each(|&at| contents[at] = 0xff);
         fs::write(copy.path().join(path.file_name().unwrap()), contents).unwrap();
-        assert_eq!(refusal(&settings(&copy, 814)), ErrorKind::State);
+        assert_eq!(refusal(&settings(&copy, 813)), ErrorKind::State);
     }
 }
 
@@ -99,11 +90,11 @@ fn a_process_notices_a_deleted_file_and_keeps_its_order() {
     let dir = tempdir().unwrap();
     let generator = open(&settings(&dir, 817));
     let path = generator.status().unwrap().state_file;
-    drop(open(&settings(&dir, 817).after(ten_minutes_ahead())));
+    open(&settings(&dir, 817).after(ten_minutes_ahead())).next_id().unwrap();
     let lead_ms = generator.status().unwrap().lead_ms;
     fs::remove_file(&path).unwrap();
-    // The first ID raises the ceiling, which is when the path is checked.
-    generator.next_id().unwrap();
+    // This takes more than the permit covers, which is when the path is checked.
+    generator.next_ids(5000).unwrap();
     assert!(path.exists());
     assert!(generator.status().unwrap().lead_ms > lead_ms / 2);
 }

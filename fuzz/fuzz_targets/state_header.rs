@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use uniflake::internal::check_header;
+use uniflake::internal::Header;
 
 const SOUND: &[u8] = b"uniflake state v1\nlayout x\n";
 const HEADER_BYTES: usize = 3584;
@@ -12,7 +12,7 @@ fn check(contents: &[u8]) {
     let is_sound = contents.len() == FILE_BYTES
         && contents.starts_with(SOUND)
         && contents[SOUND.len()..HEADER_BYTES] == [0; HEADER_BYTES - SOUND.len()];
-    assert_eq!(check_header(contents, "layout x").is_ok(), is_sound);
+    assert_eq!(Header::new(1, "layout x").check(contents).is_ok(), is_sound);
 }
 
 libfuzzer_sys::fuzz_target!(|contents: &[u8]| {

@@ -393,7 +393,6 @@ final class Uniflake
      * @param string|false|null $store Its URL, or null for UNIFLAKE_STORE.
      * @param array{int, int}|string|null $nodes The first and last node that may be leased; by default all.
      * @param array<string, mixed> $settings The settings in one array, as for IdGenerator.
-     * @param bool $allUpgraded States that no machine runs version 0.1.0, so new ones are served within seconds.
      * @param Layout|string|false|null $layout A preset, or the text form. By default twitter.
      * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
      * @param string|false|null $config The settings file, or none when empty.
@@ -406,15 +405,13 @@ final class Uniflake
         #[\SensitiveParameter] string|false|null $store,
         array|string|null $nodes = null,
         #[\SensitiveParameter] array $settings = [],
-        bool $allUpgraded = false,
         mixed $layout = null,
         mixed $storeTimeoutMs = null,
         mixed $config = null,
         #[\SensitiveParameter] mixed ...$named,
     ): \DateTimeImmutable {
         $all = [$settings, $named, compact('store', 'layout', 'storeTimeoutMs', 'config')];
-        $function = $allUpgraded ? 'recover_store_all_upgraded' : 'recover_store';
-        $recover = static fn (CData $given) => Native::out('int64_t', $function, $given, Convert::nodes($nodes));
+        $recover = static fn (CData $given) => Native::out('int64_t', 'recover_store', $given, Convert::nodes($nodes));
         return Convert::time(Settings::with($all, $recover)->cdata * 1000);
     }
 

@@ -304,13 +304,8 @@ def init_store(
     With `if_missing`, one that is set up is left as it is. That is for development and CI: it would hide a loss.
     """
 
-def recover_store(
-    store: str | None, nodes: _Nodes = None, *, all_upgraded: bool = False, **settings: Unpack[StoreSettings]
-) -> datetime:
-    """Reopens a store that has lost data, and returns the time from which it leases again.
-
-    `all_upgraded` states that no machine runs version 0.1.0, and brings that time within seconds.
-    """
+def recover_store(store: str | None, nodes: _Nodes = None, **settings: Unpack[StoreSettings]) -> datetime:
+    """Reopens a store that has lost data, and returns the time from which it leases again."""
 
 def store_ddl(store: str) -> str:
     """The SQL that creates the tables, for `"mysql"`, `"postgres"` or a URL."""

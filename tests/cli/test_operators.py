@@ -1,7 +1,5 @@
 """store, counter and doctor."""
 
-import glob
-import os
 import re
 from datetime import datetime, timedelta, timezone
 
@@ -162,25 +160,16 @@ def test_the_doctor_finds_what_is_wrong_with_a_store(with_store, tmp_path):
         assert "gets none" in cli("doctor", "--state-dir", tmp_path / "newcomer", code=1).out
 
 
-def test_the_way_back_after_a_clock_that_ran_ahead(cli):
-    month_ms = 30 * 86_400_000
-    [ahead] = cli("next", "--node", 923, **shifted(month_ms / 1000)).ids
-    assert cli("next", "--node", 923).ids[0] > ahead
-    clock = checks(cli("doctor", "--json", "--node", 923, code=1))["clock"]
-    stop, move, retire, delete = clock["steps"]
-    assert "Stop every process" in stop and "never been used" in move and "923" in retire
-    until = datetime.fromisoformat(re.search(r"until (\S+)\.$", retire)[1])
-    assert 0 < until.timestamp() * 1000 - cli("decode", "--json", "--trust-zeros", ahead).json[0]["unix_ms"] < 5000
-
-    # A second stream starts past the first, so it leads the clock too.
-    assert cli("next").ids[0] > ahead
-    files = glob.glob(re.match(r"Delete (\S+),", delete)[1])
-    assert len(files) == 2
-    for file in files:
-        os.unlink(file)
-    [back] = cli("next", "--node", 924).ids
+def test_a_clock_that_ran_far_ahead_needs_no_operator(cli):
+    cli("next", "--node", 923, **shifted(30 * 86_400))
+    assert checks(cli("doctor", "--json", "--node", 923))["clock"]["level"] == "ok"
+    [back] = cli("next", "--node", 923).ids
     assert cli("decode", "--json", "--trust-zeros", back).json[0]["unix_ms"] < now_ms() + 2000
-    assert checks(cli("doctor", "--json", "--node", 924))["clock"]["level"] == "ok"
+
+
+def test_a_clock_that_was_set_back_by_hours_is_a_problem(cli):
+    cli("next", "--node", 923, **shifted(7200))
+    assert "keep the state files" in checks(cli("doctor", "--json", "--node", 923, code=1))["clock"]["message"]
 
 
 def test_a_small_lead_only_needs_waiting(cli):

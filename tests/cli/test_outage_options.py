@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 from contextlib import ExitStack
 
 
@@ -15,11 +14,6 @@ def test_init_if_missing_and_the_reason_without_it(cli, redis):
         ("store", "missing"),
         ("store", "exists"),
     ]
-
-
-def test_recover_all_upgraded(cli, redis):
-    [reply] = cli("store", "recover", "--all-upgraded", "--store", redis.url, "--json").json
-    assert reply["opens_unix_ms"] / 1000 - time.time() < 60
 
 
 def test_healthz_answers_at_the_limit_of_connections(serve):

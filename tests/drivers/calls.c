@@ -360,9 +360,8 @@ static void stores(const char *url) {
     OK(uniflake_decode(id, "tsid", &parts));
     OK(uniflake_recover_store(settings, NULL, &unix_ms));
     assert(parts.node == 40 && (uint64_t)unix_ms > parts.unix_ms);
-    BAD(uniflake_recover_store_all_upgraded(settings, NULL, NULL));
+    BAD(uniflake_recover_store(settings, NULL, NULL));
     assert(!*uniflake_last_error_reason());
-    OK(uniflake_recover_store_all_upgraded(settings, NULL, &unix_ms));
     OK(uniflake_store_ddl("mysql", &string));
     holds("uniflake_leases");
     OK(uniflake_create_counter(settings, "orders", NULL, 500, 1000));

@@ -214,16 +214,16 @@ def test_a_holder_notices_a_restore_on_a_running_server(store, machine, clock):
 
 
 def recover(env, store, *options):
-    run(COMMAND, "store", "recover", "--nodes", "960-975", *options, env=env | {"UNIFLAKE_STORE": store.url})
+    run(COMMAND, "store", "recover", *options, env=env | {"UNIFLAKE_STORE": store.url})
 
 
 @pytest.mark.slow
-def test_recovery_opens_standby_early_if_every_machine_is_upgraded(store, machine, env):
+def test_recovery_opens_standby_early_if_it_is_given_the_pool(store, machine, env):
     holder = machine(store.url)
     holder.init_store(store.url, nodes=POOL)
     assert node_of(holder.next_id()) in ORDINARY
     store.flush()
-    recover(env, store, "--all-upgraded")
+    recover(env, store, "--nodes", "960-975")
     assert node_of(machine(store.url, **PATIENT).next_id()) in STANDBY
 
 
@@ -241,30 +241,18 @@ def test_recovery_keeps_standby_closed_otherwise(redis, machine, env):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kept_s", "opens_early"), [(3000, False), (3700, True)])
-def test_a_store_with_the_first_marker_gains_standby_once_it_has_been_kept_for_an_hour(machine, kept_s, opens_early):
+def test_a_store_with_the_first_marker_notices_a_restart_once_it_has_leased(machine):
     store = Postgres()
     # The store keeps the machines' time.
     clock = Clock(store.dir / "clock")
     store.env |= {name: str(value) for name, value in clock.env.items()}
     with store:
         machine(store.url).init_store(store.url, nodes=POOL)
-        # Version 0.1.0 wrote only these items.
         leases.set_marker(store, "v1 nodes=960-975 floor=0 nonce=1")
-        upgraded = machine(store.url, **clock.env)
-        upgraded.next_id()
-        clock.shift(kept_s)
-        wait_until(lambda: attempt(upgraded))
+        machine(store.url, **clock.env).next_id()
         restart(store)
         newcomer = machine(store.url, **HASTY, **clock.env)
         with refused("store", "recovering"):
             newcomer.next_id()
-        clock.shift(kept_s + SERVED_WITHIN_S)
-        if opens_early:
-            assert node_of(wait_until(lambda: attempt(newcomer), 5)) in STANDBY
-        else:
-            time.sleep(1)
-            with refused("store", "recovering"):
-                newcomer.next_id()
-            clock.shift(kept_s + 3700)
-            assert node_of(wait_until(lambda: attempt(newcomer))) in ORDINARY
+        clock.shift(SERVED_WITHIN_S)
+        assert node_of(wait_until(lambda: attempt(newcomer), 5)) in STANDBY

@@ -127,15 +127,15 @@ def test_if_missing_leaves_what_exists(store, start, language):
         process.init_store(store.url, if_missing=False)
 
 
-def test_all_upgraded_serves_new_machines_within_seconds(leasing, start, language):
+def test_a_recovery_that_is_given_the_pool_serves_new_machines_within_seconds(leasing, start, language):
     leasing.flush()
-    opens = start(language).recover_store(leasing.url, all_upgraded=True)
+    opens = start(language).recover_store(leasing.url, nodes=[100, 199])
     assert opens.timestamp() - time.time() < 60
 
 
 def test_node_does_not_take_text_for_true(store, start):
-    with refused("invalid_input", "allUpgraded"):
-        start("node").recover_store(store.url, all_upgraded="false")
+    with refused("invalid_input", "ifMissing"):
+        start("node").init_store(store.url, if_missing="false")
 
 
 @pytest.mark.parametrize("source", ["uniflake", "new uniflake.IdGenerator()", "new uniflake.IdCounter(url, 'orders')"])

@@ -3,11 +3,18 @@
 import struct
 
 WORDS_AT = 3584
-LAST, WANTED, TURN, HOME = 0, 4, 7, 9
+# Words of a stream's file, and of a counter's.
+LAST, IDENTITY, TURN = 0, 6, 10
+COUNTER_TURN, COUNTER_PLACE = 7, 9
+
+
+def stream_files(state_dir):
+    """Those of snowflakes."""
+    return sorted(state_dir.glob("e*.*.*.state"))
 
 
 def only_file(state_dir):
-    [path] = state_dir.glob("*.state")
+    [path] = stream_files(state_dir) + sorted(state_dir.glob("counter-*.state"))
     return path
 
 
@@ -25,9 +32,10 @@ def reboot(path, on_disk):
     """Leaves the file with the contents that had reached the disk, as written in another boot."""
     with open(path, "r+b") as file:
         file.write(on_disk)
-    set_word(path, HOME, word(path, HOME) ^ 1)
+    index = COUNTER_PLACE if path.name.startswith("counter") else IDENTITY
+    set_word(path, index, word(path, index) ^ 1 << 63)
 
 
 def snapshot(state_dir):
     """Each file's contents and time of change."""
-    return {path.name: (path.read_bytes(), path.stat().st_ctime_ns) for path in state_dir.iterdir()}
+    return {path: (path.is_dir() or path.read_bytes(), path.stat().st_ctime_ns) for path in state_dir.rglob("*")}

@@ -56,20 +56,6 @@ pub unsafe extern "C" fn uniflake_recover_store(
     })
 }
 
-/// `uniflake_recover_store`, where the caller states that no machine runs version 0.1.0. New
-/// machines are then served within seconds.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn uniflake_recover_store_all_upgraded(
-    settings: *const uniflake_settings,
-    nodes: *const c_char,
-    out_unix_ms: *mut i64,
-) -> uniflake_result {
-    give(out_unix_ms, || {
-        reporting(|| StoreAdmin::new(&or_none(settings))?.recover_all_upgraded(range(nodes)?))
-            .map(internal::unix_ms)
-    })
-}
-
 /// The SQL that creates the tables. `store` is "mysql", "postgres" or a URL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_store_ddl(

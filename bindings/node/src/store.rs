@@ -66,15 +66,12 @@ pub fn recover_store(
     env: Env,
     options: Options,
     nodes: Option<String>,
-    all_upgraded: bool,
     is_async: bool,
 ) -> napi::Result<Outcome> {
     job::run(&env, is_async, move || {
         let admin = StoreAdmin::new(&options.settings()?)?;
         let nodes = nodes.as_deref().map(parse_nodes).transpose()?;
-        let opens =
-            if all_upgraded { admin.recover_all_upgraded(nodes) } else { admin.recover(nodes) }?;
-        Ok(vec![internal::unix_ms(opens) as u64])
+        Ok(vec![internal::unix_ms(admin.recover(nodes)?) as u64])
     })
 }
 

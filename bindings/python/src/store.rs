@@ -118,20 +118,14 @@ fn init_store(
 }
 
 /// Reopens a store that has lost data, and returns the time from which it leases again.
-///
-/// `all_upgraded` states that no machine runs version 0.1.0, and brings that time within seconds.
-#[pyfunction(signature = (store, nodes = None, *, all_upgraded = false, **settings))]
+#[pyfunction(signature = (store, nodes = None, **settings))]
 fn recover_store<'py>(
     store: &Any<'py>,
     nodes: Option<&Any<'_>>,
-    all_upgraded: bool,
     settings: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Any<'py>> {
     let (settings, nodes) = (with_store(store, settings)?, convert::nodes(nodes)?);
-    let opens = waiting(store.py(), || {
-        let admin = StoreAdmin::new(&settings)?;
-        if all_upgraded { admin.recover_all_upgraded(nodes) } else { admin.recover(nodes) }
-    })?;
+    let opens = waiting(store.py(), || StoreAdmin::new(&settings)?.recover(nodes))?;
     time::datetime(store.py(), opens)
 }
 

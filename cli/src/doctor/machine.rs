@@ -10,7 +10,7 @@ use super::{Finding, Level};
 use crate::clock::{now_ms, span};
 
 const YEAR_MS: u64 = 365 * 86_400_000;
-/// The clock makes up a smaller lead sooner than anyone could take the way back.
+/// A lead below this is soon made up.
 const FAR_AHEAD_MS: u64 = 60_000;
 
 pub(super) fn settings_file(values: &Values) -> Finding {
@@ -32,7 +32,9 @@ pub(super) fn settings_file(values: &Values) -> Finding {
         && values.is_from_file(Name::Node)
         && values.state_dir().is_ok_and(|dir| dir.is_none());
     let limit = match is_node_unshared {
-        true => "; only one user at a time can use that node, until uniflake setup --group is run",
+        true => {
+            "; users take turns on that node, out of order, until uniflake setup --group is run"
+        }
         false => "",
     };
     Finding::new("file", Level::Ok, format!("{} sets {names}{limit}", file.display()))
@@ -57,6 +59,13 @@ pub(super) fn state(status: &Status) -> Finding {
         }
         Some("nfs" | "nfs4" | "cifs" | "smb3" | "ceph" | "fuse.glusterfs" | "fuse.sshfs") => {
             "is on a network file system, where machines do not see each other's IDs"
+        }
+        _ if status.node_table.is_none() && status.node_source != NodeSource::Lease => {
+            let message = format!(
+                "there is no /dev/shm to write to, so {file} cannot see other state directories; \
+                 give all of this machine's processes the same state_dir"
+            );
+            return Finding::new("state", Level::Warning, message);
         }
         _ if !status.state_file.exists() => {
             return Finding::new("state", Level::Ok, format!("the first ID will create {file}"));
@@ -124,50 +133,10 @@ pub(super) fn clock(status: &Status) -> Finding {
     if excess_ms < FAR_AHEAD_MS {
         return Finding::new("clock", Level::Warning, format!("{cause}; just wait"));
     }
-    let now = format_time(now_ms);
-    let advice = format!("{cause}. It reads {now}; if that is wrong, set it. If it is right");
-    if status.node_source == NodeSource::None {
-        let message = format!(
-            "{advice}, keep the state files: with no node field there is no safe way back, short of \
-             moving to another layout"
-        );
-        return Finding::new("clock", Level::Problem, message);
-    }
     let message = format!(
-        "{advice}, carry on, or take this way back, after which new IDs sort before those that \
-         were issued ahead:"
+        "{cause}. It reads {}; if that is wrong, set it. If it is right, carry on and keep the state \
+         files, which are what keeps those times from being used again",
+        format_time(now_ms)
     );
-    Finding { steps: way_back(status, &reach), ..Finding::new("clock", Level::Problem, message) }
-}
-
-/// Deleting the files alone would let the old nodes issue the same times again.
-fn way_back(status: &Status, reach: &str) -> Vec<String> {
-    let dir = status.state_file.parent().unwrap_or(&status.state_file);
-    // A stream starts past the others of its layout, so one file that stays brings the lead back.
-    let name = status.state_file.file_name().unwrap_or_default().to_string_lossy();
-    let layout_key = name.split('.').next().unwrap_or_default();
-    let files = dir.join(format!("{layout_key}.*state"));
-    let (to_move, own) = match (status.node_source, status.node) {
-        (NodeSource::Lease, _) => {
-            ("Keep the store: it leases only times that a node has never been used for.", None)
-        }
-        (_, node) => (
-            "Set the node to a number that has never been used, with uniflake setup or \
-             UNIFLAKE_NODE.",
-            node.map(|node| format!(" (by these settings, {node})")),
-        ),
-    };
-    vec![
-        format!("Stop every process that uses {}.", dir.display()),
-        to_move.into(),
-        format!(
-            "Retire every set or random node that the directory has had{}: give it to no machine, \
-             and keep it out of a store's range, until {reach}.",
-            own.unwrap_or_default()
-        ),
-        format!(
-            "Delete {}, which is every stream of the layout, then start the processes.",
-            files.display()
-        ),
-    ]
+    Finding::new("clock", Level::Problem, message)
 }

@@ -1,4 +1,4 @@
-//! `uniflake doctor`. It only reads: it makes no file, claims no node and takes no lease.
+//! `uniflake doctor`. It only reads: it makes no file and takes no lease.
 
 mod machine;
 mod store;
@@ -32,13 +32,11 @@ struct Finding {
     check: &'static str,
     level: Level,
     message: String,
-    /// What to do, in order, where the message does not say.
-    steps: Vec<String>,
 }
 
 impl Finding {
     fn new(check: &'static str, level: Level, message: impl ToString) -> Self {
-        Self { check, level, message: message.to_string(), steps: Vec::new() }
+        Self { check, level, message: message.to_string() }
     }
 
     fn of_error(error: &Error) -> Self {
@@ -62,7 +60,7 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     let findings = examine(&settings, values.as_ref(), status.as_ref());
     let is_sound = findings.iter().all(|finding| finding.level != Level::Problem);
     let verdict = match &status {
-        Ok(status) => format!("IDs are {}.", status.node_source.assurance()),
+        Ok(status) => format!("IDs are {}.", status.assurance()),
         Err(_) => {
             "No ID can be drawn with these settings: calls fail rather than risk a duplicate."
                 .into()
@@ -70,9 +68,9 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     };
 
     if out.is_json {
-        let checks = findings.iter().map(|it| {
-            json!({ "check": it.check, "level": it.level.as_str(), "message": it.message, "steps": it.steps })
-        });
+        let checks = findings.iter().map(
+            |it| json!({ "check": it.check, "level": it.level.as_str(), "message": it.message }),
+        );
         let status = status.ok().and_then(|it| it.to_json().parse::<serde_json::Value>().ok());
         let checks: Vec<_> = checks.collect();
         let config = values.as_ref().and_then(Values::file).map(|file| file.to_string_lossy());
@@ -85,11 +83,8 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
         }))?;
     } else {
         for finding in &findings {
-            let Finding { check, level, message, steps } = finding;
+            let Finding { check, level, message } = finding;
             out.line(format_args!("{:8} {check:9} {message}", level.as_str()))?;
-            for (number, step) in (1..).zip(steps) {
-                out.line(format_args!("{:18} {number}. {step}", ""))?;
-            }
         }
         out.line(format_args!("\n{verdict}"))?;
         if !is_sound {

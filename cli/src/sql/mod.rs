@@ -43,7 +43,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
 }
 
 fn fill(args: &Args, config: &Config) -> Result<String> {
-    let layout = &config.layout;
+    let layout = &config.rules.layout;
     let (epoch_ms, tick_ms) = (layout.epoch_ms(), layout.tick_ms());
     let (time, below_time) = (&layout.fields()[0], &layout.fields()[1..]);
     let sequence = below_time.iter().find(|field| field.name == "sequence");
@@ -81,7 +81,7 @@ fn fill(args: &Args, config: &Config) -> Result<String> {
         ("TICK_MS", tick_ms),
         ("FIRST_TICK", config.ticks().start),
         ("END_TICK", config.ticks().end),
-        ("LEAD_TICKS", config.lead_ticks),
+        ("LEAD_TICKS", config.rules.lead_ticks()),
         ("TIME_SHIFT", time.shift.into()),
         ("TIME_MASK", mask(time)),
         ("SEQUENCE_BITS", sequence.bits.into()),

@@ -7,10 +7,13 @@
 use std::sync::atomic::AtomicU64;
 
 use super::Config;
-use super::blocks::CounterWord::{self, Lost, Next, Seen, Server, SpareEnd, SpareStart, Step};
 use crate::error::Result;
 use crate::hash::fingerprint;
-use crate::state::{Atomic, StateFile};
+use crate::protocol::Atomic;
+use crate::protocol::counter::blocks::CounterWord::{
+    self, Lost, Next, Seen, Server, SpareEnd, SpareStart, Step,
+};
+use crate::state::{Header, StateFile};
 
 /// The name of the state file whose subject has this hash.
 pub(super) fn file_name(subject_hash: u64) -> String {
@@ -46,7 +49,7 @@ impl<'a> Aliases<'a> {
         let (engine, database, user) = (endpoint.engine.name(), &endpoint.database, &endpoint.user);
         let subject = format!("counter addresses {engine} {database:?} {user}\n{}", config.name);
         let name = format!("counter-{:016x}.addresses", fingerprint(&subject));
-        let list = StateFile::open(&config.dir, &name, &subject)?;
+        let list = StateFile::open(&config.dir, &name, &Header::new(1, &subject))?;
         let slots = list.words();
         if !slots.iter().any(|slot| slot.replace(0, own_hash) || slot.get() == own_hash) {
             slots[own_hash as usize % slots.len()].set(own_hash);
@@ -100,7 +103,7 @@ impl<'a> Aliases<'a> {
             let contents = std::fs::read(dir.path().join(&name)).ok()?;
             let text = String::from_utf8_lossy(&contents);
             let (subject, _) = text.split_once('\n')?.1.split_once("\n\0")?;
-            StateFile::open(dir, &name, subject).ok()
+            StateFile::open(dir, &name, &Header::new(1, &subject)).ok()
         })
     }
 }

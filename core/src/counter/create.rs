@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::error::{ErrorReason, Result, bail, error, quoted};
+use crate::protocol::MAX_ID;
 use crate::settings::{Name, Settings};
-use crate::store::{CounterMode, Endpoint, MAX_ID, StoreClient};
+use crate::store::{CounterMode, Endpoint, StoreClient};
 
 /// A counter to be created or recovered.
 ///

@@ -6,7 +6,7 @@
 
 use crate::error::{Result, bail, quoted};
 use crate::format::daily::{DAY, start_of};
-use crate::store::{CounterStore, counter_ran_out, unknown_counter};
+use crate::protocol::counter::{CounterStore, counter_ran_out, unknown_counter};
 use crate::time::{Zone, format_time, now_ms, timestamp};
 
 /// Every number with a date is larger than this.

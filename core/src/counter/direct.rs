@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use super::Config;
 use super::days::Days;
-use super::loss::History;
 use crate::error::{Error, ErrorKind, ErrorReason, Result, bail, quoted};
 use crate::hash::fingerprint;
-use crate::state::{self, Atomic, StateFile};
-use crate::store::{CounterMode, CounterStore, Endpoint, MAX_ID, StoreClient};
+use crate::protocol::Atomic;
+use crate::protocol::MAX_ID;
+use crate::protocol::counter::CounterStore;
+use crate::protocol::counter::loss::History;
+use crate::state::{self, Header, StateFile};
+use crate::store::{CounterMode, Endpoint, StoreClient};
 use crate::warning::warn_once;
 
 /// Each ticket is a write of its own.
@@ -108,8 +111,11 @@ impl Server {
         let kind = if config.days.is_some() { "daily" } else { "direct" };
         let subject = format!("{kind} counter {} {}\n{name}", endpoint.address(), endpoint.user);
         let file_name = format!("counter-{:016x}.state", fingerprint(&subject));
-        let file = match dir.ensure().and_then(|()| dir.check_writable(&file_name)) {
-            Ok(()) => Some(StateFile::open(dir, &file_name, &subject)?),
+        let file = match dir
+            .ensure()
+            .and_then(|()| dir.check_writable(&dir.path().join(&file_name)))
+        {
+            Ok(()) => Some(StateFile::open(dir, &file_name, &Header::new(1, &subject))?),
             // These modes can do without one, as on a read-only file system.
             Err(cause) => {
                 warn_once!(

@@ -1,12 +1,10 @@
 //! [`IdCounter`]: small increasing integers from a database.
 
 mod aliases;
-pub(crate) mod blocks;
 mod create;
 mod daily;
 mod days;
 mod direct;
-mod loss;
 mod replicas;
 mod shared;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::store::{CounterRow, CounterStore};
+use crate::protocol::counter::{CounterRow, CounterStore};
 
 /// A connection on which a block counts as taken only once the replicas have it.
 pub(super) struct Replicated<'a> {

@@ -7,13 +7,15 @@ use std::time::Duration;
 use super::Config;
 use super::aliases::{self, Aliases};
 use super::replicas::Replicated;
-use crate::counter::blocks;
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
-use crate::state::refill::Refill;
-use crate::state::{self, StateAccess, StateFile};
-use crate::store::{CounterStore, StoreClient};
+use crate::protocol::counter::CounterStore;
+use crate::protocol::counter::blocks;
+use crate::protocol::refill::Refill;
+use crate::protocol::{StateAccess, Words};
+use crate::state::{self, Header, StateFile};
+use crate::store::StoreClient;
 use crate::time::now_us;
 
 pub(super) struct SharedBlocks {
@@ -31,7 +33,11 @@ impl SharedBlocks {
         // have a schema, and so a counter, of its own.
         let subject = format!("counter {} {}\n{}", endpoint.address(), endpoint.user, config.name);
         let subject_hash = fingerprint(&subject);
-        let file = StateFile::open(&config.dir, &aliases::file_name(subject_hash), &subject)?;
+        let file = StateFile::open(
+            &config.dir,
+            &aliases::file_name(subject_hash),
+            &Header::new(1, &subject),
+        )?;
         let shared = Arc::new_cyclic(|this| Self {
             file,
             subject_hash,
@@ -39,13 +45,7 @@ impl SharedBlocks {
             client: StoreClient::new(endpoint, config.timeout_ms),
             this: this.clone(),
         });
-        let identity = shared.file.identity();
-        if !blocks::is_set_up(&*shared, identity) {
-            let Some(_setup_lock) = shared.file.lock_setup()? else {
-                bail!(State, "{} was replaced while it was opened", shared.file.path().display());
-            };
-            blocks::recover(&*shared, identity);
-        }
+        blocks::recover(&*shared, shared.file.identity());
         if !blocks::is_plausible(&*shared) {
             return Err(state::damaged(shared.file.path()));
         }
@@ -106,14 +106,16 @@ impl SharedBlocks {
     }
 }
 
-impl StateAccess for SharedBlocks {
+impl Words for SharedBlocks {
     type Atomic = AtomicU64;
 
     #[inline]
     fn word_at(&self, index: usize) -> &AtomicU64 {
         &self.file.words()[index]
     }
+}
 
+impl StateAccess for SharedBlocks {
     fn now_us(&self) -> u64 {
         now_us()
     }

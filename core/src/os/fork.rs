@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 static FORKS: AtomicU64 = AtomicU64::new(1);
-static FORKS_MADE: AtomicU64 = AtomicU64::new(1);
 
 /// A number, never 0, that differs between a process and every child forked after this call.
 pub(crate) fn fork_count() -> u64 {
@@ -19,22 +18,13 @@ pub(crate) fn fork_count() -> u64 {
         unsafe extern "C" fn in_child() {
             FORKS.fetch_add(1, SeqCst);
         }
-        unsafe extern "C" fn before() {
-            FORKS_MADE.fetch_add(1, SeqCst);
-        }
         if !WATCHING.load(SeqCst) {
-            // SAFETY: each handler only adds to an atomic, which is allowed after a fork.
-            let status = unsafe { libc::pthread_atfork(Some(before), None, Some(in_child)) };
+            // SAFETY: the handler only adds to an atomic, which is allowed after a fork.
+            let status = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
             WATCHING.store(status == 0, SeqCst);
         }
     }
     FORKS.load(SeqCst)
-}
-
-/// A number, never 0, that changes in both the parent and the child at each fork after this call.
-pub(crate) fn forks_made() -> u64 {
-    fork_count();
-    FORKS_MADE.load(SeqCst)
 }
 
 /// A mutex that a child can take even if it was forked while another thread held it. The child

@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 
 /// The size of a state file.
 pub(crate) const FILE_BYTES: usize = 4096;
@@ -34,4 +34,12 @@ impl Mapping {
     pub fn flush(&self) -> io::Result<()> {
         self.0.flush()
     }
+}
+
+/// Raises the word that a file of 8 bytes holds to at least `value`, and returns what it was.
+pub(crate) fn raise_word(file: &File, value: u64) -> io::Result<u64> {
+    let map = MmapOptions::new().len(8).map_raw(file)?;
+    // SAFETY: the mapping is 8 bytes long and starts on a page, and all writers use this function.
+    let word = unsafe { AtomicU64::from_ptr(map.as_mut_ptr().cast()) };
+    Ok(word.fetch_max(value, Ordering::SeqCst))
 }

@@ -5,7 +5,6 @@ compile_error!("uniflake needs a 64-bit target");
 
 mod cycles;
 mod fork;
-mod lock_file;
 mod map;
 #[cfg(all(unix, feature = "mysql"))]
 mod poll;
@@ -16,23 +15,14 @@ mod system;
 mod wait;
 
 pub(crate) use cycles::Freshness;
-pub(crate) use fork::{ForkSafe, fork_count, forks_made};
-pub(crate) use lock_file::LockFile;
-pub(crate) use map::{FILE_BYTES, HEADER_BYTES, Mapping, WORDS};
+pub(crate) use fork::{ForkSafe, fork_count};
+pub(crate) use map::{FILE_BYTES, HEADER_BYTES, Mapping, WORDS, raise_word};
 #[cfg(all(unix, feature = "mysql"))]
 pub(crate) use poll::first_readable;
 pub(crate) use slot::Slot;
 pub(crate) use system::*;
 pub use wait::interruptible;
 pub(crate) use wait::{CHECK_EVERY, check_interrupt, sleep_us};
-
-/// The ways to lock a range of a file's bytes.
-#[derive(Clone, Copy)]
-pub(crate) enum Lock {
-    Shared,
-    Exclusive,
-    Release,
-}
 
 /// Tells one file from every other on this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

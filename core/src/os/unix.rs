@@ -3,15 +3,18 @@
 use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::mem::ManuallyDrop;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{FileId, Lock};
+use super::FileId;
 
-fn user() -> u32 {
+/// Tells this user from the others.
+pub(crate) fn user() -> u32 {
     // SAFETY: it takes nothing and cannot fail.
     unsafe { libc::geteuid() }
 }
@@ -82,45 +85,63 @@ pub(crate) fn share_like_dir(file: &File, dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Changes nothing, since we never write through these descriptors. A host's own descriptor for
-/// the same file would not have it.
-const OUR_FLAG: i32 = libc::O_DSYNC;
-/// Others can write to the directory, and may have left a link or a pipe under our name.
-const PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-
+/// Others may be able to write to the directory, and may have left a link or a pipe under our name.
 pub(crate) fn open_state(path: &Path, may_write: bool) -> io::Result<File> {
-    OpenOptions::new().read(true).write(may_write).custom_flags(PLAIN_FILE | OUR_FLAG).open(path)
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    OpenOptions::new().read(true).write(may_write).custom_flags(flags).open(path)
 }
 
-pub(super) fn has_our_flags(file: &File) -> bool {
-    // SAFETY: the command takes no argument, and fails on a number that is not open.
-    let flags = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETFL) };
-    flags != -1 && flags & OUR_FLAG != 0
+/// A directory in which every user can make files. On Linux, a private `/tmp` does not hide it.
+pub(crate) fn machine_dir() -> Option<PathBuf> {
+    Some(if cfg!(target_vendor = "apple") { "/var/tmp" } else { "/dev/shm" }.into())
 }
 
-pub(super) fn descriptor(file: &File) -> u64 {
-    file.as_raw_fd() as u64
+/// Opens a new directory to those who can use its parent, whatever the umask.
+pub(crate) fn share_like_parent(dir: &Path, parent: &Path) -> io::Result<()> {
+    let (dir, parent) = (open_state(dir, false)?, fs::metadata(parent)?);
+    // Only root can give it away, and only a member of the group can hand it to that.
+    let _ = fchown(&dir, (user() == 0).then_some(parent.uid()), Some(parent.gid()));
+    dir.set_permissions(parent.permissions())
 }
 
-/// A file that every user can write. On Linux, a service's private `/tmp` does not hide it.
-pub(crate) fn open_notes(name: &str, may_write: bool) -> io::Result<File> {
-    let dir = if cfg!(target_vendor = "apple") { "/var/tmp" } else { "/dev/shm" };
-    let path = Path::new(dir).join(name);
-    let mut options = OpenOptions::new();
-    options.read(true).write(may_write).custom_flags(PLAIN_FILE);
-    let file = match options.open(&path) {
-        Err(cause) if may_write && cause.kind() == io::ErrorKind::NotFound => {
-            // It gets its name only once it is open to everyone.
-            let draft = tempfile::NamedTempFile::new_in(dir)?;
-            draft.as_file().set_permissions(Permissions::from_mode(0o666))?;
-            draft.persist_noclobber(&path).or_else(|_| options.open(&path))?
+/// Lets every user read a file, and only its owner write it.
+pub(crate) fn publish(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o644))
+}
+
+/// Whether a file is this user's, and has no second name through which it could be another file.
+pub(crate) fn is_own_file(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.uid() == user() && metadata.nlink() <= 1
+}
+
+/// When a file or a directory last changed. Unlike the time of modification, nobody can set it.
+pub(crate) fn changed_ms(metadata: &Metadata) -> u64 {
+    (metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000).max(0) as u64
+}
+
+/// A descriptor that tells whether the host has closed all descriptors, as a daemon does when it
+/// starts. Their numbers may then belong to files of the host's.
+pub(crate) struct Witness(ManuallyDrop<File>, FileId);
+
+impl Witness {
+    pub fn new() -> io::Result<Self> {
+        // Each socket has an inode of its own.
+        let file = File::from(OwnedFd::from(UnixDatagram::unbound()?));
+        id_of_file(&file).map(|id| Self(ManuallyDrop::new(file), id))
+    }
+
+    pub fn is_open(&self) -> bool {
+        id_of_file(&self.0).is_ok_and(|id| id == self.1)
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        if self.is_open() {
+            // SAFETY: the file is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.0) };
         }
-        other => other?,
-    };
-    // Anything else may be another user's way to a file of ours.
-    let found = file.metadata()?;
-    let is_public = found.is_file() && found.mode() & 0o002 != 0;
-    if is_public { Ok(file) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    }
 }
 
 /// Makes a new name in a directory durable.
@@ -141,19 +162,6 @@ pub(crate) fn birth_time(metadata: &Metadata) -> Option<SystemTime> {
     metadata.created().ok()
 }
 
-/// Something that every user can lock for reading, and that a private `/tmp` does not hide.
-/// Nothing is written, and the kernel drops the locks with their process.
-#[cfg(not(target_vendor = "apple"))]
-pub(crate) fn open_claims() -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(OUR_FLAG).open("/")
-}
-
-#[cfg(target_vendor = "apple")]
-pub(crate) fn open_claims() -> io::Result<File> {
-    let path = "/System/Library/CoreServices/SystemVersion.plist";
-    OpenOptions::new().read(true).custom_flags(OUR_FLAG).open(path)
-}
-
 #[cfg(not(target_vendor = "apple"))]
 pub(crate) fn boot_id() -> io::Result<String> {
     fs::read_to_string("/proc/sys/kernel/random/boot_id")
@@ -171,49 +179,6 @@ pub(crate) fn boot_id() -> io::Result<String> {
         0 => Ok(String::from_utf8_lossy(&text[..len]).into_owned()),
         _ => Err(io::Error::last_os_error()),
     }
-}
-
-/// Locks that belong to the open file, not the process: a fork inherits them, and closing another
-/// handle on the same file leaves them be.
-fn range_call(
-    file: &File,
-    command: i32,
-    lock: Lock,
-    start: u64,
-    len: u64,
-) -> io::Result<libc::flock> {
-    // SAFETY: all zeros is a valid `flock`.
-    let mut range: libc::flock = unsafe { std::mem::zeroed() };
-    range.l_type = match lock {
-        Lock::Shared => libc::F_RDLCK,
-        Lock::Exclusive => libc::F_WRLCK,
-        Lock::Release => libc::F_UNLCK,
-    } as _;
-    (range.l_start, range.l_len) = (start as _, len as _);
-    // SAFETY: the descriptor is open, and these commands take a pointer to a `flock`.
-    match unsafe { libc::fcntl(file.as_raw_fd(), command, &mut range) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(range),
-    }
-}
-
-/// Locks one byte without waiting. False if another handle's lock is in the way.
-pub(super) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
-    match range_call(file, libc::F_OFD_SETLK, lock, at, 1) {
-        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(false),
-        other => other.map(|_| true),
-    }
-}
-
-/// Whether another handle has locked any of these bytes.
-pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
-    let found = range_call(file, libc::F_OFD_GETLK, Lock::Exclusive, start, len)?;
-    Ok(found.l_type != libc::F_UNLCK as libc::c_short)
-}
-
-/// Ends the locks for every copy of the descriptor, a forked child's included.
-pub(super) fn unlock_all(file: &File) {
-    let _ = range_call(file, libc::F_OFD_SETLK, Lock::Release, 0, 0);
 }
 
 /// Keeps the host's signals off a thread of ours, and a broken socket from killing the host.

@@ -6,23 +6,16 @@ use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use windows_sys::Wdk::System::SystemInformation::{
     NtQuerySystemInformation, SystemTimeOfDayInformation,
 };
-use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_FLAG_BACKUP_SEMANTICS, GetFileInformationByHandle,
-    LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY, LockFileEx, UnlockFileEx,
 };
-use windows_sys::Win32::System::IO::OVERLAPPED;
 
-use super::{FileId, Lock};
-
-/// Whoever has locked this byte may test the file's other locks. It lies past every claim.
-const TURN_BYTE: u64 = i64::MAX as u64 - 1;
-const TURN_LIMIT: Duration = Duration::from_secs(5);
+use super::FileId;
 
 /// In the user's profile, which the system keeps private.
 pub(crate) fn default_state_dir() -> PathBuf {
@@ -60,27 +53,45 @@ pub(crate) fn open_state(path: &Path, may_write: bool) -> io::Result<File> {
     OpenOptions::new().read(true).write(may_write).open(path)
 }
 
+/// Tells this user from the others.
+pub(crate) fn user() -> u64 {
+    crate::hash::fingerprint(&default_state_dir().to_string_lossy())
+}
+
+/// Every user can make files in it and below it, which the others can read.
+pub(crate) fn machine_dir() -> Option<PathBuf> {
+    known_folders::get_known_folder_path(known_folders::KnownFolder::ProgramData)
+}
+
+/// A new directory inherits its parent's access list.
+pub(crate) fn share_like_parent(_dir: &Path, _parent: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn publish(_file: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Another user's file cannot be opened for writing.
+pub(crate) fn is_own_file(metadata: &Metadata) -> bool {
+    metadata.is_file()
+}
+
+pub(crate) fn changed_ms(metadata: &Metadata) -> u64 {
+    metadata.modified().map_or(0, |time| crate::time::unix_ms(time).max(0) as u64)
+}
+
 /// Windows programs do not close handles that they did not open.
-pub(super) fn has_our_flags(_file: &File) -> bool {
-    true
-}
+pub(crate) struct Witness;
 
-pub(super) fn descriptor(file: &File) -> u64 {
-    file.as_raw_handle() as u64
-}
+impl Witness {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self)
+    }
 
-/// There is no fork, so closing the handle ends its locks.
-pub(super) fn unlock_all(_file: &File) {}
-
-fn shared_path(name: &str) -> io::Result<PathBuf> {
-    let shared = known_folders::get_known_folder_path(known_folders::KnownFolder::ProgramData);
-    Ok(shared.ok_or(io::ErrorKind::NotFound)?.join(name))
-}
-
-/// Every user can read it, but only the one who made it can write to it.
-pub(crate) fn open_notes(name: &str, may_write: bool) -> io::Result<File> {
-    let path = shared_path(name)?;
-    OpenOptions::new().read(true).write(may_write).create(may_write).truncate(false).open(path)
+    pub fn is_open(&self) -> bool {
+        true
+    }
 }
 
 /// NTFS journals a new name, and flushing the file flushes the journal.
@@ -125,13 +136,6 @@ pub(crate) fn birth_time(metadata: &Metadata) -> Option<SystemTime> {
     metadata.created().ok().filter(|_| wine.is_null())
 }
 
-/// An empty file that every user can read, and so lock.
-pub(crate) fn open_claims() -> io::Result<File> {
-    let path = shared_path("uniflake.claims")?;
-    File::open(&path)
-        .or_else(|_| OpenOptions::new().read(true).append(true).create(true).open(&path))
-}
-
 /// The boot time, less the corrections that have been made to the clock since.
 pub(crate) fn boot_id() -> io::Result<String> {
     // Boot time, current time, zone bias, zone, boot time bias, sleep time bias.
@@ -144,48 +148,6 @@ pub(crate) fn boot_id() -> io::Result<String> {
         0 => Ok(times[0].wrapping_sub(times[4]).to_string()),
         status => Err(io::Error::other(format!("status {status:#x}"))),
     }
-}
-
-fn lock_range(file: &File, lock: Lock, start: u64, len: u64) -> io::Result<bool> {
-    let mut at = OVERLAPPED::default();
-    at.Anonymous.Anonymous.Offset = start as u32;
-    at.Anonymous.Anonymous.OffsetHigh = (start >> 32) as u32;
-    let (handle, low, high) = (file.as_raw_handle(), len as u32, (len >> 32) as u32);
-    let exclusive = LOCKFILE_FAIL_IMMEDIATELY | LOCKFILE_EXCLUSIVE_LOCK;
-    // SAFETY: the handle is open and synchronous, so `at` is not used after the call.
-    let done = unsafe {
-        match lock {
-            Lock::Shared => LockFileEx(handle, LOCKFILE_FAIL_IMMEDIATELY, 0, low, high, &mut at),
-            Lock::Exclusive => LockFileEx(handle, exclusive, 0, low, high, &mut at),
-            Lock::Release => UnlockFileEx(handle, 0, low, high, &mut at),
-        }
-    };
-    match (done, io::Error::last_os_error()) {
-        (0, cause) if cause.raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32) => Ok(false),
-        (0, cause) => Err(cause),
-        _ => Ok(true),
-    }
-}
-
-/// Locks one byte without waiting. False if another handle's lock is in the way.
-pub(super) fn try_lock(file: &File, lock: Lock, at: u64) -> io::Result<bool> {
-    lock_range(file, lock, at, 1)
-}
-
-/// Whether any of these bytes is locked. Windows can only tell by trying to lock them. Callers take
-/// turns, or each would mistake the other's try for a holder.
-pub(super) fn is_locked(file: &File, start: u64, len: u64) -> io::Result<bool> {
-    let deadline = Instant::now() + TURN_LIMIT;
-    while !try_lock(file, Lock::Exclusive, TURN_BYTE)? {
-        if Instant::now() > deadline {
-            return Err(io::Error::other("a process has stopped while checking the locks"));
-        }
-        std::thread::sleep(Duration::from_micros(100));
-    }
-    let is_free = lock_range(file, Lock::Exclusive, start, len)
-        .and_then(|is_ours| Ok(is_ours && lock_range(file, Lock::Release, start, len)?));
-    try_lock(file, Lock::Release, TURN_BYTE)?;
-    Ok(!is_free?)
 }
 
 pub(crate) fn block_signals() {}

@@ -7,12 +7,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use loom::sync::atomic::AtomicU64;
 
 use super::rig::{self, START_TICK, layout};
-use super::{Terms, config};
-use crate::counter::blocks;
-use crate::snowflake::draw::{self, Want};
-use crate::snowflake::step::Run;
-use crate::snowflake::{NodeChoice, StreamAccess, StreamWord};
-use crate::state::Atomic;
+use super::rules;
+use crate::protocol::Atomic;
+use crate::protocol::counter::blocks;
+use crate::protocol::stream::draw::{self, Run};
+use crate::protocol::stream::{self, Source, StreamFile, Terms, history, permit};
 
 type Caller = rig::Caller<Word>;
 type Work<'a> = (Caller, &'a dyn Fn(&Caller, &Record));
@@ -70,11 +69,10 @@ impl Record {
     }
 
     fn add_run(&self, caller: &Caller, call: impl FnOnce() -> Option<Run>) {
-        let geometry = caller.config.geometry();
+        let geometry = caller.rules.geometry();
         self.add(|| {
             call().into_iter().flat_map(|run| {
-                let (tick, ceiling) =
-                    (geometry.tick_of(run.first), caller.shared.disk_ceiling.get());
+                let (tick, ceiling) = (geometry.tick_of(run.first), caller.disk_ceiling());
                 assert!(tick < ceiling, "tick {tick} is not below the disk's ceiling {ceiling}");
                 (0..run.count).map(move |n| run.nth(geometry, n))
             })
@@ -99,15 +97,15 @@ fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
 /// Runs each piece of work on a thread of its own, and returns the numbers given, sorted.
 fn race<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
     for (caller, _) in work.iter().filter(|(caller, _)| !caller.is_counter) {
-        for word in [StreamWord::NodeChoice, StreamWord::LeadMs, StreamWord::OrderFloor] {
+        for word in [stream::Word::Identity, stream::Word::Seed] {
             caller.word(word).frozen.set(Some(caller.word(word).get()));
         }
     }
-    race_with_set_up(work)
+    race_with_recovery(work)
 }
 
-/// The same, where a caller sets the file up for other settings.
-fn race_with_set_up<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
+/// The same, where callers may recover the file.
+fn race_with_recovery<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
     let record = Rc::new(Record::default());
     let threads = work.map(|(caller, work)| {
         let record = Rc::clone(&record);
@@ -120,7 +118,7 @@ fn race_with_set_up<const N: usize>(work: [Work<'static>; N]) -> Vec<u64> {
 }
 
 fn one_id(caller: &Caller, record: &Record) {
-    record.add_run(caller, || Some(caller.draw(Want::Ids(1)).unwrap()));
+    record.add_run(caller, || Some(caller.draw(1).unwrap()));
 }
 
 fn two_ids(caller: &Caller, record: &Record) {
@@ -129,15 +127,11 @@ fn two_ids(caller: &Caller, record: &Record) {
 }
 
 fn a_batch(caller: &Caller, record: &Record) {
-    record.add_run(caller, || Some(caller.draw(Want::Ids(4)).unwrap()));
+    record.add_run(caller, || Some(caller.draw(4).unwrap()));
 }
 
 fn quick_id(caller: &Caller, record: &Record) {
     record.add(|| [draw::in_open_tick(caller).unwrap_or_else(|| caller.next_id().unwrap())]);
-}
-
-fn one_micro(caller: &Caller, record: &Record) {
-    record.add(|| [caller.draw(Want::Micro).unwrap().first]);
 }
 
 /// A caller who has drawn the first ID of the clock's tick.
@@ -161,7 +155,7 @@ fn the_step_within_a_tick_past_its_end_and_by_the_clock() {
 fn the_step_at_the_end_of_the_lead() {
     explore(2, || {
         let first = warm(1, 0);
-        first.draw(Want::Ids(4)).unwrap();
+        first.draw(4).unwrap();
         let (batch, quick) = (first.neighbour(0), first.neighbour(0));
         assert!(race([(first, &one_id), (batch, &a_batch), (quick, &quick_id)]).len() >= 3);
     });
@@ -182,129 +176,104 @@ fn the_step_with_the_clock_set_back() {
 }
 
 #[test]
-fn the_step_in_microseconds() {
-    explore(3, || {
-        let first = warm(1, 1);
-        let (same, later) = (first.neighbour(0), first.neighbour(1));
-        assert_eq!(race([(first, &one_micro), (same, &one_micro), (later, &one_micro)]).len(), 3);
-    });
-}
-
-#[test]
-fn two_streams_of_one_directory_in_microseconds() {
-    explore(3, || {
-        // With the same node, only the main file's word keeps them apart.
-        let main = warm(1, 1);
-        let side = Caller { main: Some(Rc::clone(&main.shared)), ..warm(1, 1) };
-        let other = side.neighbour(0);
-        assert_eq!(race([(main, &one_micro), (side, &one_micro), (other, &one_micro)]).len(), 3);
-    });
-}
-
-#[test]
-fn raising_the_ceiling() {
+fn extending_the_permit() {
     explore(2, || {
-        // The ceiling is 4 ticks away: one caller is near it, one at it, and one past its raise.
+        // The ceiling is 5 ticks away: one caller is near it, and one past its raise.
         let first = warm(1000, 1000);
-        let [near, at, far] = [3, 4, 9].map(|ticks| first.neighbour(ticks));
-        assert_eq!(race([(near, &one_id), (at, &one_id), (far, &one_id)]).len(), 3);
+        let [near, far] = [3, 9].map(|ticks| first.neighbour(ticks));
+        assert_eq!(race([(near, &two_ids), (far, &two_ids)]).len(), 4);
+    });
+}
+
+#[test]
+fn two_streams_on_one_node() {
+    explore(3, || {
+        let first = warm(1, 2).neighbour(5);
+        let rival = first.rival(first.rules.clone());
+        let any_order = &|caller: &Caller, record: &Record| {
+            let run = caller.draw(1).unwrap();
+            record.0.borrow_mut().push(caller.rules.geometry().tick_of(run.first));
+        };
+        let ticks = race([(first, any_order), (rival, any_order)]);
+        assert_ne!(ticks[0], ticks[1]);
+    });
+}
+
+#[test]
+fn two_recoveries_after_a_reboot() {
+    explore(2, || {
+        let first = warm(1, 2);
+        let stale = first.word(stream::Word::Last).get();
+        let last = (0..3).map(|_| first.draw(4).unwrap().first).max().unwrap();
+        first.word(stream::Word::Last).set(stale);
+        first.file.boot.set(1);
+        let boots = &|caller: &Caller, record: &Record| {
+            history::recover(caller, &caller.rules, 7);
+            one_id(caller, record);
+        };
+        assert!(
+            race_with_recovery([(first.neighbour(0), boots), (first.neighbour(0), boots)])[0]
+                > last
+        );
+    });
+}
+
+#[test]
+fn a_file_that_is_sealed_under_a_caller() {
+    explore(3, || {
+        let first = Caller::new(rules(layout(1000), Source::Set(5), 1000));
+        first.next_id().unwrap();
+        let seals = &|caller: &Caller, record: &Record| {
+            history::seal(caller, &caller.rules);
+            let (_, used) = history::used_ticks(caller, &caller.rules, 0);
+            record.0.borrow_mut().push(caller.rules.geometry().first_in(used.end) - 1);
+        };
+        let geometry = *first.rules.geometry();
+        let any_order = &|caller: &Caller, record: &Record| {
+            let drawn = permit::draw(caller, 1).unwrap();
+            record.0.borrow_mut().extend(drawn.map(|run| run.first));
+        };
+        // The end that the sealer saw is the largest number, and no ID has those low bits.
+        let numbers = race([(first.neighbour(20), any_order), (first.neighbour(0), seals)]);
+        assert_eq!(numbers.last().unwrap() & geometry.low_mask(), geometry.low_mask());
     });
 }
 
 /// A caller with a lease on node 1 for 4 ticks. Nodes 2 and 3 are others' until then.
 fn leased() -> Caller {
     let caller = Caller::leasing(layout(1000), 1000, TERMS, 1..=3);
-    let end_ms = caller.config.geometry().time_of(START_TICK + 4);
+    let end_ms = caller.rules.geometry().time_of(START_TICK + 4);
     caller.tables().marks.extend([(2, end_ms), (3, end_ms)]);
     caller.next_id().unwrap();
-    caller.word(StreamWord::RenewAt).set(u64::MAX);
+    caller.word(stream::Word::RenewAt).set(u64::MAX);
     caller
 }
 
 /// Node 1 goes to another machine when its lease ends, so a later caller must switch.
-fn switch_nodes(work: &'static dyn Fn(&Caller, &Record), place: fn(&Caller, u64) -> (u64, u64)) {
-    let first = leased();
-    first.tables().marks.insert(1, u64::MAX);
-    let early = first.neighbour(3);
-    early.skew_ms.set(1000);
-    for number in race([(early, work), (first.neighbour(4), work)]) {
-        let (node, tick) = place(&first, number);
-        assert_eq!(node == 1, tick < START_TICK + 4, "node {node} at tick {tick}");
-    }
-}
-
 #[test]
 fn switching_nodes() {
-    explore(3, || {
-        switch_nodes(&two_ids, |caller, id| {
-            (caller.config.geometry().node_of(id), caller.config.geometry().tick_of(id))
-        });
-    });
-}
-
-#[test]
-fn switching_nodes_in_microseconds() {
-    explore(3, || {
-        switch_nodes(&one_micro, |caller, micro| {
-            (micro % 16, caller.config.geometry().tick_at(micro / 1000))
-        });
-    });
-}
-
-#[test]
-fn two_renewals_at_once() {
-    explore(3, || {
+    explore(2, || {
         let first = leased();
-        let geometry = first.config.geometry();
-        // The one who loses the race to extend node 1 takes another.
-        for id in race([(first.neighbour(4), &one_id), (first.neighbour(6), &one_id)]) {
-            let mark_ms = first.tables().marks[&geometry.node_of(id)];
-            assert!(geometry.time_of(geometry.tick_of(id)) < mark_ms);
+        first.tables().marks.insert(1, u64::MAX);
+        let early = first.neighbour(3);
+        early.skew_ms.set(1000);
+        for id in race([(early, &two_ids), (first.neighbour(4), &two_ids)]) {
+            let geometry = first.rules.geometry();
+            let (node, tick) = (geometry.node_of(id), geometry.tick_of(id));
+            assert_eq!(node == 1, tick < START_TICK + 4, "node {node} at tick {tick}");
         }
     });
 }
 
 #[test]
-fn a_takeover_under_a_caller() {
-    explore(3, || {
-        let first = warm(1, 2);
-        let geometry = *first.config.geometry();
-        let config = config(layout(1), NodeChoice::Set(6), 2);
-        let successor = Caller { config, node: Some(6), ..first.neighbour(0) };
-        let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
-        let former = &|caller: &Caller, record: &Record| {
-            for _ in 0..2 {
-                record.add_run(caller, || caller.try_draw(Want::Ids(4)).unwrap());
-            }
-        };
-        let takes_over = &|caller: &Caller, record: &Record| {
-            caller.recover();
-            a_batch(caller, record);
-        };
-        let ids = race_with_set_up([(first.neighbour(2), former), (successor, takes_over)]);
-        assert!(ids.is_sorted_by_key(|&id| geometry.node_of(id)), "node 5 is back in {ids:?}");
-        assert!(
-            ids.iter().all(|&id| geometry.node_of(id) == 5 || geometry.tick_of(id) >= opens_at)
-        );
-    });
-}
-
-#[test]
-fn a_random_node_that_moves_under_a_newcomer() {
-    explore(3, || {
-        let first = warm(1, 2);
-        let geometry = *first.config.geometry();
-        let mover = Caller { node: Some(6), ..first.neighbour(0) };
-        let opens_at = geometry.tick_at(first.clock_us.get() / 1000) + 3;
-        let moves = &|caller: &Caller, _: &Record| caller.recover();
-        let joins = &|caller: &Caller, record: &Record| {
-            let node = caller.config.geometry().node_of(caller.word(StreamWord::Grant).get());
-            let joined = Caller { node: Some(node), ..caller.neighbour(0) };
-            record.add_run(caller, || joined.try_draw(Want::Ids(1)).unwrap());
-        };
-        // A lost file may have led the clock under node 6.
-        for id in race_with_set_up([(mover, moves), (first.neighbour(1), joins)]) {
-            assert!(geometry.node_of(id) == 5 || geometry.tick_of(id) >= opens_at);
+fn two_renewals_at_once() {
+    explore(2, || {
+        let first = leased();
+        let geometry = first.rules.geometry();
+        // The one who loses the race to extend node 1 takes another.
+        for id in race([(first.neighbour(4), &one_id), (first.neighbour(6), &one_id)]) {
+            let mark_ms = first.tables().marks[&geometry.node_of(id)];
+            assert!(geometry.time_of(geometry.tick_of(id)) < mark_ms);
         }
     });
 }

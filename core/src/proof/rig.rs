@@ -2,29 +2,23 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::RangeInclusive;
-use std::path::Path;
 use std::rc::Rc;
 
 use super::store::{COUNTER, Connection, Link, Tables, Write};
-use super::{START_MS, Terms, WORDS, config, leased_config};
-use crate::counter::blocks;
+use super::{START_MS, WORDS, rules};
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
-use crate::snowflake::draw::Want;
-use crate::snowflake::lease;
-use crate::snowflake::machine::{Key, Locks, MachineAccess};
-use crate::snowflake::offer::Neighbours;
-use crate::snowflake::reservation::{Request, SHARES};
-use crate::snowflake::step::Run;
-use crate::snowflake::streams::FileName;
-use crate::snowflake::{Config, NodeChoice, Reservation, StreamAccess, StreamWord, recovery, wait};
-use crate::state::handover::Note;
-use crate::state::refill::Refill;
-use crate::state::{Atomic, FileIdentity, Snapshot, StateAccess};
+use crate::protocol::counter::blocks;
+use crate::protocol::refill::Refill;
+use crate::protocol::stream::draw::Run;
+use crate::protocol::stream::table::{Row, Table};
+use crate::protocol::stream::{
+    Rules, Source, Start, Stream, StreamFile, Terms, Word, history, permit,
+};
+use crate::protocol::{Atomic, FileIdentity, StateAccess, Words, lease};
 
 /// The tick of [`START_MS`] in [`layout`].
 pub(super) const START_TICK: u64 = 1000;
-pub(super) const IDENTITY: FileIdentity = FileIdentity { hash: 1, birth: None };
 
 /// Four IDs a tick, on each of 16 nodes.
 pub(super) fn layout(tick_ms: u64) -> Layout {
@@ -32,17 +26,30 @@ pub(super) fn layout(tick_ms: u64) -> Layout {
     Layout::new(START_MS - START_TICK * tick_ms, tick_ms, &fields).unwrap()
 }
 
-/// A state file, its machine's handover notes and a store.
-pub(super) struct Shared<A> {
+/// A state file.
+#[derive(Default)]
+pub(super) struct File<A> {
     words: [A; WORDS],
-    pub disk_ceiling: Cell<u64>,
-    pub is_in_place: Cell<bool>,
-    notes: RefCell<Vec<(Key, Note)>>,
+    pub boot: Cell<u32>,
+    pub disk: Cell<[u64; WORDS]>,
+    pub syncs: Cell<u64>,
+    pub is_deleted: Cell<bool>,
+}
+
+/// A machine's table of nodes, and a store.
+#[derive(Default)]
+pub(super) struct Machine<A> {
+    pub rows: RefCell<Vec<(u64, Row)>>,
+    pub changed_ms: Cell<u64>,
+    pub warnings: RefCell<Vec<String>>,
     pub tables: RefCell<Tables>,
     pub store_is_down: Cell<bool>,
     pub store_loses_writes: Cell<bool>,
-    /// Raised by each request, which also shows `loom` that their order matters.
+    /// Raised by each request to the store, which also shows `loom` that their order matters.
     pub requests: A,
+    /// The same for each use of the table.
+    pub table_uses: A,
+    files: Cell<u64>,
 }
 
 /// What happens while a caller sleeps or syncs.
@@ -50,14 +57,10 @@ type Meanwhile<A> = Rc<dyn Fn(&Caller<A>)>;
 
 /// One thread, with a clock of its own that moves only when it sleeps.
 pub(super) struct Caller<A> {
-    pub shared: Rc<Shared<A>>,
-    pub config: Config,
-    /// The node that it has claimed, unless it leases one.
-    pub node: Option<u64>,
-    pub identity: FileIdentity,
-    pub reservation: Reservation,
-    /// The directory's main file, if this caller's is a side file.
-    pub main: Option<Rc<Shared<A>>>,
+    pub file: Rc<File<A>>,
+    pub machine: Rc<Machine<A>>,
+    pub rules: Rules,
+    pub start: Start,
     pub is_counter: bool,
     pub clock_us: Cell<u64>,
     pub clock_stands_still: bool,
@@ -68,28 +71,12 @@ pub(super) struct Caller<A> {
 }
 
 impl<A: Atomic + Default> Caller<A> {
-    pub fn new(config: Config, node: Option<u64>) -> Self {
-        let shared = Shared {
-            words: Default::default(),
-            disk_ceiling: 0.into(),
-            is_in_place: true.into(),
-            notes: RefCell::default(),
-            tables: RefCell::default(),
-            store_is_down: false.into(),
-            store_loses_writes: false.into(),
-            requests: A::default(),
-        };
-        Self::on(Rc::new(shared), config, node, START_MS * 1000)
-    }
-
-    fn on(shared: Rc<Shared<A>>, config: Config, node: Option<u64>, clock_us: u64) -> Self {
+    fn on(file: Rc<File<A>>, machine: Rc<Machine<A>>, rules: Rules, clock_us: u64) -> Self {
         Self {
-            shared,
-            config,
-            node,
-            identity: IDENTITY,
-            reservation: Reservation::default(),
-            main: None,
+            file,
+            machine,
+            rules,
+            start: Start::default(),
             is_counter: false,
             clock_us: clock_us.into(),
             clock_stands_still: false,
@@ -99,94 +86,92 @@ impl<A: Atomic + Default> Caller<A> {
         }
     }
 
-    /// The first user of a new file, with a node set by hand.
-    pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
-        let caller = Self::new(config(layout, NodeChoice::Set(node), lead_ms), Some(node));
-        caller.recover();
-        caller
+    /// The first user of a new file, on a machine of its own.
+    pub fn new(rules: Rules) -> Self {
+        Self::on(Rc::default(), Rc::default(), rules, START_MS * 1000).recovered()
     }
 
-    /// The first user of a new file and of a new store.
+    /// The same, with a node set by hand.
+    pub fn with_node(layout: Layout, lead_ms: u64, node: u64) -> Self {
+        Self::new(rules(layout, Source::Set(node), lead_ms))
+    }
+
+    /// The same, with a new store.
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
-        let caller = Self::new(leased_config(layout, lead_ms, terms), None);
+        let caller = Self::new(rules(layout, Source::Leased(terms), lead_ms));
         caller.tables().init(nodes, terms);
-        caller.recover();
         caller
     }
 
     /// The first user of a counter that starts at 1.
     pub fn counting(step: u64) -> Self {
-        let config = config(layout(1), NodeChoice::Set(0), 0);
-        let caller = Self { is_counter: true, ..Self::new(config, None) };
+        let rules = rules(layout(1), Source::Set(0), 0);
+        let caller = Self::on(Rc::default(), Rc::default(), rules, START_MS * 1000);
         *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
-        blocks::recover(&caller, IDENTITY);
-        caller
+        blocks::recover(&caller, caller.identity());
+        Self { is_counter: true, ..caller }
     }
 
     /// Another user of the file, whose clock reads `ticks` later.
     pub fn neighbour(&self, ticks: u64) -> Self {
-        let clock_us = self.clock_us.get() + ticks * self.config.layout.tick_ms() * 1000;
-        let neighbour = Self::on(Rc::clone(&self.shared), self.config.clone(), self.node, clock_us);
-        Self { is_counter: self.is_counter, main: self.main.clone(), ..neighbour }
-    }
-
-    pub fn recover(&self) {
-        recovery::recover(self, self.node, false);
-    }
-
-    /// No other stream wants this caller's node, so it can reserve all of its time at once.
-    fn reserve(&self, request: Request) -> bool {
-        let geometry = self.config.geometry();
-        match request {
-            Request::Node { node, .. } if self.node.is_some_and(|own| own != node) => return false,
-            Request::Node { node, .. } => {
-                let end = geometry.first_in(geometry.end_tick());
-                self.reservation.node.set(end | geometry.place_node(node));
-            }
-            Request::Share { .. } => self.reservation.share.set(u64::MAX / SHARES * SHARES),
+        let clock_us = self.clock_us.get() + ticks * self.rules.layout.tick_ms() * 1000;
+        let (file, machine) = (Rc::clone(&self.file), Rc::clone(&self.machine));
+        Self {
+            is_counter: self.is_counter,
+            ..Self::on(file, machine, self.rules.clone(), clock_us)
         }
-        true
     }
 
-    /// `None` if the caller must join afresh.
-    pub fn try_draw(&self, want: Want) -> Result<Option<Run>> {
-        wait::draw(self, want, &mut |request| Ok(self.reserve(request)))
+    /// The first user of another stream on this machine.
+    pub fn rival(&self, rules: Rules) -> Self {
+        Self::on(Rc::default(), Rc::clone(&self.machine), rules, self.clock_us.get()).recovered()
     }
 
-    /// One trip to the store, by a machine that has no other stream.
+    pub fn recovered(self) -> Self {
+        self.machine.files.update(|count| count + 1);
+        history::recover(&self, &self.rules, crate::hash::mix(self.machine.files.get()));
+        self
+    }
+
+    /// One trip to the store.
     pub fn obtain(&self, tick: u64) -> Result<()> {
-        let neighbours = Neighbours {
-            siblings: Vec::new(),
-            is_claimed: &|_| Ok(false),
-            seed: self.clock_us.get(),
-        };
-        lease::obtain(self, &mut Connection::over(self), tick, &neighbours)
+        lease::obtain(self, &mut Connection::over(self), tick).map(drop)
     }
 
     pub fn tables(&self) -> RefMut<'_, Tables> {
-        self.shared.tables.borrow_mut()
+        self.machine.tables.borrow_mut()
+    }
+
+    pub fn disk_ceiling(&self) -> u64 {
+        self.file.disk.get()[Word::Ceiling as usize]
     }
 
     pub fn step_clock_ms(&self, ms: i64) {
         self.clock_us.update(|us| us.saturating_add_signed(ms * 1000));
     }
 
-    pub fn draw(&self, want: Want) -> Result<Run> {
-        Ok(self.try_draw(want)?.expect("the file is this caller's to use"))
+    pub fn draw(&self, count: u64) -> Result<Run> {
+        Ok(permit::draw(self, count)?.expect("the file is this caller's to use"))
     }
 
     pub fn next_id(&self) -> Result<u64> {
-        Ok(self.draw(Want::Ids(1))?.first)
+        Ok(self.draw(1)?.first)
+    }
+
+    fn use_table(&self) {
+        self.machine.table_uses.raise(self.machine.table_uses.get() + 1);
+    }
+}
+
+impl<A: Atomic> Words for Caller<A> {
+    type Atomic = A;
+
+    fn word_at(&self, index: usize) -> &A {
+        &self.file.words[index]
     }
 }
 
 impl<A: Atomic + Default> StateAccess for Caller<A> {
-    type Atomic = A;
-
-    fn word_at(&self, index: usize) -> &A {
-        &self.shared.words[index]
-    }
-
     fn now_us(&self) -> u64 {
         self.clock_us.get()
     }
@@ -213,116 +198,74 @@ impl<A: Atomic + Default> StateAccess for Caller<A> {
     }
 }
 
-impl<A: Atomic + Default> StreamAccess for Caller<A> {
-    fn config(&self) -> &Config {
-        &self.config
-    }
-
+impl<A: Atomic + Default> StreamFile for Caller<A> {
     fn identity(&self) -> FileIdentity {
-        self.identity
+        FileIdentity { place: u64::from(self.file.boot.get() + 1) << 32, birth_ns: None }
     }
 
-    fn reservation(&self) -> &Reservation {
-        &self.reservation
-    }
-
-    fn main_word(&self, word: StreamWord) -> Option<&A> {
-        self.main.as_ref().map(|main| &main.words[word as usize])
-    }
-
-    fn sync(&self) -> Result<bool> {
-        let wanted = self.word(StreamWord::PendingCeiling).get();
-        self.shared.disk_ceiling.update(|ceiling| ceiling.max(wanted));
+    fn sync(&self) -> Result<()> {
+        // Reading every word would multiply the orders that `loom` has to try.
+        let wanted = [Word::Ceiling, Word::GapStart].map(|it| (it as usize, self.word(it).get()));
+        let mut disk = self.file.disk.get();
+        wanted.into_iter().for_each(|(at, value)| disk[at] = disk[at].max(value));
+        self.file.disk.set(disk);
+        self.file.syncs.update(|count| count + 1);
         self.meanwhile.iter().for_each(|meanwhile| meanwhile(self));
-        Ok(self.shared.is_in_place.get())
-    }
-}
-
-/// The locks of a machine on which no other process runs.
-pub(super) struct Uncontested;
-
-impl Locks for Uncontested {
-    fn hold(&self, _: Key, _: u64) -> Result<()> {
         Ok(())
     }
 
-    fn is_contested(&self, _: Key, _: u64) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn is_held(&self, _: Key, _: u64) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn is_open(&self) -> bool {
-        true
+    fn is_in_place(&self) -> bool {
+        !self.file.is_deleted.get()
     }
 }
 
-impl<A: Atomic + Default> MachineAccess for Caller<A> {
-    type Locks = Uncontested;
-
-    fn name(&self) -> FileName {
-        FileName::Main
+impl<A: Atomic + Default> Stream for Caller<A> {
+    fn rules(&self) -> &Rules {
+        &self.rules
     }
 
-    fn path(&self) -> &Path {
-        Path::new("the state file")
+    fn start(&self) -> &Start {
+        &self.start
     }
 
-    fn main_identity(&self) -> u64 {
-        self.identity.hash
+    fn write_row(&self, node: u64, holder: u64, end_ms: u64) -> Result<()> {
+        self.use_table();
+        let row = Row { holder, end_ms, lead_ms: self.rules.lead_ms, ..Row::default() };
+        let mut rows = self.machine.rows.borrow_mut();
+        match rows.iter_mut().find(|(other, row)| (*other, row.holder) == (node, holder)) {
+            Some((_, own)) => own.end_ms = own.end_ms.max(end_ms),
+            None => rows.push((node, row)),
+        }
+        Ok(())
     }
 
-    fn dir_identity(&self) -> Result<u64> {
-        Ok(1)
+    fn read_table(&self, node: u64) -> Result<Table> {
+        self.use_table();
+        let rows = self.machine.rows.borrow();
+        let rows = rows.iter().filter(|(other, _)| *other == node).map(|(_, row)| row.clone());
+        Ok(Table { rows: rows.collect(), changed_ms: self.machine.changed_ms.get() })
     }
 
-    fn is_in_place(&self) -> Option<bool> {
-        Some(self.shared.is_in_place.get())
+    fn describe(&self, _: u64, row: Option<&Row>) -> String {
+        row.map_or("the table".into(), |row| format!("the row {}", row.holder))
     }
 
-    fn siblings(&self) -> Vec<Snapshot> {
-        Vec::new()
-    }
-
-    fn random(&self) -> Result<u64> {
-        Ok(0)
-    }
-
-    fn file_locks(&self) -> Result<Option<Uncontested>> {
-        Ok(Some(Uncontested))
-    }
-
-    fn lock_setup(&self) -> Result<Option<Uncontested>> {
-        Ok(Some(Uncontested))
-    }
-
-    fn machine_locks(&self) -> Result<Uncontested> {
-        Ok(Uncontested)
-    }
-
-    fn read_note(&self, key: Key) -> Note {
-        let notes = self.shared.notes.borrow();
-        notes.iter().rfind(|(other, _)| *other == key).map_or(Note::default(), |&(_, note)| note)
-    }
-
-    fn write_note(&self, key: Key, note: Note) {
-        self.shared.notes.borrow_mut().push((key, note));
+    fn warn(&self, message: String) {
+        self.machine.warnings.borrow_mut().push(message);
     }
 }
 
 impl<A: Atomic> Link for Caller<A> {
     fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
-        self.shared.requests.raise(self.shared.requests.get() + 1);
-        if self.shared.store_is_down.get() {
+        self.machine.requests.raise(self.machine.requests.get() + 1);
+        if self.machine.store_is_down.get() {
             bail!(Store, "the store is down");
         }
-        if write.is_some() && self.shared.store_loses_writes.get() {
+        if write.is_some() && self.machine.store_loses_writes.get() {
             bail!(Store, "the write was lost");
         }
         let store_ms = (self.clock_us.get() / 1000).saturating_add_signed(self.skew_ms.get());
-        Ok((self.shared.tables.borrow_mut(), store_ms))
+        Ok((self.machine.tables.borrow_mut(), store_ms))
     }
 
     fn reply(&self) -> Result<()> {

@@ -4,9 +4,12 @@ use std::cell::RefMut;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::{START_MS, Terms};
+use super::START_MS;
 use crate::error::Result;
-use crate::store::{CounterRow, CounterStore, Failover, LeaseSnapshot, LeaseStore, MAX_ID, Marker};
+use crate::protocol::MAX_ID;
+use crate::protocol::counter::{CounterRow, CounterStore};
+use crate::protocol::lease::{Failover, LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::stream::Terms;
 
 pub(super) const COUNTER: &str = "orders";
 
@@ -56,13 +59,12 @@ impl Tables {
         self.marker = Some(Marker { nodes, floor_ms: 0, nonce: 0, failover: Some(failover) });
     }
 
-    /// What `recover_store` does.
-    pub fn recover(&mut self, lost: &Marker, now_ms: u64, terms: Terms, is_all_upgraded: bool) {
-        let (snapshot, nodes) = (self.snapshot(now_ms), Some(lost.nodes.clone()));
+    /// What `recover_store` does. With no pool, it takes the marker's or else all nodes.
+    pub fn recover(&mut self, pool: Option<RangeInclusive<u64>>, now_ms: u64, terms: Terms) {
         let longest = (terms.lease_ms, terms.skew_ms);
         self.recoveries += 1;
         self.marker =
-            Some(Marker::recovered(&snapshot, nodes, longest, is_all_upgraded, self.recoveries));
+            Some(Marker::recovered(&self.snapshot(now_ms), pool, longest, self.recoveries));
     }
 }
 

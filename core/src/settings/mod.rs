@@ -14,7 +14,6 @@ use std::path::Path;
 pub use file::{DEFAULT_FILE, parse_file};
 pub use layers::{Values, resolve};
 pub(crate) use platform::{Platform, Replicas};
-pub(crate) use table::{MAX_LEASE_MS, MAX_SKEW_MS};
 pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
 pub use value::{Value, set_value};
 
@@ -93,7 +92,7 @@ impl Settings {
         self.with(Name::After, id)
     }
 
-    /// A number that every node of the fleet is below. A small one makes `uniqid` faster.
+    /// Has no effect. Settings files may hold it, so it is accepted.
     pub fn max_nodes(self, count: u64) -> Self {
         self.with(Name::MaxNodes, count)
     }

@@ -2,10 +2,7 @@
 
 use super::platform::SIGNS;
 use crate::error::{Result, error, quoted};
-
-/// The limits that let `recover_store` know when every forgotten lease has ended.
-pub(crate) const MAX_LEASE_MS: u64 = 3_600_000;
-pub(crate) const MAX_SKEW_MS: u64 = 30_000;
+use crate::protocol::lease::{MAX_LEASE_MS, MAX_SKEW_MS};
 
 /// A setting's row in [`SETTINGS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,7 +150,7 @@ pub const SETTINGS: [Setting; 12] = [
         takes: Type::Number(1, 1 << 48),
         default: None,
         placeholder: "N",
-        help: "A number that every node of the fleet is below. A small one makes uniqid() faster",
+        help: "Has no effect",
     },
     Setting {
         id: Name::Strict,

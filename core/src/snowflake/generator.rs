@@ -3,10 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::draw::{self, Call, Want};
 use super::handle::{Handle, Phase};
-use super::open::OpenState;
-use super::{Status, StreamAccess, uniqid};
+use super::open::OpenStream;
+use super::{Status, cache, uniqid};
 use crate::error::Result;
 use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::layout::{Decoded, Layout};
@@ -87,7 +86,7 @@ impl IdGenerator {
 
     /// Runs `work` on the open stream. Fake IDs are left to the calls that may wait.
     #[inline]
-    fn if_ready<T>(&self, work: impl FnOnce(&OpenState) -> Option<T>) -> Option<T> {
+    fn if_ready<T>(&self, work: impl FnOnce(&OpenStream) -> Option<T>) -> Option<T> {
         if is_anyone_faking() { None } else { self.handle().if_open(work) }
     }
 
@@ -95,7 +94,7 @@ impl IdGenerator {
     pub(crate) fn shared_part(&self) -> Option<Arc<dyn Send + Sync>> {
         let handle = self.0.as_ref()?;
         Some(match handle.phase().as_deref() {
-            Some(Phase::Open(membership)) => membership.state.clone(),
+            Some(Phase::Open(stream)) => stream.clone(),
             _ => handle.clone(),
         })
     }
@@ -111,8 +110,8 @@ impl IdGenerator {
     /// For event loops: on `None`, call `next_id` on a thread that may block.
     #[inline]
     pub fn try_next_id(&self) -> Option<u64> {
-        self.if_ready(|state| match state.config().geometry().call_bits {
-            0 => state.try_next_id(),
+        self.if_ready(|stream| match stream.config.geometry().call_bits {
+            0 => stream.try_next_id(),
             _ => None,
         })
     }
@@ -129,9 +128,9 @@ impl IdGenerator {
     /// [`Self::next_id_for`] if that needs no waiting. See [`Self::try_next_id`].
     #[inline]
     pub fn try_next_id_for(&self, value: u64) -> Option<u64> {
-        self.if_ready(|state| {
-            let geometry = state.config().geometry();
-            let id = geometry.takes_call_value(value).then(|| state.try_next_id())??;
+        self.if_ready(|stream| {
+            let geometry = stream.config.geometry();
+            let id = geometry.takes_call_value(value).then(|| stream.try_next_id())??;
             Some(geometry.with_call_value(id, value))
         })
     }
@@ -161,14 +160,14 @@ impl IdGenerator {
         if is_faking() {
             return self.fill_with_fakes(value, ids);
         }
-        self.handle().with(|caller| {
-            caller.config().layout.check_call_value(value)?;
+        self.handle().with(|stream| {
+            stream.config.rules.layout.check_call_value(value)?;
             // A copy, so that the compiler knows that filling `ids` cannot change it.
-            let geometry = *caller.config().geometry();
+            let geometry = *stream.config.geometry();
             let finish = |id| geometry.with_call_value(id, value.unwrap_or(0));
             let mut rest = &mut *ids;
             while !rest.is_empty() {
-                let run = caller.next_run(Want::Ids(rest.len() as u64))?;
+                let run = cache::draw(stream, rest.len() as u64)?;
                 let (filled, others) = rest.split_at_mut(run.count as usize);
                 (0..).zip(filled).for_each(|(n, id)| *id = finish(run.nth(&geometry, n)));
                 rest = others;
@@ -201,9 +200,12 @@ impl IdGenerator {
 
     /// `prefix`, then what PHP's `uniqid()` gives: 13 characters, or 23 with `more_entropy`.
     ///
-    /// The long form carries a whole ID. The short one counts microseconds, of which a set or
-    /// leased node has its own share. With a random node, the state directory has one instead.
+    /// The long form carries a whole ID. The short one counts microseconds, of which each node has
+    /// its own share.
     pub fn uniqid(&self, prefix: &str, more_entropy: bool) -> Result<String> {
+        if let Some(text) = self.try_uniqid(prefix, more_entropy) {
+            return Ok(text);
+        }
         if is_faking() {
             let layout = self.layout()?;
             if let Some(text) = with_fake(|fake| uniqid::fake(fake, prefix, &layout, more_entropy))
@@ -211,25 +213,39 @@ impl IdGenerator {
                 return text;
             }
         }
-        self.handle().with(|caller| {
-            let run = caller.next_run(uniqid::want(caller.config(), more_entropy)?)?;
-            uniqid::format(prefix, caller.config(), more_entropy, run.first)
+        self.handle().with(|stream| {
+            if more_entropy {
+                uniqid::check_long(&stream.config.rules.layout)?;
+                let id = cache::draw(stream, 1)?.first;
+                return uniqid::format(prefix, &stream.config.rules, id);
+            }
+            let mut uniqids = match stream.uniqids.load_full() {
+                Some(uniqids) => uniqids,
+                None => cache::open(&stream.config.for_uniqids()?)?,
+            };
+            let drawn = cache::draw(&mut uniqids, 1);
+            stream.uniqids.store(Some(Arc::clone(&uniqids)));
+            uniqid::format(prefix, &uniqids.config.rules, drawn?.first)
         })
     }
 
     /// [`Self::uniqid`] if that needs no waiting. See [`Self::try_next_id`].
     pub fn try_uniqid(&self, prefix: &str, more_entropy: bool) -> Option<String> {
-        self.if_ready(|state| {
-            let want = uniqid::want(state.config(), more_entropy).ok()?;
-            let (run, _) = draw::attempt(state, want, Call::NEW).ok()?;
-            uniqid::format(prefix, state.config(), more_entropy, run.first).ok()
+        let from = |stream: &OpenStream| {
+            uniqid::format(prefix, &stream.config.rules, stream.try_next_id()?).ok()
+        };
+        self.if_ready(|stream| match more_entropy {
+            true => {
+                uniqid::check_long(&stream.config.rules.layout).ok().and_then(|()| from(stream))
+            }
+            false => from(stream.uniqids.load().as_ref()?),
         })
     }
 
     /// This generator's layout. Asking the default generator opens no state file.
     pub fn layout(&self) -> Result<Layout> {
         match self.handle().phase().as_deref() {
-            Some(Phase::Open(membership)) => Ok(membership.state.config().layout.clone()),
+            Some(Phase::Open(stream)) => Ok(stream.config.rules.layout.clone()),
             Some(Phase::Unopened(settings)) => settings.resolve_layout(),
             None => Settings::new().resolve_layout(),
         }
@@ -243,10 +259,10 @@ impl IdGenerator {
     /// What this generator is doing, and how far its IDs are assured to be unique. It only reads.
     pub fn status(&self) -> Result<Status> {
         if is_faking() {
-            return Status::of_fakes(self.layout()?);
+            return Ok(Status::of_fakes(self.layout()?));
         }
         match self.handle().phase().as_deref() {
-            Some(Phase::Open(membership)) => Status::of_open(&membership.state),
+            Some(Phase::Open(stream)) => Status::of_open(stream),
             Some(Phase::Unopened(settings)) => Status::of_settings(settings),
             None => Status::of_settings(&Settings::new()),
         }
@@ -255,7 +271,7 @@ impl IdGenerator {
 
 impl fmt::Debug for IdGenerator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let config = self.handle().if_open(|state| Some(state.config().clone()));
+        let config = self.handle().if_open(|stream| Some(stream.config.clone()));
         f.debug_tuple("IdGenerator").field(&config).finish()
     }
 }

@@ -2,10 +2,13 @@
 
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
-use crate::hash::fingerprint;
+use crate::hash::{fingerprint, mix};
 use crate::settings::{Name, Platform, Replicas, Values};
 use crate::store::Endpoint;
 use crate::warning::warn_once;
+
+/// How the name of a stream with a random node begins.
+pub(super) const RANDOM: &str = "random";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(clippy::large_enum_variant, reason = "there is one for each open stream")]
@@ -43,21 +46,15 @@ impl NodeChoice {
         }
     }
 
-    pub fn describe(&self) -> String {
+    /// The source of nodes, as it stands in the name of a stream's file. It must never change.
+    pub fn name(&self) -> String {
         match self {
-            Self::Set(node) => format!("node {node}"),
-            Self::Random { .. } => "a random node".into(),
-            Self::Leased(endpoint) => format!("a lease from {}", endpoint.address()),
+            Self::Set(node) => format!("node{node}"),
+            Self::Random { .. } => RANDOM.into(),
+            Self::Leased(store) => {
+                format!("store{:016x}", mix(fingerprint(&store.address())) ^ store.user_hash())
+            }
         }
-    }
-
-    /// State files hold this.
-    pub fn fingerprint(&self) -> u64 {
-        fingerprint(&match self {
-            Self::Set(node) => format!("node={node}"),
-            Self::Random { .. } => "node=random".into(),
-            Self::Leased(endpoint) => format!("store={}", endpoint.address()),
-        })
     }
 }
 

@@ -1,92 +1,106 @@
-//! An open stream: the real files, locks, clock and store under the rules.
+//! An open stream: the real file, table, clock and store under the protocol.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
-use super::draw::{self, Call, Want};
-use super::machine::{Key, Locks, MachineAccess};
-use super::node_choice::NodeChoice;
-use super::outage::Recorder;
-use super::recovery::is_plausible;
-use super::streams::FileName;
-use super::words::Reservation;
-use super::{Config, StreamAccess, StreamWord, lease};
-use crate::error::{Result, bail};
-use crate::hash::random;
-use crate::os::{self, Freshness, LockFile};
-use crate::state::handover::{self, Note};
-use crate::state::refill::Refill;
-use crate::state::{self, Atomic, FileIdentity, Snapshot, StateAccess, StateFile, claim};
-use crate::store::StoreClient;
-use crate::time::now_us;
+use arc_swap::ArcSwapOption;
 
-/// It holds mappings, but no descriptor and no claim, so keeping one is harmless.
-pub(super) struct OpenState {
-    config: Config,
+use super::directory::StreamDirectory;
+use super::node_choice::{NodeChoice, RANDOM};
+use super::outage::{self, Recorder};
+use super::table::NodeTable;
+use super::{Config, migration};
+use crate::error::{Result, bail};
+use crate::os::{self, ForkSafe, Freshness};
+use crate::protocol::refill::Refill;
+use crate::protocol::stream::open::{self, Directory};
+use crate::protocol::stream::table::{Row, Table};
+use crate::protocol::stream::{Rules, Source, Start, Stream, StreamFile, Word, draw};
+use crate::protocol::{Atomic, FileIdentity, StateAccess, Words, lease};
+use crate::state::StateFile;
+use crate::store::StoreClient;
+use crate::time::{format_time, now_ms, now_us};
+use crate::warning::{warn, warn_once};
+
+const OPEN_TRIES: u32 = 16;
+
+/// It holds a mapping, but no descriptor and no lock, so keeping one is harmless.
+pub(super) struct OpenStream {
+    pub config: Config,
+    /// The stream of short uniqids that goes with this one, once it has been used.
+    pub uniqids: ArcSwapOption<Self>,
     file: StateFile,
-    /// The main file, if `file` is a side file.
-    main: Option<StateFile>,
-    name: FileName,
-    reservation: Reservation,
-    /// Whether a handover note could not be written, as where there is no `/dev/shm`.
-    lacks_notes: AtomicBool,
+    start: Start,
+    table: NodeTable,
     freshness: Freshness,
     client: Option<StoreClient>,
     this: Weak<Self>,
 }
 
-fn subject(layout_key: &str) -> String {
-    format!("layout {layout_key}")
-}
-
-pub(super) fn read_file(config: &Config, name: FileName) -> Result<Option<Snapshot>> {
-    let key = config.geometry().key();
-    Snapshot::read(&config.dir, &name.text(&key), &subject(&key))
-}
-
-/// The layout's streams other than `own`.
-pub(super) fn read_siblings(config: &Config, own: FileName) -> Vec<Snapshot> {
-    read_streams(config, |&name| name != own)
-}
-
-/// Streams of the layout. A damaged one is left to its own users to report.
-pub(super) fn read_streams(
-    config: &Config,
-    is_wanted: impl Fn(&FileName) -> bool,
-) -> Vec<Snapshot> {
-    let key = config.geometry().key();
-    let names = config.dir.file_names().filter_map(|name| FileName::parse(&name, &key));
-    names.filter(is_wanted).filter_map(|name| read_file(config, name).ok().flatten()).collect()
-}
-
-impl OpenState {
-    pub fn open(config: &Config, name: FileName) -> Result<Arc<Self>> {
-        let key = config.geometry().key();
-        let open = |name: FileName| StateFile::open(&config.dir, &name.text(&key), &subject(&key));
-        let main = (name != FileName::Main).then(|| open(FileName::Main)).transpose()?;
-        // A side stream shares some of the main file's words, so damage there stops it too.
-        if let Some(main) = &main
-            && !is_plausible(config, main.identity(), |word| main.words()[word as usize].get())
-        {
-            return Err(state::damaged(main.path()));
+impl OpenStream {
+    /// `former` is what the process has used so far for the same settings.
+    pub fn open(config: &Config, former: Option<&Self>) -> Result<Arc<Self>> {
+        let (rules, key) = (&config.rules, config.rules.key());
+        if !rules.has_shares {
+            migration::run(&config.dir, rules)?;
         }
-        let file = open(name)?;
-        let client = match &config.node {
-            NodeChoice::Leased(store) => Some(StoreClient::new(store.clone(), config.timeout_ms)),
+        let (dir, name) = (StreamDirectory::new(&config.dir, &key), config.stream_name());
+        let attempt = |_| open::open(&dir, rules, &name, former.map(|it| &it.file)).transpose();
+        let Some((file, mut start)) = (0..OPEN_TRIES).find_map(attempt).transpose()? else {
+            bail!(State, "the state files in {} keep being replaced", config.dir.path().display());
+        };
+        if file.word(Word::Ceiling).get() == 0 {
+            config.check_epoch(now_ms())?;
+        }
+        start.floor = start.floor.max(config.floor);
+        let client = match (&config.node, rules.source) {
+            (NodeChoice::Leased(store), Source::Leased(terms)) => {
+                Some(StoreClient::new(store.clone(), terms.timeout_ms))
+            }
             _ => None,
         };
-        Ok(Arc::new_cyclic(|this| Self {
+        let stream = Arc::new_cyclic(|this| Self {
             config: config.clone(),
+            uniqids: None.into(),
             file,
-            main,
-            name,
-            reservation: Reservation::default(),
-            lacks_notes: AtomicBool::new(false),
+            start,
+            table: NodeTable::new(&config.dir, &key),
             freshness: Freshness::new(),
             client,
             this: this.clone(),
-        }))
+        });
+        stream.warn_of_neighbours(&dir);
+        Ok(stream)
+    }
+
+    fn warn_of_neighbours(&self, dir: &StreamDirectory) {
+        if let Some(tick) = self.start.out_of_reach {
+            warn_once!(
+                "IDs from other settings in {} have reached {}, further ahead than a lease can go, \
+                 so the leased IDs start from the clock and sort before them; run `uniflake doctor` \
+                 with those settings",
+                self.config.dir.path().display(),
+                format_time(self.config.geometry().time_of(tick))
+            );
+        }
+        // A process that lacks the settings of its neighbours has probably lost them on the way.
+        let has_configured_neighbour = || {
+            let siblings = dir.list().unwrap_or_default().into_iter().map(|name| name.stream);
+            let mut streams = siblings.chain(self.table.live_streams());
+            streams.any(|stream| stream.contains("-lead") && !stream.starts_with(RANDOM))
+        };
+        if self.config.node == (NodeChoice::Random { is_asked: false })
+            && has_configured_neighbour()
+        {
+            warn_once!(
+                "this process has a random node, while others on this machine have a set node or a \
+                 store; its IDs could equal another machine's. Cron jobs and spawned workers get \
+                 neither an application's variables nor its configure() call, so put the setting in \
+                 /etc/uniflake.toml (`uniflake setup`), or set UNIFLAKE_NODE=random if this is meant"
+            );
+        }
     }
 
     /// The ordinary call: no lock, no allocation and no system call.
@@ -100,50 +114,47 @@ impl OpenState {
 
     #[inline(never)]
     fn try_by_clock(&self, cycles: Option<u64>) -> Option<u64> {
-        let (run, now_us) = draw::attempt(self, Want::Ids(1), Call::NEW).ok()?;
+        let now_us = now_us();
+        let run = draw::at_once(self, 1, now_us)?;
         if let Some(cycles) = cycles {
-            self.freshness.renew(cycles, || draw::left_of_tick_us(&self.config, now_us));
+            self.freshness.renew(cycles, || self.config.geometry().left_of_tick_us(now_us));
         }
         Some(run.first)
     }
 
-    /// Whether IDs can be drawn now without any claim.
-    pub fn is_reserved(&self) -> bool {
-        let end = self.config.geometry().tick_of(self.reservation.node.get());
-        self.clock_tick() < end && self.is_ours()
-    }
-
-    /// Without a handover note, only the claim kept others off what was reserved.
-    pub fn claims_ended(&self) {
-        if self.lacks_notes.load(SeqCst) {
-            self.reservation.node.set(0);
-            self.reservation.share.set(0);
-        }
+    pub fn path(&self) -> &Path {
+        self.file.path()
     }
 
     pub fn last_store_error(&self) -> Option<String> {
         self.client.as_ref()?.last_error()
     }
-
-    /// The file and the slot of a handover note. Shares belong to no layout.
-    fn note_place(&self, key: Key) -> (String, u64) {
-        match key {
-            Key::Node(node) => (self.config.geometry().key(), node),
-            Key::Share(share) => ("uniqid".into(), share),
-            _ => unreachable!("only nodes and shares have notes"),
-        }
-    }
 }
 
-impl StateAccess for OpenState {
+impl Words for OpenStream {
     type Atomic = AtomicU64;
 
     #[inline]
     fn word_at(&self, index: usize) -> &AtomicU64 {
-        &self.file.words()[index]
+        self.file.word_at(index)
+    }
+}
+
+impl StreamFile for OpenStream {
+    fn identity(&self) -> FileIdentity {
+        self.file.identity()
     }
 
-    #[inline]
+    fn sync(&self) -> Result<()> {
+        self.file.sync()
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.file.is_in_place()
+    }
+}
+
+impl StateAccess for OpenStream {
     fn now_us(&self) -> u64 {
         now_us()
     }
@@ -158,11 +169,11 @@ impl StateAccess for OpenState {
         };
         let recorder = Arc::new(Recorder::new(Arc::clone(&this)));
         client.send_observed(recorder, refill.wait_ms, move |endpoint, timeout| {
-            let result = endpoint
+            let store_id = endpoint
                 .connect(timeout)
-                .and_then(|mut store| lease::refill(&*this, &mut *store, refill.need));
+                .and_then(|mut store| lease::obtain(&*this, &mut *store, refill.need));
             refill.finish(&*this);
-            result
+            store_id.map(|id| outage::store_id(&*this).set(id))
         })
     }
 
@@ -171,125 +182,34 @@ impl StateAccess for OpenState {
     }
 }
 
-impl StreamAccess for OpenState {
+impl Stream for OpenStream {
     #[inline]
-    fn config(&self) -> &Config {
-        &self.config
-    }
-
-    fn identity(&self) -> FileIdentity {
-        self.file.identity()
+    fn rules(&self) -> &Rules {
+        &self.config.rules
     }
 
     #[inline]
-    fn reservation(&self) -> &Reservation {
-        &self.reservation
+    fn start(&self) -> &Start {
+        &self.start
     }
 
-    #[inline]
-    fn main_word(&self, word: StreamWord) -> Option<&AtomicU64> {
-        self.main.as_ref().map(|main| &main.words()[word as usize])
+    fn write_row(&self, node: u64, holder: u64, end_ms: u64) -> Result<()> {
+        self.table.write(node, holder, &self.config.stream_name(), end_ms)
     }
 
-    fn sync(&self) -> Result<bool> {
-        self.file.sync()?;
-        Ok(self.file.is_in_place() != Some(false))
-    }
-}
-
-impl MachineAccess for OpenState {
-    type Locks = FileLocks;
-
-    fn name(&self) -> FileName {
-        self.name
+    fn read_table(&self, node: u64) -> Result<Table> {
+        self.table.read(node, self.holder())
     }
 
-    fn path(&self) -> &Path {
-        self.file.path()
+    fn describe(&self, node: u64, row: Option<&Row>) -> String {
+        let pattern = row.map_or(String::new(), |row| format!("/{:016x}.*", row.holder));
+        format!("{}{pattern}", self.table.path(node).display())
     }
 
-    fn main_identity(&self) -> u64 {
-        self.main.as_ref().unwrap_or(&self.file).identity().hash
-    }
-
-    fn dir_identity(&self) -> Result<u64> {
-        self.config.dir.identity()
-    }
-
-    fn is_in_place(&self) -> Option<bool> {
-        let has_main = self.main.as_ref().map_or(Some(true), StateFile::is_in_place)?;
-        Some(has_main && self.file.is_in_place()?)
-    }
-
-    fn siblings(&self) -> Vec<Snapshot> {
-        read_siblings(&self.config, self.name)
-    }
-
-    fn random(&self) -> Result<u64> {
-        random()
-    }
-
-    fn file_locks(&self) -> Result<Option<FileLocks>> {
-        Ok(self.file.lock_file()?.map(|file| FileLocks::new(&self.config, file)))
-    }
-
-    fn lock_setup(&self) -> Result<Option<FileLocks>> {
-        Ok(self.file.lock_setup()?.map(|file| FileLocks::new(&self.config, file)))
-    }
-
-    fn machine_locks(&self) -> Result<FileLocks> {
-        Ok(FileLocks::new(&self.config, claim::machine_wide()?))
-    }
-
-    fn read_note(&self, key: Key) -> Note {
-        let (subject, slot) = self.note_place(key);
-        handover::read(&subject, slot)
-    }
-
-    fn write_note(&self, key: Key, note: Note) {
-        let (subject, slot) = self.note_place(key);
-        self.lacks_notes.fetch_or(handover::write(&subject, slot, note).is_err(), SeqCst);
-    }
-}
-
-pub(super) struct FileLocks {
-    pub file: LockFile,
-    layout_key: String,
-}
-
-impl FileLocks {
-    pub fn new(config: &Config, file: LockFile) -> Self {
-        Self { file, layout_key: config.geometry().key() }
-    }
-
-    /// Other versions lock the same bytes, so these texts must never change.
-    fn text(&self, key: Key) -> String {
-        let layout = &self.layout_key;
-        match key {
-            Key::Settings => "settings".into(),
-            Key::Joined => "joined".into(),
-            Key::Position(position) => format!("{layout} place {position}"),
-            Key::Configured => format!("{layout} configured"),
-            Key::Node(node) => format!("{layout} node {node}"),
-            Key::Share(share) => format!("uniqid share {share}"),
+    fn warn(&self, message: String) {
+        static SAID: ForkSafe<BTreeSet<String>> = ForkSafe::new(BTreeSet::new());
+        if SAID.lock().insert(message.clone()) {
+            warn(message);
         }
-    }
-}
-
-impl Locks for FileLocks {
-    fn hold(&self, key: Key, token: u64) -> Result<()> {
-        claim::hold(&self.file, &self.text(key), token)
-    }
-
-    fn is_contested(&self, key: Key, token: u64) -> Result<bool> {
-        claim::is_contested(&self.file, &self.text(key), token)
-    }
-
-    fn is_held(&self, key: Key, token: u64) -> Result<bool> {
-        claim::is_held(&self.file, &self.text(key), token)
-    }
-
-    fn is_open(&self) -> bool {
-        self.file.is_open()
     }
 }

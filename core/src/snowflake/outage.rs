@@ -1,10 +1,11 @@
-//! A store's failure, recorded in the stream's state file so that all its processes can report it.
+//! A store's name and last failure, kept in the stream's file so that all its processes can report them.
 //!
 //! The process that makes the record gives the one warning of an outage, and the process that
 //! clears it gives the one warning of the recovery. No ID depends on these words.
 //!
 //! | Word     | Holds                                                                    |
 //! |----------|--------------------------------------------------------------------------|
+//! | 23       | The number that names the store                                          |
 //! | 24       | 0, or the [`mark`] of the stream at the time when the store failed       |
 //! | 25       | The fingerprint of the message, which shows whether it was written whole |
 //! | 26 to 63 | The message in UTF-8, little-endian and padded with zeros                |
@@ -12,12 +13,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{StreamAccess, StreamWord};
 use crate::error::Error;
 use crate::hash::{fingerprint, mix};
-use crate::state::Atomic;
+use crate::protocol::Atomic;
+use crate::protocol::stream::{StreamFile, Word};
 use crate::store::Observer;
 
+const STORE_ID: usize = 23;
 const MARK: usize = 24;
 const CHECKSUM: usize = 25;
 const MESSAGE: Range<usize> = 26..64;
@@ -25,21 +27,23 @@ const MESSAGE_BYTES: usize = (MESSAGE.end - MESSAGE.start) * 8;
 /// Ends a message that was too long.
 const CUT: &str = "...";
 
-/// A hash of the file and its store in the high half, and of its lease in the low half. Never 0.
+/// A hash of the file in the high half, and of its lease in the low half. Never 0.
 ///
-/// A record counts only while its mark is the current one. So a reboot or another store voids it,
-/// and so does a lease that was obtained by version 0.1.0, which does not know these words.
-fn mark(word: impl Fn(usize) -> u64) -> u64 {
-    let [choice, identity, grant] =
-        [StreamWord::NodeChoice, StreamWord::FileIdentity, StreamWord::Grant]
-            .map(|which| word(which as usize));
-    (mix(choice ^ identity) | 1) << 32 | mix(grant) >> 32
+/// A record counts only while its mark is the current one, so a reboot or a new lease voids it.
+fn mark(file: &impl StreamFile) -> u64 {
+    (mix(file.holder()) | 1) << 32 | mix(file.word(Word::Lease).get()) >> 32
+}
+
+/// The number that names the store from which the stream has its lease.
+pub(super) fn store_id<F: StreamFile>(file: &F) -> &F::Atomic {
+    file.word_at(STORE_ID)
 }
 
 /// Why the stream's last call to its store failed, if it did. `own` is this process's last
 /// failure, which takes the place of a record that holds only its beginning.
-pub(super) fn read(word: impl Fn(usize) -> u64, own: Option<String>) -> Option<String> {
-    if word(MARK) != mark(&word) {
+pub(super) fn read(file: &impl StreamFile, own: Option<String>) -> Option<String> {
+    let word = |index| file.word_at(index).get();
+    if word(MARK) != mark(file) {
         return None;
     }
     let bytes: Vec<u8> = MESSAGE.flat_map(|index| word(index).to_le_bytes()).collect();
@@ -68,17 +72,17 @@ pub(super) struct Recorder<S> {
     began: u64,
 }
 
-impl<S: StreamAccess> Recorder<S> {
+impl<S: StreamFile> Recorder<S> {
     pub fn new(stream: Arc<S>) -> Self {
-        Self { began: mark(|index| stream.word_at(index).get()), stream }
+        Self { began: mark(&*stream), stream }
     }
 }
 
-impl<S: StreamAccess + Send + Sync> Observer for Recorder<S> {
+impl<S: StreamFile + Send + Sync> Observer for Recorder<S> {
     fn failed(&self, error: &Error) -> bool {
         let word = |index| self.stream.word_at(index);
         // A slow trip may fail after a later one has brought a lease.
-        if !self.stream.is_ours() || mark(|index| word(index).get()) != self.began {
+        if mark(&*self.stream) != self.began {
             return false;
         }
         let message = shortened(error.to_string());
@@ -95,7 +99,7 @@ impl<S: StreamAccess + Send + Sync> Observer for Recorder<S> {
     fn succeeded(&self) -> bool {
         let word = self.stream.word_at(MARK);
         let recorded = word.get();
-        self.stream.is_ours() && recorded >> 32 == self.began >> 32 && word.replace(recorded, 0)
+        recorded >> 32 == self.began >> 32 && word.replace(recorded, 0)
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::machine::MachineAccess;
+use super::directory::StreamDirectory;
 use super::node_choice::NodeChoice;
-use super::open::{OpenState, read_file, read_siblings};
-use super::streams::{self, FileName};
-use super::{Config, StreamAccess, StreamWord, outage};
+use super::open::OpenStream;
+use super::table::NodeTable;
+use super::{Config, outage};
 use crate::error::Result;
 use crate::format::layout::Layout;
+use crate::protocol::Atomic;
+use crate::protocol::stream::{Stream, StreamFile, Word, history};
 use crate::settings::Settings;
-use crate::state::{Atomic, Snapshot, StateAccess, StateDir};
 use crate::time::{format_time, now_ms};
 
 /// Where a generator's node comes from.
@@ -25,16 +26,19 @@ pub enum NodeSource {
     Lease,
     /// The layout has no node field, which is safe on one machine only.
     None,
+    /// Fake IDs are on, as in a test.
+    Fake,
 }
 
 impl NodeSource {
-    /// `set`, `random`, `lease` or `none`.
+    /// `set`, `random`, `lease`, `none` or `fake`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Set => "set",
             Self::Random => "random",
             Self::Lease => "lease",
             Self::None => "none",
+            Self::Fake => "fake",
         }
     }
 
@@ -47,6 +51,7 @@ impl NodeSource {
             }
             Self::Lease => "unique across all machines that use this store",
             Self::None => "unique on one machine only: the layout has no node field",
+            Self::Fake => "fake: they are for tests, and repeat in every process",
         }
     }
 }
@@ -63,11 +68,14 @@ pub struct Status {
     pub node_source: NodeSource,
     /// The state file.
     pub state_file: PathBuf,
+    /// The directory that holds the machine's table of nodes. `None` where there is none to write
+    /// to, and then each state directory counts as a machine.
+    pub node_table: Option<PathBuf>,
     /// How far the last ID's time is past the clock.
     pub lead_ms: u64,
     /// The setting. A lead beyond it means that the clock has been set back.
     pub max_lead_ms: u64,
-    /// The setting, rounded up to a power of two.
+    /// The setting, which has no effect.
     pub max_nodes: Option<u64>,
     /// The store's URL, without user, password or options.
     pub store: Option<String>,
@@ -81,86 +89,102 @@ pub struct Status {
 }
 
 impl Status {
-    pub(super) fn of_open(state: &OpenState) -> Result<Self> {
-        let (config, word) = (state.config(), |word| state.word(word).get());
-        if !state.is_ours() || state.is_in_place() == Some(false) {
+    pub(super) fn of_open(stream: &OpenStream) -> Result<Self> {
+        let (config, rules) = (&stream.config, &stream.config.rules);
+        if !stream.is_in_place() || history::is_over(stream, rules, stream.clock_tick()) {
             return Self::of_config(config);
         }
-        let last_tick = config.geometry().tick_of(word(StreamWord::Last));
-        let status = Self::new(config, state.name(), word(StreamWord::Grant), last_tick);
-        Ok(status.with_store(|index| state.word_at(index).get(), state.last_store_error()))
+        let (used, _) = history::used_ticks(stream, rules, stream.clock_tick());
+        let status = Self::new(config, stream.path().into(), used.max(stream.start().floor));
+        Ok(status.with_file(stream, stream.last_store_error()))
     }
 
     pub(super) fn of_settings(settings: &Settings) -> Result<Self> {
         Self::of_config(&Config::resolve(settings)?)
     }
 
-    /// Fake IDs are on node 0, and have no state file.
-    pub(super) fn of_fakes(layout: Layout) -> Result<Self> {
-        let config = Config::new(
-            layout,
-            NodeChoice::Set(0),
-            0,
-            StateDir::resolve(&Settings::new().config("").resolve()?)?,
-        );
-        Ok(Self { state_file: PathBuf::new(), ..Self::new(&config, FileName::Main, 0, 0) })
-    }
-
-    fn of_config(config: &Config) -> Result<Self> {
-        let (name, file) = streams::locate(config, |name| read_file(config, name))?;
-        Ok(Self::of_file(config, name, file.as_ref()))
-    }
-
-    /// What a process would find on joining the stream.
-    pub(super) fn of_file(config: &Config, name: FileName, file: Option<&Snapshot>) -> Self {
-        let geometry = config.geometry();
-        let is_kept = |file: &&Snapshot| {
-            file.is_current() && file.word(StreamWord::NodeChoice) == config.choice_hash
-        };
-        let kept = file.filter(is_kept);
-        let grant = kept.map_or(0, |file| file.word(StreamWord::Grant));
-        let siblings = if config.is_leased() { Vec::new() } else { read_siblings(config, name) };
-        let ticks = siblings.iter().chain(file).map(|file| file.last_tick(geometry));
-        let ticks = ticks.chain(config.after.map(|after| geometry.tick_of(after)));
-        let last_tick = ticks.filter(|&tick| tick < geometry.end_tick()).max();
-        let status = Self::new(config, name, grant, last_tick.unwrap_or(0));
-        match kept {
-            Some(file) => status.with_store(|index| file.words[index], None),
+    /// What a process would find on opening the stream.
+    pub(super) fn of_config(config: &Config) -> Result<Self> {
+        let (rules, key) = (&config.rules, config.rules.key());
+        let (dir, clock_tick) =
+            (StreamDirectory::new(&config.dir, &key), config.geometry().tick_at(now_ms()));
+        let (path, own) = dir.find(rules, &config.stream_name(), clock_tick)?;
+        let others =
+            if matches!(config.node, NodeChoice::Leased(_)) { Vec::new() } else { dir.snapshots() };
+        let sound = others.iter().chain(&own).filter(|&file| history::is_plausible(file, rules));
+        let ends = sound.map(|file| history::used_ticks(file, rules, clock_tick).0);
+        let status = Self::new(config, path, ends.fold(config.floor, u64::max));
+        Ok(match own.filter(history::is_current) {
+            Some(file) => status.with_file(&file, None),
             None => status,
-        }
+        })
     }
 
-    /// Adds what a state file's words say about the store.
-    fn with_store(self, word: impl Fn(usize) -> u64, own_error: Option<String>) -> Self {
-        if self.store.is_none() {
-            return self;
-        }
-        let store_id = Some(word(StreamWord::StoreId as usize)).filter(|&id| id != 0);
-        Self { store_id, store_error: outage::read(word, own_error), ..self }
-    }
-
-    fn new(config: &Config, name: FileName, grant: u64, last_tick: u64) -> Self {
-        let geometry = config.geometry();
-        let granted = (grant != 0).then(|| geometry.node_of(grant));
-        let (node_source, node, store) = match &config.node {
-            _ if geometry.node_count() == 1 => (NodeSource::None, None, None),
-            NodeChoice::Set(node) => (NodeSource::Set, Some(*node), None),
-            NodeChoice::Random { .. } => (NodeSource::Random, granted, None),
-            NodeChoice::Leased(store) => (NodeSource::Lease, granted, Some(store.to_string())),
-        };
+    /// Fake IDs are on node 0, and have no state file.
+    pub(super) fn of_fakes(layout: Layout) -> Self {
         Self {
-            layout: config.layout.clone(),
-            node,
-            node_source,
-            state_file: config.dir.path().join(name.text(&geometry.key())),
-            lead_ms: geometry.time_of(last_tick).saturating_sub(now_ms()),
-            max_lead_ms: config.lead_ms,
-            max_nodes: config.max_nodes,
-            lease_end_ms: (node.is_some() && store.is_some())
-                .then(|| geometry.time_of(geometry.tick_of(grant))),
-            store,
+            node: (layout.node_count() > 1).then_some(0),
+            layout,
+            node_source: NodeSource::Fake,
+            state_file: PathBuf::new(),
+            node_table: None,
+            lead_ms: 0,
+            max_lead_ms: 0,
+            max_nodes: None,
+            store: None,
             store_id: None,
+            lease_end_ms: None,
             store_error: None,
+        }
+    }
+
+    /// `next_tick` is the first that the stream has not used.
+    fn new(config: &Config, state_file: PathBuf, next_tick: u64) -> Self {
+        let (node_source, store) = match &config.node {
+            _ if config.rules.layout.node_count() == 1 => (NodeSource::None, None),
+            NodeChoice::Set(_) => (NodeSource::Set, None),
+            NodeChoice::Random { .. } => (NodeSource::Random, None),
+            NodeChoice::Leased(store) => (NodeSource::Lease, Some(store.to_string())),
+        };
+        let last_ms = config.geometry().time_of(next_tick.saturating_sub(1));
+        Self {
+            node: config.set_node(),
+            node_source,
+            state_file,
+            node_table: NodeTable::machine_dir(),
+            lead_ms: last_ms.saturating_sub(now_ms()),
+            max_lead_ms: config.rules.lead_ms,
+            max_nodes: config.max_nodes,
+            store,
+            ..Self::of_fakes(config.rules.layout.clone())
+        }
+    }
+
+    /// Adds what the stream's file says about its node and its store.
+    fn with_file(mut self, file: &impl StreamFile, own_error: Option<String>) -> Self {
+        let geometry = self.layout.geometry;
+        let word = |word| Some(file.word(word).get()).filter(|&value| value != 0);
+        if self.node_source == NodeSource::Random {
+            self.node = word(Word::Permit).map(|permit| geometry.node_of(permit));
+        } else if self.node_source == NodeSource::Lease {
+            let lease = word(Word::Lease);
+            self.node = lease.map(|lease| geometry.node_of(lease));
+            self.lease_end_ms = lease.map(|lease| geometry.time_of(geometry.tick_of(lease)));
+            self.store_id = lease.map(|_| outage::store_id(file).get()).filter(|&id| id != 0);
+            self.store_error = outage::read(file, own_error);
+        }
+        self
+    }
+
+    /// How far IDs are assured to be unique, in words.
+    pub fn assurance(&self) -> String {
+        let assurance = self.node_source.assurance();
+        match (self.node_source, &self.node_table) {
+            (NodeSource::Fake | NodeSource::Lease, _) | (_, Some(_)) => assurance.into(),
+            _ => format!(
+                "{assurance}; there is no table of nodes here, so each state directory counts as a \
+                 machine"
+            ),
         }
     }
 
@@ -170,8 +194,9 @@ impl Status {
             "layout": self.layout.to_string(),
             "node": self.node,
             "node_source": self.node_source.as_str(),
-            "assurance": self.node_source.assurance(),
+            "assurance": self.assurance(),
             "state_file": self.state_file.to_string_lossy(),
+            "node_table": self.node_table.as_ref().map(|dir| dir.to_string_lossy()),
             "lead_ms": self.lead_ms,
             "max_lead_ms": self.max_lead_ms,
             "max_nodes": self.max_nodes,

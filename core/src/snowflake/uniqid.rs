@@ -5,40 +5,24 @@ use crate::error::{Result, bail};
 use crate::fake::Fake;
 use crate::format::layout::{Geometry, Layout};
 use crate::hash::random;
-use crate::snowflake::Config;
-use crate::snowflake::draw::Want;
+use crate::protocol::stream::{Rules, shares};
 
 /// What the long shape's nine decimal digits hold.
 const TAIL: u64 = 1_000_000_000;
-/// With more nodes than this, a node's microsecond comes round less than every 4 seconds.
-const MAX_SHARES: u64 = 1 << 22;
 
-/// What to draw for this shape, unless it cannot carry the layout.
-pub(super) fn want(config: &Config, more_entropy: bool) -> Result<Want> {
-    let layout = &config.layout;
-    if more_entropy && config.geometry().low_mask() / TAIL >= layout.tick_ms() * 1000 {
+/// Fails for a layout whose IDs the long shape cannot carry.
+pub(super) fn check_long(layout: &Layout) -> Result<()> {
+    if layout.geometry.low_mask() / TAIL >= layout.tick_ms() * 1000 {
         bail!(Config, "the IDs of the layout {layout} do not fit uniqid's 23 characters");
     }
-    if !more_entropy && config.owns_node() && config.node_shares() > MAX_SHARES {
-        bail!(
-            Config,
-            "the layout {layout} has too many nodes for uniqid's 13 characters; set max_nodes, \
-             or pass more_entropy"
-        );
-    }
-    Ok(if more_entropy { Want::Ids(1) } else { Want::Micro })
+    Ok(())
 }
 
-pub(super) fn format(
-    prefix: &str,
-    config: &Config,
-    more_entropy: bool,
-    drawn: u64,
-) -> Result<String> {
-    if more_entropy {
-        long(prefix, config.geometry(), drawn, random()?)
-    } else {
-        short(prefix, drawn)
+/// The text for an ID: the short shape if it comes from the stream of those, and else the long one.
+pub(super) fn format(prefix: &str, rules: &Rules, id: u64) -> Result<String> {
+    match rules.has_shares {
+        true => short(prefix, shares::microsecond(rules, id)),
+        false => long(prefix, rules.geometry(), id, random()?),
     }
 }
 
@@ -84,7 +68,7 @@ fn long(prefix: &str, geometry: &Geometry, id: u64, random: u64) -> Result<Strin
 }
 
 /// Gives each value of an ID's low bits an equal range of a tick's room, and picks from that range
-/// at random. Version 0.1.0 wrote the low bits as they are, so the ranges start past all of those.
+/// at random. Every machine must agree on the ranges, so they must never change.
 fn scatter(geometry: &Geometry, low: u64, random: u64) -> u128 {
     let room = u128::from(geometry.tick_ms) * 1000 * u128::from(TAIL);
     let lows = u128::from(geometry.low_mask()) + 1;
@@ -99,15 +83,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ranges_keep_their_order_stay_in_their_tick_and_miss_the_released_texts() {
+    fn ranges_keep_their_order_and_stay_in_their_tick() {
         for layout in Layout::presets() {
             let (geometry, mut dice) = (&layout.geometry, fastrand::Rng::with_seed(1));
             let (room, last) = (geometry.tick_ms * 1000 * TAIL, geometry.low_mask());
             for _ in 0..10_000 {
-                let [below, first, end] = [dice.u64(..last), 0, last];
+                let below = dice.u64(..last);
                 let mut of = |low| scatter(geometry, low, dice.u64(..));
-                assert!(of(below) < of(below + 1) && of(end) < room.into(), "{layout}");
-                assert!(of(first) > last.into(), "{layout}");
+                assert!(of(below) < of(below + 1) && of(last) < room.into(), "{layout}");
             }
         }
     }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::error::{Error, Result, error};
-use crate::hash::fingerprint;
 use crate::os;
 use crate::settings::Values;
 
@@ -45,32 +44,20 @@ impl StateDir {
         }
     }
 
-    /// Checks that the file `name` could be written, or else created, without doing either.
-    pub fn check_writable(&self, name: &str) -> Result<()> {
-        let path = self.path.join(name);
-        let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(&path);
+    /// Checks that a file in it could be written, or else created, without doing either.
+    pub fn check_writable(&self, path: &Path) -> Result<()> {
+        let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
         os::check_writable(nearest).map_err(|cause| unusable("directory", &self.path, cause))
     }
 
-    /// The names of the files in it. None if it cannot be listed.
-    pub fn file_names(&self) -> impl Iterator<Item = String> {
-        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok())
-    }
-
-    /// A hash of the directory's parent and name. It stays the same when the directory is
-    /// deleted and made again, and differs inside a private `/tmp`.
-    pub fn identity(&self) -> Result<u64> {
-        let place = fs::canonicalize(&self.path).and_then(|path| {
-            let parent = os::id_of_path(path.parent().unwrap_or(&path))?;
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            Ok(fingerprint(&format!("{} {} {name}", parent.device, parent.inode)))
-        });
-        place.map_err(|cause| unusable("directory", &self.path, cause))
+    /// The names of the files in it, of which a missing directory has none.
+    pub fn file_names(&self) -> Result<Vec<String>> {
+        self.check_private()?;
+        file_names(&self.path).map_err(|cause| unusable("directory", &self.path, cause))
     }
 }
 
-pub(super) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
+pub(crate) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
     let dir = path.ancestors().find(|dir| dir.is_dir());
     let fix = match dir.and_then(os::sharing_group) {
         // With another directory, this user would contend with the group for its node.
@@ -84,4 +71,13 @@ pub(super) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
         ),
     };
     error!(State, "cannot use the state {what} {}: {cause}. {fix}", path.display()).caused_by(cause)
+}
+
+/// The names in a directory, of which a missing one has none. No file of ours has a name that is
+/// not text.
+pub(crate) fn file_names(dir: &Path) -> io::Result<Vec<String>> {
+    match fs::read_dir(dir) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect(),
+    }
 }

@@ -7,18 +7,22 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::time::UNIX_EPOCH;
 
-use super::dir::unusable;
-use super::{Detail, FileIdentity, StateDir};
-use crate::error::{Error, Result, bail, error};
+use super::{StateDir, unusable};
+use crate::error::{Error, Result, error};
 use crate::format::text::digits;
 use crate::hash::fingerprint;
-use crate::os::{self, FILE_BYTES, FileId, HEADER_BYTES, Lock, LockFile, Mapping, WORDS};
+use crate::os::{self, FILE_BYTES, FileId, HEADER_BYTES, Mapping, WORDS};
+use crate::protocol::stream::StreamFile;
+use crate::protocol::{FileIdentity, Words};
 
 const MAGIC: &str = "uniflake state v";
-const VERSION: u64 = 1;
-/// The byte that the set-up lock covers: past the contents, and before every claim.
-const SETUP_BYTE: u64 = FILE_BYTES as u64;
-const SETUP_LIMIT_MS: u64 = 5000;
+const REPLACE: &str = "check that the clock is right, then delete the file";
+
+/// What a state file starts with: the version of its format, and what it is for.
+pub struct Header {
+    version: u64,
+    bytes: Vec<u8>,
+}
 
 /// A mapped state file. It holds no descriptor.
 pub(crate) struct StateFile {
@@ -28,50 +32,57 @@ pub(crate) struct StateFile {
     identity: FileIdentity,
 }
 
-/// A copy of a state file's words, taken without changing or locking anything.
+/// A copy of a state file's words, taken without changing anything.
 pub(crate) struct Snapshot {
-    pub words: [u64; WORDS],
-    pub identity: FileIdentity,
+    words: [AtomicU64; WORDS],
+    identity: FileIdentity,
 }
 
-/// What a file for `subject` starts with.
-fn header(subject: &str) -> Vec<u8> {
-    let mut header = format!("{MAGIC}{VERSION}\n{subject}\n").into_bytes();
-    header.resize(HEADER_BYTES, 0);
-    header
-}
-
-/// Checks that `contents` are a whole state file of this version for `subject`, or says why not.
-pub fn check_header(contents: &[u8], subject: &str) -> Result<(), String> {
-    if contents.len() == FILE_BYTES && contents.starts_with(&header(subject)) {
-        return Ok(());
+impl Header {
+    /// The header of this version for `subject`.
+    pub fn new(version: u64, subject: &str) -> Self {
+        let mut bytes = format!("{MAGIC}{version}\n{subject}\n").into_bytes();
+        bytes.resize(HEADER_BYTES, 0);
+        Self { version, bytes }
     }
-    let text = String::from_utf8_lossy(contents);
-    let version = text.strip_prefix(MAGIC).and_then(|rest| digits(rest.split('\n').next()?));
-    Err(match version {
-        Some(version) if version > VERSION => {
-            format!("has format {version}, from a newer uniflake; upgrade this one")
+
+    /// Checks that `contents` are a whole state file with this header, or says why not.
+    pub fn check(&self, contents: &[u8]) -> Result<(), String> {
+        if contents.len() == FILE_BYTES && contents.starts_with(&self.bytes) {
+            return Ok(());
         }
-        _ if contents.is_empty() => format!("is empty; {REPLACE}"),
-        _ => format!("is damaged; {REPLACE}"),
-    })
+        Err(match Self::version_of(contents) {
+            Some(version) if version > self.version => {
+                format!("has format {version}, from a newer uniflake; upgrade this one")
+            }
+            _ if contents.is_empty() => format!("is empty; {REPLACE}"),
+            _ => format!("is damaged; {REPLACE}"),
+        })
+    }
+
+    /// The version that a file claims to have.
+    pub(crate) fn version_of(contents: &[u8]) -> Option<u64> {
+        digits(String::from_utf8_lossy(contents).strip_prefix(MAGIC)?.split('\n').next()?)
+    }
 }
 
-const REPLACE: &str = "check that the clock is right, then delete the file";
+/// `None` if there is no such file.
+fn open_existing(path: &Path, may_write: bool) -> Result<Option<File>> {
+    match os::open_state(path, may_write) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).map_err(|cause| unusable("file", path, cause)),
+    }
+}
 
 impl Snapshot {
     /// `None` if there is no such file.
-    pub fn read(dir: &StateDir, name: &str, subject: &str) -> Result<Option<Self>> {
+    pub fn read(dir: &StateDir, name: &str, header: &Header) -> Result<Option<Self>> {
         dir.check_private()?;
         let path = dir.path().join(name);
-        match os::open_state(&path, false) {
-            Ok(file) => Self::of(&file, &path, subject).map(Some),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(unusable("file", &path, cause)),
-        }
+        open_existing(&path, false)?.map(|file| Self::of(&file, &path, header)).transpose()
     }
 
-    fn of(file: &File, path: &Path, subject: &str) -> Result<Self> {
+    fn of(file: &File, path: &Path, header: &Header) -> Result<Self> {
         let failed = |cause| unusable("file", path, cause);
         let metadata = file.metadata().map_err(failed)?;
         if !metadata.is_file() {
@@ -79,17 +90,38 @@ impl Snapshot {
         }
         let mut contents = Vec::with_capacity(FILE_BYTES + 1);
         file.take(FILE_BYTES as u64 + 1).read_to_end(&mut contents).map_err(failed)?;
-        check_header(&contents, subject).map_err(|fault| faulty(path, fault))?;
+        header.check(&contents).map_err(|fault| faulty(path, fault))?;
         let (words, _) = contents[HEADER_BYTES..].as_chunks();
 
         let id = os::id_of_file(file).map_err(failed)?;
-        let hash = fingerprint(&format!("{} {} {}", boot_id()?.trim(), id.device, id.inode));
+        let place = fingerprint(&format!("{} {} {}", boot_id()?.trim(), id.device, id.inode));
         let born = os::birth_time(&metadata).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let birth = born.map(|born| Detail::new(hash, born.as_nanos() as u64));
         Ok(Self {
-            words: std::array::from_fn(|at| u64::from_ne_bytes(words[at])),
-            identity: FileIdentity { hash, birth },
+            words: std::array::from_fn(|at| u64::from_ne_bytes(words[at]).into()),
+            identity: FileIdentity { place, birth_ns: born.map(|born| born.as_nanos() as u64) },
         })
+    }
+}
+
+impl Words for Snapshot {
+    type Atomic = AtomicU64;
+
+    fn word_at(&self, index: usize) -> &AtomicU64 {
+        &self.words[index]
+    }
+}
+
+impl StreamFile for Snapshot {
+    fn identity(&self) -> FileIdentity {
+        self.identity
+    }
+
+    fn sync(&self) -> Result<()> {
+        Err(error!(Internal, "a copy of a state file was to be written"))
+    }
+
+    fn is_in_place(&self) -> bool {
+        false
     }
 }
 
@@ -104,20 +136,24 @@ fn boot_id() -> Result<String> {
 
 impl StateFile {
     /// Opens the file `name`, creating it if it is missing.
-    pub fn open(dir: &StateDir, name: &str, subject: &str) -> Result<Self> {
+    pub fn open(dir: &StateDir, name: &str, header: &Header) -> Result<Self> {
         dir.ensure()?;
+        if let Some(file) = Self::open_existing(dir, name, header)? {
+            return Ok(file);
+        }
+        create(dir, name, header, false)?;
+        let vanished = || unusable("file", &dir.path().join(name), io::ErrorKind::NotFound.into());
+        Self::open_existing(dir, name, header)?.ok_or_else(vanished)
+    }
+
+    /// `None` if there is no such file.
+    pub fn open_existing(dir: &StateDir, name: &str, header: &Header) -> Result<Option<Self>> {
         let path = dir.path().join(name);
+        let Some(file) = open_existing(&path, true)? else { return Ok(None) };
         let failed = |cause| unusable("file", &path, cause);
-        let file = match os::open_state(&path, true) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                create(dir.path(), &path, subject).and_then(|()| os::open_state(&path, true))
-            }
-            other => other,
-        };
-        let file = file.map_err(failed)?;
-        let identity = Snapshot::of(&file, &path, subject)?.identity;
+        let identity = Snapshot::of(&file, &path, header)?.identity;
         let id = os::id_of_file(&file).map_err(failed)?;
-        Ok(Self { map: Mapping::new(&file).map_err(failed)?, path, id, identity })
+        Ok(Some(Self { map: Mapping::new(&file).map_err(failed)?, path, id, identity }))
     }
 
     #[inline]
@@ -133,61 +169,50 @@ impl StateFile {
         self.identity
     }
 
-    /// A descriptor for locks on this file. `None` if the path no longer leads to it.
-    pub fn lock_file(&self) -> Result<Option<LockFile>> {
-        match os::open_state(&self.path, true).and_then(LockFile::new) {
-            Ok(file) => Ok(Some(file).filter(|file| file.id() == self.id)),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(self.unusable(cause)),
-        }
-    }
-
-    /// Whether the path still leads to this file. `None` in a worker that has dropped its
-    /// parent's privileges, and can no longer look.
-    pub fn is_in_place(&self) -> Option<bool> {
+    /// False once the path no longer leads to this file. A worker that has dropped its parent's
+    /// privileges can no longer look, and carries on.
+    pub fn is_in_place(&self) -> bool {
         match os::id_of_path(&self.path) {
-            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => None,
-            found => Some(found.is_ok_and(|id| id == self.id)),
+            Ok(id) => id == self.id,
+            Err(cause) => cause.kind() == io::ErrorKind::PermissionDenied,
         }
     }
 
     /// Puts the words on disk.
     pub fn sync(&self) -> Result<()> {
-        self.map.flush().map_err(|cause| self.unusable(cause))?;
+        let failed = |cause| unusable("file", &self.path, cause);
+        self.map.flush().map_err(failed)?;
         // On these systems, only a call on a descriptor empties the drive's cache.
-        if cfg!(any(target_vendor = "apple", windows)) && self.is_in_place() == Some(true) {
-            let synced = os::open_state(&self.path, true).and_then(|file| file.sync_data());
-            synced.map_err(|cause| self.unusable(cause))?;
+        if cfg!(any(target_vendor = "apple", windows))
+            && let Ok(file) = os::open_state(&self.path, true)
+        {
+            file.sync_data().map_err(failed)?;
         }
         Ok(())
     }
+}
 
-    /// Keeps other processes from setting the file up, until the result is dropped. That takes
-    /// microseconds, and is only done when the file is new, has moved, or changes its settings.
-    /// `None` if the path no longer leads to this file.
-    pub fn lock_setup(&self) -> Result<Option<LockFile>> {
-        let Some(file) = self.lock_file()? else { return Ok(None) };
-        for _ in 0..SETUP_LIMIT_MS {
-            if file.try_lock(Lock::Exclusive, SETUP_BYTE).map_err(|cause| self.unusable(cause))? {
-                return Ok(Some(file));
-            }
-            os::sleep_us(1000)?;
-        }
-        bail!(
-            State,
-            "a process has stopped while setting up {}; resume or end it",
-            self.path.display()
-        )
-    }
+impl Words for StateFile {
+    type Atomic = AtomicU64;
 
-    fn unusable(&self, cause: io::Error) -> Error {
-        unusable("file", &self.path, cause)
+    #[inline]
+    fn word_at(&self, index: usize) -> &AtomicU64 {
+        &self.words()[index]
     }
 }
 
-/// A descriptor through which to look at others' locks on a state file.
-pub(crate) fn open_probe(path: &Path) -> Result<LockFile> {
-    os::open_state(path, false).and_then(LockFile::new).map_err(|it| unusable("file", path, it))
+impl StreamFile for StateFile {
+    fn identity(&self) -> FileIdentity {
+        self.identity
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.sync()
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.is_in_place()
+    }
 }
 
 /// For a file whose header is sound, but whose words cannot be right.
@@ -199,23 +224,28 @@ fn faulty(path: &Path, fault: impl Display) -> Error {
     error!(State, "the state file {} {fault}", path.display())
 }
 
+/// Makes a file whose words are all 0. One that has the name already stays, unless `replaces`.
+///
 /// The file gets its name only when whole. Writing every byte now means that a full disk is an
 /// error here, not a fault in the mapping later.
-fn create(dir: &Path, path: &Path, subject: &str) -> io::Result<()> {
-    let mut contents = header(subject);
-    contents.resize(FILE_BYTES, 0);
-    let mut draft = tempfile::Builder::new().prefix(".new-").tempfile_in(dir)?;
-    draft.write_all(&contents)?;
-    os::share_like_dir(draft.as_file(), dir)?;
-    draft.as_file().sync_all()?;
-    if let Err(lost) = draft.persist_noclobber(path)
-        && lost.error.kind() != io::ErrorKind::AlreadyExists
-    {
-        return Err(lost.error);
-    }
-    if let Some(parent) = dir.parent() {
-        // The directory may be new too. One whose parent we cannot open is not.
-        let _ = os::sync_dir(parent);
-    }
-    os::sync_dir(dir)
+pub(crate) fn create(dir: &StateDir, name: &str, header: &Header, replaces: bool) -> Result<()> {
+    let (dir, path) = (dir.path(), dir.path().join(name));
+    let create = || {
+        let mut draft = tempfile::Builder::new().prefix(".new-").tempfile_in(dir)?;
+        draft.write_all(&[&header.bytes[..], &[0; WORDS * 8]].concat())?;
+        os::share_like_dir(draft.as_file(), dir)?;
+        draft.as_file().sync_all()?;
+        let named = if replaces { draft.persist(&path) } else { draft.persist_noclobber(&path) };
+        if let Err(lost) = named
+            && lost.error.kind() != io::ErrorKind::AlreadyExists
+        {
+            return Err(lost.error);
+        }
+        if let Some(parent) = dir.parent() {
+            // The directory may be new too. One whose parent we cannot open is not.
+            let _ = os::sync_dir(parent);
+        }
+        os::sync_dir(dir)
+    };
+    create().map_err(|cause| unusable("file", &path, cause))
 }

@@ -1,15 +1,8 @@
-//! State files: where they live, what they look like, and who is using them.
+//! State files: where they live, and what they look like.
 
-mod access;
-pub(crate) mod claim;
 mod dir;
 mod file;
-pub(crate) mod handover;
-mod identity;
-pub(crate) mod refill;
 
-pub(crate) use access::{Atomic, StateAccess};
-pub(crate) use dir::StateDir;
-pub use file::check_header;
-pub(crate) use file::{Snapshot, StateFile, damaged, open_probe};
-pub(crate) use identity::{Detail, FileIdentity};
+pub(crate) use dir::{StateDir, file_names, unusable};
+pub use file::Header;
+pub(crate) use file::{Snapshot, StateFile, create, damaged};

@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
-use super::failover::{Pool, Remembered, closed_until};
-use super::marker::ALL_NODES;
-use super::{Endpoint, Failover, Marker, StoreClient};
+use super::{Endpoint, StoreClient};
 use crate::error::{ErrorReason, Result, bail, error};
 use crate::format::layout::Layout;
 use crate::hash::random;
-use crate::settings::{MAX_LEASE_MS, Name, Settings, Values};
+use crate::protocol::lease::failover::{Pool, Remembered, closed_until};
+use crate::protocol::lease::{ALL_NODES, Failover, MAX_LEASE_MS, Marker, parse_nodes};
+use crate::settings::{Name, Settings, Values};
 use crate::time::{from_unix_ms, now_ms};
 
 /// The operator's side of a store.
@@ -101,28 +101,15 @@ impl StoreAdmin {
     ///
     /// That is `lease_ms` plus `max_skew_ms` away. Each is taken at its upper limit unless it is
     /// set; set it only to the largest value that any machine has. `nodes` defaults to the range
-    /// that the store remembers, else to all.
+    /// that the store remembers, else to all. If it is given, and the store remembers no other,
+    /// new machines get standby nodes after a few seconds, and that is the time returned.
     pub fn recover(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
-        self.reopen(nodes, false)
-    }
-
-    /// [`Self::recover`] for a fleet in which no machine has run version 0.1.0 in the last hour.
-    /// New machines then get standby nodes from the time returned, which is a few seconds away.
-    pub fn recover_all_upgraded(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
-        self.reopen(nodes, true)
-    }
-
-    fn reopen(
-        &self,
-        nodes: Option<RangeInclusive<u64>>,
-        is_all_upgraded: bool,
-    ) -> Result<SystemTime> {
         let nodes = checked(nodes)?;
         let lease_ms = self.values.optional_number(Name::LeaseMs)?.unwrap_or(MAX_LEASE_MS);
         let longest = (lease_ms, self.values.number(Name::MaxSkewMs)?);
         self.client.once(move |store| {
             let snapshot = store.leases(None)?;
-            let marker = Marker::recovered(&snapshot, nodes, longest, is_all_upgraded, random()?);
+            let marker = Marker::recovered(&snapshot, nodes, longest, random()?);
             store.put_marker(&marker, true)?;
             let standby = marker.failover.filter(|_| marker.nodes.start() < marker.nodes.end());
             Ok(from_unix_ms(standby.map_or(u64::MAX, |it| it.standby_ms).min(marker.floor_ms)))
@@ -138,9 +125,9 @@ impl StoreAdmin {
             let snapshot = store.leases(Some(&geometry.key()))?;
             let marker = snapshot.marker()?;
             // This also shows a failover that no machine has noticed yet.
-            let successor = marker.successor(&snapshot, &geometry, Remembered::default());
+            let successor = marker.successor(&snapshot, Remembered::default());
             let closed_ms = successor.as_ref().unwrap_or(marker).closed_ms();
-            let opens_ms = Pool::new(marker, &geometry).standby_closed_ms(&snapshot, marker);
+            let opens_ms = Pool::new(marker, &geometry).standby_closed_ms(marker);
             let closed = (opens_ms > snapshot.now_ms).then(|| closed_until(opens_ms));
             Ok(StoreReport {
                 now_ms: snapshot.now_ms,
@@ -173,7 +160,7 @@ impl StoreAdmin {
 }
 
 fn checked(nodes: Option<RangeInclusive<u64>>) -> Result<Option<RangeInclusive<u64>>> {
-    nodes.map(|nodes| super::parse_nodes(&format!("{}-{}", nodes.start(), nodes.end()))).transpose()
+    nodes.map(|nodes| parse_nodes(&format!("{}-{}", nodes.start(), nodes.end()))).transpose()
 }
 
 /// Sets a new store up to lease `nodes`, by default all. See [`StoreAdmin::init`].

@@ -4,9 +4,6 @@ use super::endpoint::{Endpoint, Engine};
 use super::url::Scheme;
 use crate::error::{Result, bail};
 
-/// The `layout` of the marker's row.
-pub(super) const MARKER_ROW: &str = "marker";
-
 pub(super) const MYSQL_LEASES: &str = "\
 CREATE TABLE IF NOT EXISTS uniflake_leases (
   layout VARCHAR(128) CHARACTER SET ascii NOT NULL,

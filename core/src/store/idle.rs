@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Endpoint, Store};
-use crate::os::{self, ForkSafe, LockFile, fork_count};
+use crate::os::{ForkSafe, Witness, fork_count};
 
 const MAX_PER_SERVER: usize = 4;
 const MAX_IN_ALL: usize = 16;
@@ -16,14 +16,13 @@ struct Connection {
     timeout: Duration,
     store: Option<Box<dyn Store>>,
     fork: u64,
-    /// A host that closes every descriptor closes this one too. Unlike the socket, it can be checked.
-    witness: Option<LockFile>,
+    witness: Option<Witness>,
 }
 
 impl Connection {
     /// False if the socket is the parent's, or its number may now belong to a file of the host's.
     fn is_ours(&self) -> bool {
-        self.fork == fork_count() && self.witness.as_ref().is_none_or(LockFile::is_open)
+        self.fork == fork_count() && self.witness.as_ref().is_none_or(Witness::is_open)
     }
 }
 
@@ -51,7 +50,7 @@ pub(super) fn take(endpoint: &Endpoint, timeout: Duration) -> Option<Box<dyn Sto
 
 pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, mut store: Box<dyn Store>) {
     store.pause();
-    let (store, witness) = (Some(store), os::open_claims().and_then(LockFile::new).ok());
+    let (store, witness) = (Some(store), Witness::new().ok());
     let connection =
         Connection { endpoint: endpoint.clone(), timeout, store, fork: fork_count(), witness };
     let mut idle = IDLE.lock();

@@ -14,12 +14,9 @@ mod ddl;
 mod dial;
 mod durability;
 mod endpoint;
-pub(crate) mod failover;
 mod idle;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
-mod leases;
-mod marker;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(feature = "postgres")]
@@ -37,15 +34,13 @@ pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, rec
 pub(crate) use client::{Observer, StoreClient};
 pub use client::{omit_warnings_of_errors, refill_in_background, without_patience};
 pub use counter::CounterMode;
-pub(crate) use counter::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 pub use ddl::store_ddl;
 pub(crate) use durability::Durability;
 pub(crate) use endpoint::Endpoint;
-pub(crate) use leases::{LeaseSnapshot, LeaseStore};
-pub use marker::parse_nodes;
-pub(crate) use marker::{Failover, Marker};
 
 use crate::error::{Result, bail};
+use crate::protocol::counter::CounterStore;
+use crate::protocol::lease::LeaseStore;
 
 /// One connection. Every write is one atomic statement, so a client that stops half way holds
 /// no lock, and a transaction pooler changes nothing. An error says nothing about whether the

@@ -6,7 +6,8 @@
 /// A field that each call fills is left out. A stream draws IDs without it, so that one word serves
 /// all its values, and [`Self::with_call_value`] then puts it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Geometry {
+#[allow(missing_docs, reason = "the type is internal, and the names say it")]
+pub struct Geometry {
     pub epoch_ms: u64,
     pub tick_ms: u64,
     pub time_bits: u32,
@@ -75,6 +76,14 @@ impl Geometry {
     #[inline]
     pub fn time_of(&self, tick: u64) -> u64 {
         self.epoch_ms + tick * self.tick_ms
+    }
+
+    /// How long it is from this time to the next tick, before the epoch too.
+    #[inline]
+    pub fn left_of_tick_us(&self, unix_us: u64) -> u64 {
+        let (tick_us, shift_ms) =
+            (self.tick_ms * 1000, self.tick_ms - self.epoch_ms % self.tick_ms);
+        tick_us - (unix_us + shift_ms * 1000) % tick_us
     }
 
     /// When the tick of a finished ID starts.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use columns::{Part, decode_column};
 pub use decode::Decoded;
-pub(crate) use geometry::Geometry;
+pub use geometry::Geometry;
 use presets::{PRESETS, Preset};
 
 use crate::error::{Error, Result, bail, error, quoted};

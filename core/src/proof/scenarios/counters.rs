@@ -1,10 +1,10 @@
 //! A counter's blocks: fetching ahead, a store that goes back, and the end of its numbers.
 
 use super::{Caller, assert_refused};
-use crate::counter::blocks;
 use crate::error::ErrorKind;
-use crate::state::Atomic;
-use crate::store::MAX_ID;
+use crate::protocol::Atomic;
+use crate::protocol::MAX_ID;
+use crate::protocol::counter::blocks;
 
 #[test]
 fn a_counter_fetches_ahead_and_outlasts_a_short_outage() {
@@ -12,7 +12,7 @@ fn a_counter_fetches_ahead_and_outlasts_a_short_outage() {
     let count = |want| blocks::draw(&caller, want, 5000).map(Option::unwrap);
     assert_eq!((count(100).unwrap(), caller.tables().max_id), (1..101, 1001));
     assert_eq!((count(1).unwrap(), caller.tables().max_id), (101..102, 3001));
-    caller.shared.store_is_down.set(true);
+    caller.machine.store_is_down.set(true);
     assert_eq!([count(5000).unwrap(), count(5000).unwrap()], [102..1001, 1001..3001]);
     assert_refused(count(1), ErrorKind::Store, "down");
 }

@@ -4,33 +4,33 @@ use super::{Caller, DEFAULT_TERMS, HOUR_MS, assert_refused, lead_ms, leasing, ne
 use crate::error::ErrorKind;
 use crate::format::layout::Layout;
 use crate::proof::rig::layout;
-use crate::proof::store::Connection;
-use crate::proof::{START_MS, Terms};
-use crate::snowflake::offer::Neighbours;
-use crate::snowflake::{StreamAccess, StreamWord, lease};
-use crate::state::Atomic;
-use crate::store::failover::SERVER_SKEW_MS;
+use crate::proof::{START_MS, rules};
+use crate::protocol::Atomic;
+use crate::protocol::lease::failover::SERVER_SKEW_MS;
+use crate::protocol::stream::{Source, Stream, StreamFile, Terms, Word};
 
 fn lease_left_ms(caller: &Caller) -> i64 {
-    lead_ms(caller, caller.word(StreamWord::Grant).get())
+    lead_ms(caller, caller.word(Word::Lease).get())
 }
 
 #[test]
-fn a_lease_starts_short_grows_and_keeps_its_node() {
+fn a_lease_is_no_longer_than_its_stream_has_drawn_and_keeps_its_node() {
     let caller = leasing();
     caller.next_id().unwrap();
     assert_eq!(lease_left_ms(&caller), 10_000);
-    for _ in 0..600 {
+    for seconds in 1..1000 {
         caller.step_clock_ms(1000);
         caller.next_id().unwrap();
+        let longest_ms = (seconds * 1000).clamp(10_000, 600_000);
+        assert!((longest_ms * 55 / 100..=longest_ms).contains(&lease_left_ms(&caller)));
     }
-    assert!((450_000..=600_000).contains(&lease_left_ms(&caller)));
+    assert!(caller.machine.requests.get() < 100, "it renews a quarter of the way through");
     assert_eq!(caller.tables().marks.len(), 1);
 }
 
 #[test]
 fn a_running_machine_rides_out_five_minutes_without_its_store() {
-    for seconds_before in (200..400).step_by(20) {
+    for seconds_before in (600..800).step_by(20) {
         let caller = leasing();
         let run_for = |seconds: u64| {
             (0..seconds).try_for_each(|_| {
@@ -39,12 +39,12 @@ fn a_running_machine_rides_out_five_minutes_without_its_store() {
             })
         };
         run_for(seconds_before).unwrap();
-        caller.shared.store_is_down.set(true);
-        caller.shared.requests.set(0);
+        caller.machine.store_is_down.set(true);
+        caller.machine.requests.set(0);
         run_for(300).unwrap();
-        assert!((1..=9).contains(&caller.shared.requests.get()), "failed renewals back off");
+        assert!((1..=9).contains(&caller.machine.requests.get()), "failed renewals back off");
         assert_refused(run_for(301), ErrorKind::Store, "down");
-        caller.shared.store_is_down.set(false);
+        caller.machine.store_is_down.set(false);
         run_for(1).unwrap();
     }
 }
@@ -63,8 +63,8 @@ fn a_clock_far_from_the_stores_is_refused() {
 #[test]
 fn ids_far_past_the_stores_clock_get_no_lease() {
     let caller = leasing();
-    let geometry = caller.config.geometry();
-    caller.word(StreamWord::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
+    let geometry = caller.rules.geometry();
+    caller.word(Word::Last).raise(geometry.last_in(geometry.tick_at(START_MS + 630_000)));
     assert_refused(caller.next_id(), ErrorKind::Clock, "too far past the store's clock");
     assert!(caller.tables().marks.is_empty());
 }
@@ -72,9 +72,9 @@ fn ids_far_past_the_stores_clock_get_no_lease() {
 #[test]
 fn a_store_that_lost_its_data_is_closed_until_its_leases_have_ended() {
     let caller = leasing();
-    let lost = caller.tables().marker.take().unwrap();
+    caller.tables().marker = None;
     assert_refused(caller.next_id(), ErrorKind::Store, "not set up");
-    caller.tables().recover(&lost, START_MS, DEFAULT_TERMS, false);
+    caller.tables().recover(None, START_MS, DEFAULT_TERMS);
     caller.step_clock_ms(620_000);
     assert_refused(caller.next_id(), ErrorKind::Store, "every lease that it may have forgotten");
     caller.step_clock_ms(9000);
@@ -158,7 +158,7 @@ fn a_renewal_whose_write_is_lost_does_not_extend_the_lease() {
     let caller = leasing();
     caller.next_id().unwrap();
     caller.step_clock_ms(3000);
-    caller.shared.store_loses_writes.set(true);
+    caller.machine.store_loses_writes.set(true);
     assert_refused(caller.obtain(caller.clock_tick()), ErrorKind::Store, "lost");
     assert_eq!(lease_left_ms(&caller), 7000);
 }
@@ -174,25 +174,28 @@ fn a_marker_that_goes_back_closes_the_store() {
 }
 
 #[test]
-fn a_long_lease_on_a_standby_node_keeps_them_all_closed() {
-    let caller = after_a_failover(DEFAULT_TERMS);
-    caller.tables().marks.insert(15, START_MS + 10_000);
-    assert_refused(caller.next_id(), ErrorKind::Store, "failover");
-    caller.step_clock_ms(600_000);
-    assert_refused(caller.next_id(), ErrorKind::Store, "failover");
+fn a_recovery_opens_the_standby_nodes_early_only_if_they_are_the_same_as_before() {
+    for (is_lost, pool, opens_early) in [
+        (true, Some(0..=3), true),
+        (false, Some(0..=3), true),
+        (false, Some(0..=7), false),
+        (false, None, false),
+    ] {
+        let caller = leasing();
+        caller.tables().marker.take_if(|_| is_lost);
+        caller.tables().recover(pool, START_MS, DEFAULT_TERMS);
+        assert_eq!(next_node(&caller).ok(), opens_early.then_some(3));
+    }
 }
 
 #[test]
-fn a_released_store_opens_its_standby_nodes_early_only_after_an_hour() {
-    for (kept_ms, opens_early) in [(HOUR_MS - 1, false), (HOUR_MS + 31_000, true)] {
-        let caller = leasing();
-        caller.tables().marker.as_mut().unwrap().failover = None;
-        caller.next_id().unwrap();
-        assert_eq!(caller.slept_us.get(), 0);
-        caller.step_clock_ms(kept_ms);
-        caller.tables().server += 1;
-        assert_eq!(caller.next_id().is_ok(), opens_early);
-    }
+fn one_of_the_oldest_markers_leases_at_once_and_then_notices_a_failover() {
+    let caller = leasing();
+    caller.tables().marker.as_mut().unwrap().failover = None;
+    assert!(next_node(&caller).unwrap() < 3 && caller.slept_us.get() == 0);
+    caller.step_clock_ms(HOUR_MS);
+    caller.tables().server += 1;
+    assert_eq!(next_node(&caller).unwrap(), 3);
 }
 
 #[test]
@@ -201,6 +204,7 @@ fn no_lease_is_longer_than_the_store_grants() {
     caller.tables().init(0..=3, Terms { lease_ms: 2000, ..DEFAULT_TERMS });
     caller.next_id().unwrap();
     assert_eq!(lease_left_ms(&caller), 2000);
+    assert!(caller.machine.warnings.borrow()[0].contains("at most 2000 ms"));
 }
 
 #[test]
@@ -214,7 +218,7 @@ fn a_recovery_that_ends_within_a_tick_leaves_that_tick_out() {
 #[test]
 fn a_late_trip_to_the_store_does_not_shorten_the_lease() {
     let caller = leasing();
-    let tick = caller.config.geometry().tick_at(START_MS);
+    let tick = caller.rules.geometry().tick_at(START_MS);
     let mark_after_trip_for = |tick| {
         caller.obtain(tick).unwrap();
         caller.tables().marks.clone()
@@ -231,13 +235,30 @@ fn a_full_pool_is_refused_until_the_stores_clock_frees_a_node() {
     caller.next_id().unwrap();
 }
 
+/// Has another stream of the machine draw on `node`.
+fn use_beside(caller: &Caller, node: u64) {
+    caller.rival(rules(Layout::default(), Source::Set(node), 1000)).next_id().unwrap();
+}
+
 #[test]
-fn a_node_that_another_stream_has_claimed_is_not_leased() {
+fn a_node_that_another_stream_is_using_is_not_leased() {
     let caller = leasing();
-    let neighbours = Neighbours { siblings: vec![2], is_claimed: &|node| Ok(node != 2), seed: 0 };
-    lease::obtain(&caller, &mut Connection::over(&caller), caller.clock_tick(), &neighbours)
-        .unwrap();
-    assert!(caller.tables().marks.keys().eq(&[2]));
+    [0, 1, 3].into_iter().for_each(|node| use_beside(&caller, node));
+    assert_eq!(next_node(&caller).unwrap(), 2);
+
+    let shut_out = leasing();
+    (0..=3).for_each(|node| use_beside(&shut_out, node));
+    assert_refused(shut_out.next_id(), ErrorKind::NodeConflict, "keep set nodes out of the pool");
+}
+
+#[test]
+fn a_lease_gives_way_to_a_set_node_when_it_is_renewed() {
+    let caller = leasing();
+    let node = next_node(&caller).unwrap();
+    caller.step_clock_ms(3000);
+    use_beside(&caller, node);
+    assert_ne!(next_node(&caller).unwrap(), node);
+    assert!(caller.machine.warnings.borrow().is_empty());
 }
 
 #[test]
@@ -246,13 +267,13 @@ fn a_node_that_has_left_the_pool_is_not_renewed() {
     caller.next_id().unwrap();
     caller.tables().marker.as_mut().unwrap().nodes = 9..=9;
     caller.step_clock_ms(10_000);
-    assert_eq!(caller.config.geometry().node_of(caller.next_id().unwrap()), 9);
+    assert_eq!(caller.rules.geometry().node_of(caller.next_id().unwrap()), 9);
 }
 
 #[test]
 fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
     let caller = leasing();
-    caller.word(StreamWord::RefillStartedMs).set(START_MS);
+    caller.word(Word::RefillStartedMs).set(START_MS);
     caller.next_id().unwrap();
     assert!((2_500_000..2_600_000).contains(&caller.slept_us.get()));
 }
@@ -260,7 +281,7 @@ fn the_turn_of_a_caller_killed_at_the_store_is_taken_from_it() {
 #[test]
 fn waiting_for_another_callers_trip_has_a_deadline() {
     let caller = Caller { clock_stands_still: true, ..leasing() };
-    caller.word(StreamWord::RefillStartedMs).set(START_MS);
+    caller.word(Word::RefillStartedMs).set(START_MS);
     assert_refused(caller.next_id(), ErrorKind::Store, "store_timeout_ms");
     assert_eq!(caller.slept_us.get(), 5_000_000);
 }

@@ -1,17 +1,20 @@
 //! One caller in one situation: the rates, limits and refusals that the simulation does not judge.
 
-mod claims;
 mod counters;
 mod drawing;
+mod history;
 mod leases;
+mod opening;
+mod shares;
+mod table;
 
 use std::sync::atomic::AtomicU64;
 
-use super::{Terms, rig};
+use super::rig;
 use crate::error::{ErrorKind, Result};
 use crate::format::layout::Layout;
-use crate::snowflake::draw::Want;
-use crate::state::StateAccess;
+use crate::protocol::StateAccess;
+use crate::protocol::stream::Terms;
 
 type Caller = rig::Caller<AtomicU64>;
 
@@ -25,11 +28,11 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, words:
 }
 
 fn take_tick(caller: &Caller) -> u64 {
-    caller.draw(Want::Ids(u64::MAX)).unwrap().first
+    caller.draw(u64::MAX).unwrap().first
 }
 
 fn lead_ms(caller: &Caller, id: u64) -> i64 {
-    caller.config.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
+    caller.rules.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
 }
 
 fn leasing() -> Caller {
@@ -37,5 +40,9 @@ fn leasing() -> Caller {
 }
 
 fn next_node(caller: &Caller) -> Result<u64> {
-    Ok(caller.config.geometry().node_of(caller.next_id()?))
+    Ok(caller.rules.geometry().node_of(caller.next_id()?))
+}
+
+fn next_tick(caller: &Caller) -> u64 {
+    caller.rules.geometry().tick_of(caller.next_id().unwrap())
 }

@@ -4,33 +4,29 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::host::{Opened, View};
-use super::machine::lock_setup;
 use super::process::{Life, back_off};
 use super::schedule::Thread;
 use super::world::Kind;
-use crate::counter::blocks;
 use crate::error::Result;
 use crate::proof::store::{COUNTER, Connection};
-use crate::snowflake::draw::Want;
+use crate::protocol::counter::blocks;
+use crate::protocol::stream::Start;
 
 pub(super) fn main(thread: &Thread) {
     let (world, computer) = (thread.world, thread.computer());
     let file = Rc::clone(
         computer.counter_file.borrow_mut().get_or_insert_with(|| world.new_file(Kind::Counter)),
     );
+    let rules = world.rules(computer.settings.get()[0]);
     let opened =
-        Rc::new(Opened::new(Kind::Counter, file, world.config(computer.settings.get()[0])));
-    let (view, identity) = (View::new(thread, &opened), opened.file.identity());
-    thread.may_switch(2);
-    if !blocks::is_set_up(&view, identity) {
-        let _lock = lock_setup(thread, &opened.file);
-        blocks::recover(&view, identity);
-    }
+        Rc::new(Opened { kind: Kind::Counter, file, rules, start: Start::default(), dir: 0 });
+    let view = View::new(thread, &opened);
+    blocks::recover(&view, opened.file.identity());
     assert!(blocks::is_plausible(&view), "promise 4: a sound file passes for damaged");
     let mut life = Life::new(thread);
     while life.take_call() {
         let want = world.dice.pick(&[1, 1, 1, 3, 25]);
-        let began = world.oracle.begin(&view, Want::Ids(want));
+        let began = world.oracle.begin(&view, want);
         let outcome = count(&view, want);
         trace!(world, "p{} counts {outcome:?}", thread.process.id);
         world.oracle.check_count(&view, began, &outcome);

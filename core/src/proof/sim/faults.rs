@@ -2,14 +2,18 @@
 
 use std::rc::Rc;
 
+use super::machine::{Directory, File};
 use super::schedule::Process;
-use super::world::{Computer, Directory, File, Kind, Settings, Source, World};
-use crate::proof::WORDS;
+use super::world::{Computer, Kind, Settings, World};
 use crate::proof::store::Tables;
-use crate::snowflake::StreamWord;
-use crate::snowflake::recovery::MANY_NODES;
-use crate::snowflake::streams::FileName;
-use crate::store::failover::{Remembered, SERVER_SKEW_MS};
+use crate::proof::{DAY_MS, START_MS, WORDS};
+use crate::protocol::lease::failover::{Remembered, SERVER_SKEW_MS};
+use crate::protocol::stream::open::FileName;
+use crate::protocol::stream::table::Row;
+use crate::protocol::stream::{Source, Word};
+
+/// Where a clock that jumps far ahead lands, so that a second jump meets the ticks of the first.
+const FAR_US: u64 = (START_MS + 3 * DAY_MS) * 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -20,8 +24,16 @@ pub(super) enum Fault {
     DiskFailure,
     ClockAhead,
     ClockBack,
+    /// The clock jumps days ahead, or returns from there.
+    ClockJump,
+    /// A cleaner removes some of the table's rows.
+    LostRows,
+    /// A row is emptied or overwritten.
+    SpoiltRow,
+    /// Another user adds a row.
+    ForgedRow,
     DeletedFile,
-    /// A copy of any machine's file, not yet on disk, takes the path.
+    /// A copy of any machine's file takes the path.
     CopiedFile,
     NewSettings,
     /// For a while, requests and replies are lost or late.
@@ -37,13 +49,17 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 19] = [
         Self::Kill,
         Self::Stop,
         Self::PowerLoss,
         Self::DiskFailure,
         Self::ClockAhead,
         Self::ClockBack,
+        Self::ClockJump,
+        Self::LostRows,
+        Self::SpoiltRow,
+        Self::ForgedRow,
         Self::DeletedFile,
         Self::CopiedFile,
         Self::NewSettings,
@@ -54,10 +70,6 @@ impl Fault {
         Self::StoreClockAhead,
         Self::NewCounterStep,
     ];
-
-    pub fn calls_for_recovery(self) -> bool {
-        matches!(self, Self::PowerLoss | Self::DeletedFile | Self::CopiedFile)
-    }
 }
 
 /// Strikes `process`, its machine or the store. `kill` ends the processes that it is shown.
@@ -80,8 +92,8 @@ pub(super) fn strike(
         Fault::Kill => kill(&|other| other.id == process.id),
         Fault::Stop => process.stopped_until_us.set(until_us),
         Fault::PowerLoss => {
-            if computer.relies_on_notes() {
-                // The notes are lost, so the reboot must outlast the lead and the skew.
+            if !may_lose(world, computer, Kind::Generator) && computer.dirs.len() > 1 {
+                // The table is lost, so the reboot must outlast every lead.
                 computer.boots_at_us.set(world.now_us.get() + 16 * world.tick_us() + 200_000);
             }
             kill(&is_neighbour);
@@ -89,7 +101,7 @@ pub(super) fn strike(
             for file in computer.stream_files().into_iter().chain(counter_file) {
                 lose_power(world, &file);
             }
-            computer.notes.take();
+            computer.tables().for_each(|table| table.clear());
         }
         Fault::DiskFailure => computer.disk_fails_until_us.set(until_us),
         Fault::ClockAhead => computer.clock_offset_us.update(|us| us + while_us as i64),
@@ -98,19 +110,55 @@ pub(super) fn strike(
             computer.clock_offset_us.update(|us| us - back_us as i64);
             computer.setbacks.update(|count| count + 1);
         }
+        Fault::ClockJump if may_jump(world, computer) => {
+            let clock_us = world.clock_us(computer);
+            let jump_us = match computer.jump_us.get() {
+                0 => (FAR_US + while_us - clock_us) as i64,
+                _ => 0,
+            };
+            let former_us = computer.jump_us.replace(jump_us);
+            computer.clock_offset_us.update(|us| us + jump_us - former_us);
+            computer.jumps.update(|count| count + 1);
+            computer.setbacks.update(|count| count + u64::from(jump_us == 0));
+        }
+        Fault::LostRows | Fault::SpoiltRow if may_lose(world, computer, Kind::Generator) => {
+            // A table that keeps changing stops every call, so the faults would never end.
+            world.calls_left.update(|left| left - 1);
+            let now_ms = world.clock_us(computer) / 1000;
+            for table in computer.tables() {
+                match fault {
+                    Fault::LostRows => table.remove_rows(now_ms, |_| dice.one_in(2)),
+                    _ => table.spoil_rows(now_ms, || dice.pick(&[None, Some(0), Some(u64::MAX)])),
+                }
+            }
+        }
+        Fault::ForgedRow if computer.setbacks.get() == 0 && !may_fall_behind(computer) => {
+            let (Some(table), now_ms) = (&computer.table, world.clock_us(computer) / 1000) else {
+                return;
+            };
+            let end_ms = now_ms + dice.pick(&[while_us / 1000, 60_000, DAY_MS / 2, 400 * DAY_MS]);
+            let lead_ms = dice.pick(&[0, DAY_MS]);
+            let node = dice.pick(&[computer.nodes[0], dice.roll(0..=15)]);
+            table.add(
+                node,
+                now_ms,
+                Row { holder: world.serial(), end_ms, lead_ms, ..Row::default() },
+            );
+        }
         Fault::DeletedFile if may_lose(world, computer, kind) => {
             let dir = any_dir(world, computer);
             match (kind, any_stream(world, dir)) {
                 (Kind::Counter, _) => drop(computer.counter_file.take()),
-                (_, Some((name, _))) if dice.one_in(2) => dir.remove(name),
-                _ => drop(dir.streams.take()),
+                (_, Some((name, _))) if dice.one_in(2) => dir.remove(&name),
+                _ => {
+                    dir.files.take();
+                    dir.table.clear();
+                }
             }
         }
         Fault::CopiedFile if may_lose(world, computer, kind) => {
-            // Another machine's file may be far ahead, which neither a note nor version 0.1.0
-            // passes on to other streams.
-            let is_exposed = computer.dirs.len() > 1 || computer.runs_release;
-            let from = match is_exposed && !computer.always_leases {
+            // Another machine's file may be far ahead, which is like setting the clock back.
+            let from = match computer.dirs.len() > 1 && !computer.always_leases {
                 true => process.computer,
                 false => dice.roll(0..=world.computers.len() as u64 - 1) as usize,
             };
@@ -120,11 +168,17 @@ pub(super) fn strike(
                     .counter_file
                     .borrow()
                     .clone()
-                    .map(|it| (FileName::Main, it)),
+                    .map(|it| (FileName::newest(&[], ""), it)),
             };
             let Some((name, original)) = original else { return };
+            if world.computers[from].jumps.get() > 0 {
+                return;
+            }
             let copy = world.new_file(kind);
-            (0..WORDS).for_each(|at| copy.words[at].set(original.words[at].get()));
+            for at in 0..WORDS {
+                copy.words[at].set(original.words[at].get());
+                copy.disk[at].set(original.words[at].get());
+            }
             match kind {
                 Kind::Generator => any_dir(world, computer).put(name, copy),
                 Kind::Counter => drop(computer.counter_file.replace(Some(copy))),
@@ -155,7 +209,7 @@ pub(super) fn strike(
             server.tables.borrow_mut().marker = backup.marker;
             world.recover_store();
         }
-        // A store from version 0.1.0 is watched only once a newer one has written to its marker.
+        // One of the oldest stores is watched only once its marker has been brought up to date.
         Fault::Failover if dice.one_in(2) && is_watched(&server.replica.borrow()) => {
             let mut tables = server.tables.borrow_mut();
             let replica = server.replica.replace(tables.clone());
@@ -197,7 +251,7 @@ fn any_dir<'a>(world: &World, computer: &'a Computer) -> &'a Directory {
 }
 
 fn any_stream(world: &World, dir: &Directory) -> Option<(FileName, Rc<File>)> {
-    let streams = dir.streams.borrow();
+    let streams = dir.files.borrow();
     let last = streams.len().checked_sub(1)?;
     Some(streams[world.dice.roll(0..=last as u64) as usize].clone())
 }
@@ -205,9 +259,10 @@ fn any_stream(world: &World, dir: &Directory) -> Option<(FileName, Rc<File>)> {
 /// New processes get other settings: all of them, or half as in a rolling change.
 fn change_settings(world: &World, computer: &Computer) {
     let [former, _] = computer.settings.get();
-    let new = world.pick_settings(computer.nodes, computer.always_leases, computer.runs_release);
+    let new = world.pick_settings(computer.nodes, computer.always_leases);
     // IDs that led by the former setting are now too far ahead, as if the clock had gone back.
-    let lead_ms = if may_fall_behind(computer) { new.lead_ms } else { former.lead_ms };
+    let may_change_lead = computer.always_leases || !computer.may_lose_state;
+    let lead_ms = if may_change_lead { new.lead_ms } else { former.lead_ms };
     if lead_ms != former.lead_ms {
         computer.setbacks.update(|count| count + 1);
     }
@@ -215,22 +270,28 @@ fn change_settings(world: &World, computer: &Computer) {
     computer.settings.set([new, world.dice.pick(&[new, former])]);
 }
 
-/// State lost and the clock set back together are outside the promises, except under a lease.
+/// Setting the clock back is outside the promises together with lost state, or with a node that two
+/// directories share, except under a lease.
 fn may_fall_behind(computer: &Computer) -> bool {
-    computer.always_leases || !(computer.may_lose_state || computer.mixes_release_and_side_files())
+    computer.always_leases || (!computer.may_lose_state && computer.dirs.len() == 1)
+}
+
+/// Going back by days is outside them for two streams on one node, even in one directory.
+fn may_jump(world: &World, computer: &Computer) -> bool {
+    may_fall_behind(computer)
+        && computer.keeps_streams_apart()
+        && world.layout.last_unix_ms() > 2 * FAR_US / 1000 - START_MS
 }
 
 fn may_lose(world: &World, computer: &Computer, kind: Kind) -> bool {
-    // Among many nodes a random one relies on chance, which two nodes to pick from do not give.
-    let relies_on_chance = world.layout.node_count() >= MANY_NODES
-        && (computer.settings.get().iter().any(|it| it.source == Source::Random)
-            || world.faults.contains(&Fault::NewSettings));
+    // A new stream that picks among many nodes relies on chance.
+    let is_set = |settings: &Settings| matches!(settings.source, Source::Set(_));
+    let relies_on_chance = world.layout.node_count() >= 1024
+        && !world.has_shares
+        && !(computer.keeps_settings && computer.settings.get().iter().all(is_set));
     kind == Kind::Counter
         || computer.always_leases
-        || (computer.may_lose_state
-            && computer.setbacks.get() == 0
-            && !relies_on_chance
-            && !computer.mixes_release_and_side_files())
+        || (computer.may_lose_state && computer.setbacks.get() == 0 && !relies_on_chance)
 }
 
 /// Ends every fault, sets the clocks right, and lets time pass all that has been handed out.
@@ -245,24 +306,36 @@ pub(super) fn heal(world: &World) {
     let mut tables = server.tables.borrow_mut();
     // This stands for the first machine to notice whatever the store has lost.
     let files = world.computers.iter().flat_map(Computer::stream_files);
-    let seen = files.map(|file| file.words[StreamWord::MarkerWrittenMs as usize].get());
+    let seen = files.map(|file| file.words[Word::MarkerWrittenMs as usize].get());
     let remembered = Remembered { written_ms: seen.max().unwrap_or(0), lease: None };
     tables.server = world.serial();
     let (snapshot, marker) = (tables.snapshot(world.store_ms()), tables.marker.as_mut().unwrap());
-    *marker = marker.successor(&snapshot, geometry, remembered).unwrap();
+    *marker = marker.successor(&snapshot, remembered).unwrap();
     let floor_ms = marker.closed_ms();
     let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
     for computer in &world.computers {
-        past_ms = past_ms.max(world.clock_us(computer) / 1000);
-        past_ms = computer.notes.borrow().iter().fold(past_ms, |ms, it| ms.max(it.1.until_ms));
-        computer.boots_at_us.set(0);
+        // What a single jump has left far ahead stays there, and must not hold the stream back.
+        let far_ms =
+            if computer.has_only_jumped_once() { FAR_US / 1000 - DAY_MS } else { u64::MAX };
+        let mut pass = |ms| past_ms = past_ms.max(if ms < far_ms { ms } else { 0 });
+        pass(world.clock_us(computer) / 1000);
+        computer.table.iter().for_each(|table| table.clear());
+        computer
+            .dirs
+            .iter()
+            .flat_map(|dir| dir.table.ends())
+            .filter(|&ms| ms != u64::MAX)
+            .for_each(&mut pass);
         for file in computer.stream_files() {
-            let word = |cell: StreamWord| file.words[cell as usize].get();
-            let tick =
-                geometry.tick_of(word(StreamWord::Last)).max(word(StreamWord::PendingCeiling));
-            past_ms = past_ms.max(geometry.time_of(tick)).max(word(StreamWord::LastMicro) / 1000);
+            let word = |word: Word| file.words[word as usize].get();
+            let last =
+                Some(geometry.tick_of(word(Word::Last))).filter(|&it| it < geometry.end_tick());
+            let ticks = [last.unwrap_or(0), word(Word::Ceiling), word(Word::GapStart)];
+            ticks.map(|tick| geometry.time_of(tick)).into_iter().for_each(&mut pass);
         }
+        computer.boots_at_us.set(0);
         computer.clock_offset_us.set(0);
+        computer.jump_us.set(0);
         computer.disk_fails_until_us.set(0);
     }
     server.clock_offset_us.set(0);

@@ -3,49 +3,97 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
+use super::machine::File;
 use super::schedule::{Job, Thread};
-use super::world::{Computer, Directory, File, Kind};
-use crate::counter::blocks;
+use super::world::Kind;
 use crate::error::{Result, bail};
 use crate::proof::WORDS;
 use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
-use crate::snowflake::streams::FileName;
-use crate::snowflake::{Config, Reservation, StreamAccess, StreamWord, lease};
-use crate::state::refill::Refill;
-use crate::state::{Atomic, FileIdentity, StateAccess};
+use crate::protocol::counter::blocks;
+use crate::protocol::refill::Refill;
+use crate::protocol::stream::table::{Row, Table};
+use crate::protocol::stream::{Rules, Start, Stream, StreamFile};
+use crate::protocol::{Atomic, FileIdentity, StateAccess, Words, lease};
 
 /// How often a caller looks whether its trip to the store is over.
 const POLL_US: u64 = 250;
 
-pub(super) struct Word<'a> {
-    value: &'a Cell<u64>,
+pub(super) struct SharedWord<'a> {
+    file: Rc<File>,
+    index: usize,
     thread: &'a Thread<'a>,
 }
 
-impl Atomic for Word<'_> {
+impl Atomic for SharedWord<'_> {
     fn get(&self) -> u64 {
         self.thread.may_switch(self.thread.world.switch_odds);
-        self.thread.last_read.set(self.value.get());
-        self.value.get()
+        self.file.words[self.index].get()
     }
 
     // These two are rare, and the gaps between them matter most.
     fn set(&self, value: u64) {
         self.thread.may_switch(2);
-        self.value.set(value);
+        self.file.words[self.index].set(value);
     }
 
     fn raise(&self, value: u64) {
         self.thread.may_switch(2);
-        self.value.update(|old| old.max(value));
+        self.file.words[self.index].update(|old| old.max(value));
     }
 
     fn replace(&self, from: u64, to: u64) -> bool {
         let is_unchanged = self.get() == from;
         if is_unchanged {
-            self.value.set(to);
+            self.file.words[self.index].set(to);
         }
         is_unchanged
+    }
+}
+
+/// One thread's mapping of a file.
+pub(super) struct Mapped<'a> {
+    pub thread: &'a Thread<'a>,
+    pub file: Rc<File>,
+    pub has_failed_to_sync: Cell<bool>,
+    words: [SharedWord<'a>; WORDS],
+}
+
+impl<'a> Mapped<'a> {
+    pub fn new(thread: &'a Thread<'a>, file: &Rc<File>) -> Self {
+        let words =
+            std::array::from_fn(|index| SharedWord { file: Rc::clone(file), index, thread });
+        Self { thread, file: Rc::clone(file), has_failed_to_sync: false.into(), words }
+    }
+}
+
+impl<'a> Words for Mapped<'a> {
+    type Atomic = SharedWord<'a>;
+
+    fn word_at(&self, index: usize) -> &SharedWord<'a> {
+        &self.words[index]
+    }
+}
+
+impl StreamFile for Mapped<'_> {
+    fn identity(&self) -> FileIdentity {
+        self.file.identity()
+    }
+
+    fn sync(&self) -> Result<()> {
+        let (thread, file, world) = (self.thread, &self.file, self.thread.world);
+        thread.pause(world.dice.pick(&[0, 50, 2000]));
+        if world.now_us.get() < thread.computer().disk_fails_until_us.get() {
+            self.has_failed_to_sync.set(true);
+            bail!(State, "the disk failed");
+        }
+        (0..WORDS).for_each(|at| file.disk[at].set(file.words[at].get()));
+        thread.pause(world.dice.pick(&[0, 50, 2000]));
+        Ok(())
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.thread.may_switch(4);
+        self.thread.computer().stream_files().iter().any(|it| Rc::ptr_eq(it, &self.file))
     }
 }
 
@@ -53,75 +101,43 @@ impl Atomic for Word<'_> {
 pub(super) struct Opened {
     pub kind: Kind,
     pub file: Rc<File>,
-    pub config: Config,
+    pub rules: Rules,
+    pub start: Start,
     /// Which of the machine's directories a stream is in.
     pub dir: usize,
-    pub name: FileName,
-    /// The directory's main file, if `file` is a side file.
-    pub main: Option<Rc<File>>,
-    pub reservation: Reservation,
 }
 
-impl Opened {
-    pub fn new(kind: Kind, file: Rc<File>, config: Config) -> Self {
-        let (name, reservation) = (FileName::Main, Reservation::default());
-        Self { kind, file, config, dir: 0, name, main: None, reservation }
-    }
-
-    pub fn main_file(&self) -> &Rc<File> {
-        self.main.as_ref().unwrap_or(&self.file)
-    }
-
-    pub fn is_in_place(&self, computer: &Computer) -> bool {
-        let dir = &computer.dirs[self.dir];
-        dir.holds(self.name, &self.file) && dir.holds(FileName::Main, self.main_file())
-    }
-}
-
-/// What has befallen the current call.
+/// How the current call has slept.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ordeal {
     pub slept_us: u64,
-    /// How much of that has passed since anyone last drew from the file.
+    /// How much of that has passed since anyone on the machine last drew.
     pub stalled_us: u64,
-    pub words_seen: [u64; 4],
-    pub has_failed_to_sync: bool,
+    pub progress: u64,
 }
 
 pub(super) struct View<'a> {
     pub thread: &'a Thread<'a>,
     pub opened: &'a Rc<Opened>,
+    pub mapped: Mapped<'a>,
     /// `None` between calls.
     pub ordeal: Cell<Option<Ordeal>>,
-    words: [Word<'a>; WORDS],
-    main_words: Option<[Word<'a>; WORDS]>,
 }
 
 impl<'a> View<'a> {
     pub fn new(thread: &'a Thread<'a>, opened: &'a Rc<Opened>) -> Self {
-        let words_of = |file: &'a File| file.words.each_ref().map(|value| Word { value, thread });
-        let (words, main_words) = (words_of(&opened.file), opened.main.as_deref().map(words_of));
-        Self { thread, opened, ordeal: None.into(), words, main_words }
-    }
-
-    pub fn dir(&self) -> &Directory {
-        &self.thread.computer().dirs[self.opened.dir]
-    }
-
-    /// Whether the stream's own path still leads to its file.
-    pub fn has_path(&self) -> bool {
-        self.dir().holds(self.opened.name, &self.opened.file)
+        Self { thread, opened, mapped: Mapped::new(thread, &opened.file), ordeal: None.into() }
     }
 
     /// The clock, read with no chance of a switch.
     pub fn clock_us(&self) -> u64 {
-        self.thread.world.clock_us(self.thread.computer())
+        self.thread.clock_us()
     }
 
     fn go_to_store(&self, refill: Refill) -> Result<()> {
         let (world, store) = (self.thread.world, &mut Connection::over(self.thread));
         let result = match self.opened.kind {
-            Kind::Generator => lease::refill(self, store, refill.need),
+            Kind::Generator => lease::obtain(self, store, refill.need).map(drop),
             Kind::Counter => blocks::fetch(self, store, COUNTER, refill.need),
         };
         trace!(
@@ -134,29 +150,46 @@ impl<'a> View<'a> {
     }
 }
 
-impl<'a> StateAccess for View<'a> {
-    type Atomic = Word<'a>;
+impl<'a> Words for View<'a> {
+    type Atomic = SharedWord<'a>;
 
-    fn word_at(&self, index: usize) -> &Word<'a> {
-        &self.words[index]
+    fn word_at(&self, index: usize) -> &SharedWord<'a> {
+        self.mapped.word_at(index)
+    }
+}
+
+impl StreamFile for View<'_> {
+    fn identity(&self) -> FileIdentity {
+        self.mapped.identity()
     }
 
+    fn sync(&self) -> Result<()> {
+        self.mapped.sync()
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.mapped.is_in_place()
+    }
+}
+
+impl StateAccess for View<'_> {
     fn now_us(&self) -> u64 {
         self.thread.may_switch(self.thread.world.switch_odds);
         self.clock_us()
     }
 
     fn sleep_us(&self, us: u64) -> Result<()> {
-        // A wait until the time in `ResumeMs` has its own bound, which a scenario checks.
-        let is_planned = self.clock_us() + us == self.thread.last_read.get().wrapping_mul(1000);
-        if let Some(mut ordeal) = self.ordeal.get().filter(|_| !is_planned) {
-            let (own, main) = (&self.opened.file.words, &self.opened.main_file().words);
+        if let Some(mut ordeal) = self.ordeal.get() {
+            let computer = self.thread.computer();
             // Each step back of the clock may cut a wait short, and so call for another.
-            let words =
-                [&own[0], &own[1], &main[1], &self.thread.computer().setbacks].map(Cell::get);
-            ordeal.stalled_us = us + if words == ordeal.words_seen { ordeal.stalled_us } else { 0 };
+            let files = computer.stream_files().into_iter().chain([Rc::clone(&self.opened.file)]);
+            let progress = files
+                .map(|file| file.words[0].get())
+                .fold(computer.setbacks.get(), u64::wrapping_add);
+            ordeal.stalled_us =
+                us + if progress == ordeal.progress { ordeal.stalled_us } else { 0 };
             ordeal.slept_us += us;
-            ordeal.words_seen = words;
+            ordeal.progress = progress;
             self.thread.world.oracle.check_wait(self, ordeal);
             self.ordeal.set(Some(ordeal));
         }
@@ -189,35 +222,37 @@ impl<'a> StateAccess for View<'a> {
     }
 }
 
-impl StreamAccess for View<'_> {
-    fn config(&self) -> &Config {
-        &self.opened.config
+impl Stream for View<'_> {
+    fn rules(&self) -> &Rules {
+        &self.opened.rules
     }
 
-    fn identity(&self) -> FileIdentity {
-        self.opened.file.identity()
+    fn start(&self) -> &Start {
+        &self.opened.start
     }
 
-    fn reservation(&self) -> &Reservation {
-        &self.opened.reservation
-    }
-
-    fn main_word(&self, word: StreamWord) -> Option<&Self::Atomic> {
-        self.main_words.as_ref().map(|words| &words[word as usize])
-    }
-
-    fn sync(&self) -> Result<bool> {
-        let (thread, file) = (self.thread, &self.opened.file);
-        let world = thread.world;
-        thread.pause(world.dice.pick(&[0, 50, 2000]));
-        if world.now_us.get() < thread.computer().disk_fails_until_us.get() {
-            self.ordeal.update(|now| now.map(|now| Ordeal { has_failed_to_sync: true, ..now }));
-            bail!(State, "the disk failed");
+    fn write_row(&self, node: u64, holder: u64, end_ms: u64) -> Result<()> {
+        let (computer, lead_ms) = (self.thread.computer(), self.rules().lead_ms);
+        trace!(self.thread.world, "p{} wants node {node} until {end_ms}", self.thread.process.id);
+        for table in computer.table.iter().chain([&computer.dirs[self.opened.dir].table]) {
+            table.write(self.thread, node, Row { holder, end_ms, lead_ms, ..Row::default() });
         }
-        (0..WORDS).for_each(|at| file.disk[at].set(file.words[at].get()));
-        thread.pause(world.dice.pick(&[0, 50, 2000]));
-        Ok(self.has_path())
+        Ok(())
     }
+
+    fn read_table(&self, node: u64) -> Result<Table> {
+        let (computer, mut found) = (self.thread.computer(), Table::default());
+        computer.table.iter().for_each(|table| table.read(self.thread, node, false, &mut found));
+        computer.dirs[self.opened.dir].table.read(self.thread, node, true, &mut found);
+        trace!(self.thread.world, "p{} reads node {node}: {found:?}", self.thread.process.id);
+        Ok(found)
+    }
+
+    fn describe(&self, _: u64, _: Option<&Row>) -> String {
+        "the table".into()
+    }
+
+    fn warn(&self, _: String) {}
 }
 
 impl Thread<'_> {

@@ -1,158 +1,188 @@
-//! The simulated machine around a stream: its directory, its locks and its handover notes.
+//! The simulated machine around a stream: its files, its directories and its table of nodes.
 
-use std::cell::RefCell;
-use std::path::Path;
-use std::rc::{Rc, Weak};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::host::View;
+use super::host::Mapped;
+use super::oracle::Event;
 use super::schedule::Thread;
-use super::world::File;
-use crate::error::Result;
+use super::world::Kind;
+use crate::error::{Error, Result};
 use crate::hash::mix;
-use crate::snowflake::machine::{Key, Locks, MachineAccess};
-use crate::snowflake::streams::FileName;
-use crate::state::Snapshot;
-use crate::state::handover::Note;
+use crate::proof::{DAY_MS, WORDS};
+use crate::protocol::FileIdentity;
+use crate::protocol::stream::open::{self, FileName};
+use crate::protocol::stream::table::{Row, STAMP_LAG_MS, Table};
 
-/// Where the claims among all of a machine's processes are held. No file has this number.
-const MACHINE_WIDE: u64 = 0;
-
-/// One key, held through one descriptor.
-pub(super) struct Held {
-    descriptor: Weak<()>,
-    inode: u64,
-    key: Key,
-    token: u64,
+#[derive(Default)]
+pub(super) struct File {
+    pub inode: u64,
+    /// Changes with each reboot.
+    pub boot: Cell<u64>,
+    pub words: [Cell<u64>; WORDS],
+    pub disk: [Cell<u64>; WORDS],
+    /// The largest ID that a call has returned.
+    pub returned: Cell<u64>,
 }
 
-pub(super) struct Descriptor<'a> {
-    thread: &'a Thread<'a>,
-    inode: u64,
-    /// `None` once the host has closed it.
-    open: RefCell<Option<Rc<()>>>,
-}
-
-impl<'a> Descriptor<'a> {
-    fn new(thread: &'a Thread<'a>, inode: u64) -> Self {
-        Self { thread, inode, open: Some(Rc::new(())).into() }
-    }
-
-    pub fn close(&self) {
-        self.open.take();
-    }
-
-    fn downgrade(&self) -> Weak<()> {
-        self.open.borrow().as_ref().map_or(Weak::new(), Rc::downgrade)
-    }
-
-    /// As in the kernel, a descriptor does not see its own locks.
-    fn finds(&self, key: Key, is_wanted: impl Fn(u64) -> bool) -> Result<bool> {
-        self.thread.may_switch(4);
-        let own = self.downgrade();
-        Ok(self.thread.computer().locks.borrow().iter().any(|held| {
-            (held.inode, held.key) == (self.inode, key)
-                && is_wanted(held.token)
-                && held.descriptor.strong_count() > 0
-                && !held.descriptor.ptr_eq(&own)
-        }))
+impl File {
+    pub fn identity(&self) -> FileIdentity {
+        FileIdentity { place: mix(self.boot.get() << 32 | self.inode), birth_ns: None }
     }
 }
 
-impl Locks for Descriptor<'_> {
-    fn hold(&self, key: Key, token: u64) -> Result<()> {
-        self.thread.may_switch(4);
-        let mut locks = self.thread.computer().locks.borrow_mut();
-        locks.retain(|held| held.descriptor.strong_count() > 0);
-        locks.push(Held { descriptor: self.downgrade(), inode: self.inode, key, token });
-        Ok(())
+/// A state directory.
+#[derive(Default)]
+pub(super) struct Directory {
+    pub files: RefCell<Vec<(FileName, Rc<File>)>>,
+    pub table: NodeTable,
+}
+
+impl Directory {
+    fn find(&self, name: &FileName) -> Option<Rc<File>> {
+        self.files.borrow().iter().find(|(other, _)| other == name).map(|it| Rc::clone(&it.1))
     }
 
-    fn is_contested(&self, key: Key, token: u64) -> Result<bool> {
-        self.finds(key, |other| other != token)
+    pub fn remove(&self, name: &FileName) {
+        self.files.borrow_mut().retain(|(other, _)| other != name);
     }
 
-    fn is_held(&self, key: Key, token: u64) -> Result<bool> {
-        self.finds(key, |other| other == token)
-    }
-
-    fn is_open(&self) -> bool {
-        self.open.borrow().is_some()
+    pub fn put(&self, name: FileName, file: Rc<File>) {
+        self.remove(&name);
+        self.files.borrow_mut().push((name, file));
     }
 }
 
-/// Waits for the file's set-up lock, which lasts as long as the result.
-pub(super) fn lock_setup<'a>(thread: &'a Thread<'a>, file: &File) -> Descriptor<'a> {
-    let mut wait_us = 16;
-    while file.setup_lock.borrow().strong_count() > 0 {
-        thread.pause(wait_us);
-        wait_us *= 2;
-    }
-    let descriptor = Descriptor::new(thread, file.inode);
-    file.setup_lock.replace(descriptor.downgrade());
-    descriptor
-}
+/// One thread's way to a directory.
+pub(super) struct Visit<'a>(pub &'a Thread<'a>, pub &'a Directory);
 
-impl<'a> MachineAccess for View<'a> {
-    type Locks = Descriptor<'a>;
+impl<'a> open::Directory for Visit<'a> {
+    type File = Mapped<'a>;
 
-    fn name(&self) -> FileName {
-        self.opened.name
+    fn list(&self) -> Result<Vec<FileName>> {
+        self.0.may_switch(4);
+        Ok(self.1.files.borrow().iter().map(|(name, _)| name.clone()).collect())
     }
 
-    fn path(&self) -> &Path {
-        Path::new("the state file")
+    fn open(&self, name: &FileName) -> Result<Option<Mapped<'a>>> {
+        self.0.may_switch(4);
+        Ok(self.1.find(name).map(|file| Mapped::new(self.0, &file)))
     }
 
-    fn main_identity(&self) -> u64 {
-        self.opened.main_file().identity().hash
+    fn create(&self, name: &FileName) -> Result<Mapped<'a>> {
+        self.0.may_switch(4);
+        let file = self.1.find(name).unwrap_or_else(|| {
+            self.0.world.oracle.count(Event::Returns, name.generation > 0);
+            let file = self.0.world.new_file(Kind::Generator);
+            self.1.put(name.clone(), Rc::clone(&file));
+            file
+        });
+        Ok(Mapped::new(self.0, &file))
     }
 
-    fn dir_identity(&self) -> Result<u64> {
-        Ok(mix((2 * self.thread.process.computer + self.opened.dir + 1) as u64))
+    fn remove(&self, name: &FileName) {
+        self.0.may_switch(2);
+        self.0.world.oracle.count(Event::Removals, true);
+        self.1.remove(name);
     }
 
-    fn is_in_place(&self) -> Option<bool> {
-        self.thread.may_switch(4);
-        Some(self.opened.is_in_place(self.thread.computer()))
+    fn damaged(&self, name: &FileName) -> Error {
+        panic!("promise 4: the sound file {name:?} passes for damaged")
     }
 
-    fn siblings(&self) -> Vec<Snapshot> {
-        self.thread.may_switch(4);
-        let files = self.dir().streams.borrow();
-        let others = files.iter().filter(|(name, _)| *name != self.opened.name);
-        others.map(|(_, file)| file.snapshot()).collect()
+    fn now_us(&self) -> u64 {
+        self.0.may_switch(4);
+        self.0.clock_us()
     }
 
-    /// Mostly points at a node that another stream is likely to want.
     fn random(&self) -> Result<u64> {
-        let (world, [one, other]) = (self.thread.world, self.thread.computer().nodes);
-        let leased = *world.first_marker.nodes.start();
-        Ok(world.dice.pick(&[one, other, leased, world.dice.roll(0..=u64::MAX)]))
+        Ok(self.0.world.dice.roll(1..=u64::MAX))
+    }
+}
+
+/// A row stays writable through a handle after it has been removed, as a file does.
+type Handle = Rc<RefCell<Row>>;
+
+/// For each node, its rows and when one last came or went.
+#[derive(Default)]
+pub(super) struct NodeTable(RefCell<BTreeMap<u64, (Vec<Handle>, u64)>>);
+
+impl NodeTable {
+    fn rows(&self, node: u64) -> Vec<Handle> {
+        self.0.borrow().get(&node).map(|(rows, _)| rows.clone()).unwrap_or_default()
     }
 
-    fn file_locks(&self) -> Result<Option<Descriptor<'a>>> {
-        self.thread.may_switch(4);
-        Ok(self.has_path().then(|| Descriptor::new(self.thread, self.opened.file.inode)))
+    pub fn ends(&self) -> Vec<u64> {
+        self.0.borrow().values().flat_map(|(rows, _)| rows).map(|row| row.borrow().end_ms).collect()
     }
 
-    fn lock_setup(&self) -> Result<Option<Descriptor<'a>>> {
-        Ok(self.has_path().then(|| lock_setup(self.thread, &self.opened.file)))
+    pub fn clear(&self) {
+        self.0.take();
     }
 
-    fn machine_locks(&self) -> Result<Descriptor<'a>> {
-        Ok(Descriptor::new(self.thread, MACHINE_WIDE))
+    pub fn add(&self, node: u64, changed_ms: u64, row: Row) {
+        let mut nodes = self.0.borrow_mut();
+        let (rows, changed) = nodes.entry(node).or_default();
+        rows.push(Rc::new(Row { changed_ms, ..row }.into()));
+        *changed = changed_ms;
     }
 
-    fn read_note(&self, key: Key) -> Note {
-        self.thread.may_switch(self.thread.world.switch_odds);
-        let notes = self.thread.computer().notes.borrow();
-        notes.iter().find(|(other, _)| *other == key).map_or(Note::default(), |&(_, note)| note)
+    pub fn remove_rows(&self, now_ms: u64, mut is_doomed: impl FnMut(&Handle) -> bool) {
+        for (rows, changed_ms) in self.0.borrow_mut().values_mut() {
+            if rows.extract_if(.., |row| is_doomed(row)).count() > 0 {
+                *changed_ms = now_ms - STAMP_LAG_MS / 2;
+            }
+        }
     }
 
-    fn write_note(&self, key: Key, note: Note) {
-        self.thread.may_switch(2);
-        let mut notes = self.thread.computer().notes.borrow_mut();
-        notes.retain(|(other, _)| *other != key);
-        notes.push((key, note));
+    pub fn spoil_rows(&self, now_ms: u64, garbage: impl Fn() -> Option<u64>) {
+        for row in self.0.borrow().values().flat_map(|(rows, _)| rows) {
+            if let Some(end_ms) = garbage() {
+                let mut row = row.borrow_mut();
+                (row.end_ms, row.changed_ms) = (end_ms, now_ms - STAMP_LAG_MS / 2);
+            }
+        }
+    }
+
+    pub fn write(&self, thread: &Thread, node: u64, new: Row) {
+        loop {
+            thread.may_switch(2);
+            let now_ms = thread.clock_us() / 1000;
+            let Some(row) =
+                self.rows(node).into_iter().find(|row| row.borrow().holder == new.holder)
+            else {
+                let is_far = |row: &Row| row.end_ms >= now_ms + DAY_MS + row.lead_ms;
+                let of_node = self.rows(node);
+                self.remove_rows(now_ms, |row| {
+                    of_node.iter().any(|it| Rc::ptr_eq(it, row)) && is_far(&row.borrow())
+                });
+                return self.add(
+                    node,
+                    now_ms - thread.world.dice.pick(&[0, STAMP_LAG_MS / 2]),
+                    new,
+                );
+            };
+            thread.may_switch(2);
+            let former_ms = row.borrow().end_ms;
+            row.borrow_mut().end_ms = former_ms.max(new.end_ms);
+            if (1..new.end_ms + DAY_MS).contains(&former_ms) {
+                return;
+            }
+            self.remove_rows(thread.clock_us() / 1000, |other| Rc::ptr_eq(other, &row));
+        }
+    }
+
+    pub fn read(&self, thread: &Thread, node: u64, is_local: bool, found: &mut Table) {
+        thread.may_switch(thread.world.switch_odds);
+        for row in self.rows(node) {
+            thread.may_switch(thread.world.switch_odds);
+            if self.rows(node).iter().any(|other| Rc::ptr_eq(other, &row)) {
+                found.rows.push(Row { is_local, ..row.borrow().clone() });
+            }
+        }
+        thread.may_switch(thread.world.switch_odds);
+        let changed_ms = self.0.borrow().get(&node).map_or(thread.clock_us() / 1000, |it| it.1);
+        found.changed_ms = found.changed_ms.max(changed_ms);
     }
 }

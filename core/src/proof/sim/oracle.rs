@@ -12,14 +12,14 @@ use std::rc::Rc;
 
 use super::faults::Fault;
 use super::host::{Ordeal, View};
-use super::world::{File, Kind};
+use super::machine::File;
+use super::world::Kind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::hash::mix;
-use crate::snowflake::draw::Want;
-use crate::snowflake::step::Run;
-use crate::snowflake::wait::QUEUE_LIMIT_MS;
-use crate::snowflake::{StreamAccess, StreamWord};
-use crate::store::MAX_ID;
+use crate::protocol::MAX_ID;
+use crate::protocol::stream::draw::Run;
+use crate::protocol::stream::permit::PATIENCE_MS;
+use crate::protocol::stream::{Source, Stream, Word, shares};
 
 /// A node and a tick: on one machine, or with `None` in the fleet.
 type NodeTick = (Option<usize>, u64, u64);
@@ -29,9 +29,7 @@ type NodeTick = (Option<usize>, u64, u64);
 enum Scope {
     /// By the file's inode.
     IdsOfFile(u64),
-    /// Among the streams that share a main file, by its inode.
-    MicrosOfDirectory(u64),
-    /// Among the random nodes of one machine.
+    /// Among the streams of one machine.
     MicrosOfComputer(usize),
     /// Among set and leased nodes.
     MicrosOfFleet,
@@ -47,14 +45,16 @@ pub(super) enum Event {
     Refills,
     LateMessages,
     LostMessages,
-    Joins,
-    SideFiles,
-    Refusals,
-    ReleasedJoins,
-    LostClaims,
+    Openings,
+    /// A stream carries on in a new file, because its clock has returned.
+    Returns,
+    /// The file of an idle stream is removed.
+    Removals,
+    /// A stream uses a node that another on its machine used within the last few ticks.
+    Handovers,
 }
 
-const EVENTS: [Event; 12] = [
+const EVENTS: [Event; 11] = [
     Event::IdRuns,
     Event::Micros,
     Event::CounterRuns,
@@ -62,11 +62,10 @@ const EVENTS: [Event; 12] = [
     Event::Refills,
     Event::LateMessages,
     Event::LostMessages,
-    Event::Joins,
-    Event::SideFiles,
-    Event::Refusals,
-    Event::ReleasedJoins,
-    Event::LostClaims,
+    Event::Openings,
+    Event::Returns,
+    Event::Removals,
+    Event::Handovers,
 ];
 
 /// How often each thing has happened, and a hash of every number given.
@@ -85,7 +84,7 @@ impl Tally {
     }
 
     pub fn check_coverage(&self) {
-        let is_rare = self.events.iter().chain(&self.faults).any(|&count| count < 1000);
+        let is_rare = self.events.iter().chain(&self.faults).any(|&count| count < 100);
         assert!(!is_rare, "something hardly happens any more: {self}");
     }
 }
@@ -102,7 +101,7 @@ impl fmt::Display for Tally {
 /// How things stood when a call began.
 #[derive(Clone, Copy)]
 pub(super) struct Began {
-    want: Want,
+    want: u64,
     clock_us: u64,
     setbacks: u64,
     /// The largest number that an earlier call had returned.
@@ -142,46 +141,46 @@ impl Oracle {
     }
 
     /// The record of the calls that this one must follow in order.
-    fn returned<'a>(&'a self, view: &'a View, want: Want) -> &'a Cell<u64> {
+    fn returned<'a>(&'a self, view: &'a View) -> &'a Cell<u64> {
         let is_strict = view.thread.world.server.tables.borrow().step == 1;
         match view.opened.kind {
             Kind::Counter if is_strict => &self.counted,
-            _ => &view.opened.file.returned[usize::from(matches!(want, Want::Micro))],
+            _ => &view.opened.file.returned,
         }
     }
 
-    pub fn begin(&self, view: &View, want: Want) -> Began {
+    pub fn begin(&self, view: &View, want: u64) -> Began {
         view.ordeal.set(Some(Ordeal::default()));
+        view.mapped.has_failed_to_sync.set(false);
         let setbacks = view.thread.computer().setbacks.get();
-        Began { want, clock_us: view.clock_us(), setbacks, floor: self.returned(view, want).get() }
+        Began { want, clock_us: view.clock_us(), setbacks, floor: self.returned(view).get() }
     }
 
     /// Promise 4: no call waits long while nobody draws, and none waits for ever.
     pub fn check_wait(&self, view: &View, ordeal: Ordeal) {
-        let world = view.thread.world;
-        let uses_store = view.opened.kind == Kind::Counter || view.config().is_leased();
-        let store_us = if uses_store { 2000 * world.terms.timeout_ms } else { 0 };
-        let limit_us = store_us + 4 * (world.tick_us() + world.layout.node_count());
-        assert!(ordeal.stalled_us <= limit_us, "promise 4: stalled for {} us", ordeal.stalled_us);
-        let deadline_us = QUEUE_LIMIT_MS * 1000 + 2 * limit_us;
+        let (world, computer) = (view.thread.world, view.thread.computer());
+        let store_us = if uses_store(view) { 2000 * world.terms.timeout_ms } else { 0 };
+        // A reboot skips 3 s.
+        let limit_us = store_us + 3_100_000 + 6 * world.tick_us();
+        if computer.keeps_streams_apart() && !may_be_meddled_with(view) {
+            assert!(
+                ordeal.stalled_us <= limit_us,
+                "promise 4: stalled for {} us",
+                ordeal.stalled_us
+            );
+        }
+        let deadline_us = 2 * PATIENCE_MS * 1000 + 2 * limit_us;
         assert!(ordeal.slept_us <= deadline_us, "promise 4: waited for {} us", ordeal.slept_us);
     }
 
-    pub fn check_draw(
-        &self,
-        view: &View,
-        began: Began,
-        has_claims: bool,
-        outcome: &Result<Option<Run>>,
-    ) {
-        let ordeal = view.ordeal.take().unwrap();
+    pub fn check_draw(&self, view: &View, began: Began, outcome: &Result<Option<Run>>) {
+        let (ordeal, computer) = (view.ordeal.take().unwrap(), view.thread.computer());
         match outcome {
             Ok(Some(run)) => self.check_run(view, began, *run),
             Ok(None) => {
-                let grant = view.opened.file.words[StreamWord::Grant as usize].get();
-                let may_move = !view.config().owns_node() && grant != 0;
-                let has_cause =
-                    may_move || !has_claims || !view.opened.is_in_place(view.thread.computer());
+                let is_in_place =
+                    computer.stream_files().iter().any(|it| Rc::ptr_eq(it, &view.opened.file));
+                let has_cause = !is_in_place || computer.jumps.get() > 0;
                 assert!(has_cause, "promise 4: sent away from a sound file");
             }
             Err(error) => self.check_error(view, ordeal, error),
@@ -189,77 +188,74 @@ impl Oracle {
     }
 
     fn check_run(&self, view: &View, began: Began, run: Run) {
-        let (config, file) = (view.config(), &view.opened.file);
-        let (geometry, computer) = (config.geometry(), view.thread.computer());
-        let mut given = self.given.borrow_mut();
-        let (last, node, tick, time_us, earliest_us) = match began.want {
-            Want::Ids(want) => {
-                let last = run.last(geometry);
-                let (node, tick) = (geometry.node_of(run.first), geometry.tick_of(run.first));
-                assert!((1..=want).contains(&run.count), "{run:?} is not what was asked for");
-                assert_eq!((geometry.node_of(last), geometry.tick_of(last)), (node, tick));
-                assert!(run.first > 0 && tick < geometry.end_tick(), "promise 5: {run:?} is no ID");
-                let start = tick << geometry.sequence_bits | geometry.sequence_of(run.first);
-                given.push((Scope::IdsOfFile(file.inode), start, start + run.count));
-                self.check_tick(view, node, tick);
-                self.count(Event::IdRuns, true);
-                let earliest_ms = geometry.time_of(geometry.tick_at(began.clock_us / 1000));
-                (last, node, tick, geometry.time_of(tick) * 1000, earliest_ms * 1000)
-            }
-            Want::Micro => {
-                let micro = run.first;
-                let wider = match config.owns_node() {
-                    true => Scope::MicrosOfFleet,
-                    false => Scope::MicrosOfComputer(view.thread.process.computer),
-                };
-                given.push((wider, micro, micro + 1));
-                // A leased side stream leaves the shared word when that is out of a lease's reach.
-                let may_have_left = config.is_leased() && computer.setbacks.get() > 0;
-                if !(may_have_left && view.opened.main.is_some()) {
-                    let directory = Scope::MicrosOfDirectory(view.opened.main_file().inode);
-                    given.push((directory, micro, micro + 1));
-                }
-                self.count(Event::Micros, true);
-                let node = micro % geometry.node_count();
-                (micro, node, geometry.tick_at(micro / 1000), micro, began.clock_us)
-            }
-        };
+        let (rules, file, world) = (view.rules(), &view.opened.file, view.thread.world);
+        let (geometry, computer) = (rules.geometry(), view.thread.computer());
+        let last = run.nth(geometry, run.count - 1);
+        let (node, tick) = (geometry.node_of(run.first), geometry.tick_of(run.first));
+        assert!((1..=began.want).contains(&run.count), "{run:?} is not what was asked for");
+        assert_eq!((geometry.node_of(last), geometry.tick_of(last)), (node, tick));
+        assert!(run.first > 0 && tick < geometry.end_tick(), "promise 5: {run:?} is no ID");
+        self.count(Event::IdRuns, true);
 
-        let ceiling = file.disk[StreamWord::PendingCeiling as usize].get();
-        assert!(tick < ceiling, "promise 1: tick {tick} is not below the disk's ceiling {ceiling}");
-        if config.is_leased() {
-            let pool = &view.thread.world.first_marker.nodes;
-            assert!(pool.contains(&node), "promise 1: node {node} is outside the pool");
-            for other in self.files.borrow().iter().filter(|other| !Rc::ptr_eq(other, file)) {
-                assert!(!may_issue(view, other, node, tick), "promise 1: {node} is leased twice");
+        let mut given = self.given.borrow_mut();
+        let start = tick << geometry.sequence_bits | geometry.sequence_of(run.first);
+        given.push((Scope::IdsOfFile(file.inode), start, start + run.count));
+        if rules.has_shares {
+            self.count(Event::Micros, true);
+            let fleet = (rules.source != Source::Random).then_some(Scope::MicrosOfFleet);
+            for scope in
+                fleet.into_iter().chain([Scope::MicrosOfComputer(view.thread.process.computer)])
+            {
+                let micros =
+                    (0..run.count).map(|n| shares::microsecond(rules, run.nth(geometry, n)));
+                given.extend(micros.map(|micro| (scope, micro, micro + 1)));
             }
-            self.leased.borrow_mut().push((Rc::clone(file), node, tick));
-        } else if config.owns_node() {
-            assert!(computer.nodes.contains(&node), "promise 1: node {node} is another's");
+        }
+        self.check_tick(view, node, tick);
+        let ceiling = file.disk[Word::Ceiling as usize].get();
+        assert!(tick < ceiling, "promise 1: tick {tick} is not below the disk's ceiling {ceiling}");
+        match rules.source {
+            Source::Leased(_) => {
+                assert!(
+                    world.first_marker.nodes.contains(&node),
+                    "promise 1: {node} is outside the pool"
+                );
+                for other in self.files.borrow().iter().filter(|other| !Rc::ptr_eq(other, file)) {
+                    assert!(
+                        !may_issue(view, other, node, tick),
+                        "promise 1: {node} is leased twice"
+                    );
+                }
+                self.leased.borrow_mut().push((Rc::clone(file), node, tick));
+            }
+            Source::Set(set) => assert_eq!(node, set, "promise 1: the node is another's"),
+            Source::Random => {}
         }
 
         assert!(run.first > began.floor, "promise 2: {run:?} follows {}", began.floor);
-        self.returned(view, began.want).update(|largest| largest.max(last));
+        self.returned(view).update(|largest| largest.max(last));
 
         if computer.setbacks.get() == began.setbacks {
-            assert!(time_us >= earliest_us, "promise 3: {} us early", earliest_us - time_us);
+            let earliest = geometry.tick_at(began.clock_us / 1000);
+            assert!(tick >= earliest, "promise 3: {} ticks early", earliest - tick);
         }
-        // A side stream's microseconds follow the main file's, which a recovery moves ahead.
-        let follows_main = matches!(began.want, Want::Micro)
-            && view.opened.main.is_some()
-            && view.thread.world.faults.iter().any(|fault| fault.calls_for_recovery());
-        if computer.setbacks.get() == 0 && !follows_main {
-            let lead_us = time_us.saturating_sub(view.clock_us());
-            assert!(lead_us <= config.lead_ms * 1000, "promise 3: a lead of {lead_us} us");
+        // A clock that has jumped once and returned gives true times again.
+        let has_healed = world.is_calm.get();
+        if computer.setbacks.get() == 0 || has_healed {
+            let lead_us = (geometry.time_of(tick) * 1000).saturating_sub(view.clock_us());
+            assert!(lead_us <= rules.lead_ms * 1000, "promise 3: a lead of {lead_us} us");
         }
     }
 
     /// Promise 1: a random node is a stream's own on its machine, and any other in the fleet.
     fn check_tick(&self, view: &View, node: u64, tick: u64) {
-        let inode = view.opened.file.inode;
-        let fleet = view.config().owns_node().then_some(None);
-        for place in fleet.into_iter().chain([Some(view.thread.process.computer)]) {
-            let user = *self.ticks.borrow_mut().entry((place, node, tick)).or_insert(inode);
+        let (inode, here) = (view.opened.file.inode, Some(view.thread.process.computer));
+        let fleet = (view.rules().source != Source::Random).then_some(None);
+        let mut ticks = self.ticks.borrow_mut();
+        let mut before = ticks.range((here, node, tick.saturating_sub(4))..(here, node, tick));
+        self.count(Event::Handovers, before.next_back().is_some_and(|(_, &user)| user != inode));
+        for place in fleet.into_iter().chain([here]) {
+            let user = *ticks.entry((place, node, tick)).or_insert(inode);
             assert!(user == inode, "promise 1: file {user} has used node {node} at tick {tick}");
         }
     }
@@ -267,30 +263,25 @@ impl Oracle {
     /// Promises 4 and 5: an error has a cause, and its kind names it.
     fn check_error(&self, view: &View, ordeal: Ordeal, error: &Error) {
         self.count(Event::Errors, true);
-        let (world, config) = (view.thread.world, view.config());
+        let (world, rules) = (view.thread.world, view.rules());
         let is_counter = view.opened.kind == Kind::Counter;
-        let may_blame_store = !world.is_calm.get() && (is_counter || config.is_leased());
-        let word = |word: StreamWord| view.opened.file.words[word as usize].get();
+        let may_blame_store = !world.is_calm.get() && uses_store(view);
         let has_run_out = match is_counter {
             true => world.server.tables.borrow().max_id > MAX_ID - 200,
-            // The clock may have been set back since the call read it.
-            false => {
-                let reached_ms = (view.clock_us().max(word(StreamWord::LastMicro)) / 1000).max(
-                    config.geometry().time_of(config.geometry().tick_of(word(StreamWord::Last))),
-                );
-                reached_ms + config.layout.tick_ms() > config.layout.last_unix_ms()
-                    || (view.thread.computer().setbacks.get() > 0
-                        && config.geometry().time_bits < 16)
-            }
+            // Only these layouts are near their end, and a stream may be anywhere past its clock.
+            false => rules.geometry().time_bits < 16,
         };
+        // Rounds that do not sleep count towards the limit too.
+        let has_waited_long = ordeal.slept_us > PATIENCE_MS * 100 && !world.is_calm.get();
         let has_cause = match error.kind() {
-            ErrorKind::State => ordeal.has_failed_to_sync,
+            ErrorKind::State => view.mapped.has_failed_to_sync.get() || has_waited_long,
             ErrorKind::Store => may_blame_store,
-            ErrorKind::Clock | ErrorKind::NodeConflict => may_blame_store && !is_counter,
+            ErrorKind::Clock => may_blame_store && !is_counter,
+            ErrorKind::NodeConflict => {
+                !is_counter && (may_blame_store || has_waited_long || may_be_meddled_with(view))
+            }
             ErrorKind::Exhausted => {
-                has_run_out
-                    || ordeal.slept_us > QUEUE_LIMIT_MS * 1000
-                    || (may_blame_store && !is_counter)
+                has_run_out || has_waited_long || (may_blame_store && !is_counter)
             }
             _ => false,
         };
@@ -309,7 +300,7 @@ impl Oracle {
         assert!(taken.end <= handed_out, "promise 1: {taken:?} is not from the store");
         let is_ordered = taken.start > began.floor || server.has_changed_step.get();
         assert!(is_ordered, "promise 2: {taken:?} follows {}", began.floor);
-        self.returned(view, began.want).update(|largest| largest.max(taken.end - 1));
+        self.returned(view).update(|largest| largest.max(taken.end - 1));
         self.given.borrow_mut().push((Scope::Counter, taken.start, taken.end));
         self.count(Event::CounterRuns, true);
     }
@@ -340,13 +331,26 @@ impl Oracle {
     }
 }
 
-/// Whether a user of `file` whose clock read `tick` would open that tick under `node`.
+fn uses_store(view: &View) -> bool {
+    view.opened.kind == Kind::Counter || matches!(view.rules().source, Source::Leased(_))
+}
+
+/// Whether the table may hold rows of no stream that is drawing, or keep changing.
+fn may_be_meddled_with(view: &View) -> bool {
+    use Fault::{CopiedFile, DeletedFile, ForgedRow, LostRows, SpoiltRow};
+    let world = view.thread.world;
+    let meddles = |fault: &Fault| {
+        matches!(fault, CopiedFile | DeletedFile | ForgedRow | LostRows | SpoiltRow)
+    };
+    !world.is_calm.get() && world.faults.iter().any(meddles)
+}
+
+/// Whether a user of `file` whose clock read `tick` would have a lease for that tick under `node`.
 fn may_issue(view: &View, file: &File, node: u64, tick: u64) -> bool {
-    let geometry = view.config().geometry();
-    let word = |word: StreamWord| file.words[word as usize].get();
-    let grant = word(StreamWord::Grant);
-    geometry.node_of(grant) == node
-        && (geometry.tick_of(word(StreamWord::Last)) + 1..geometry.tick_of(grant)).contains(&tick)
-        && word(StreamWord::NodeChoice) == view.thread.world.leased_choice
-        && word(StreamWord::FileIdentity) == file.identity().hash
+    let geometry = view.rules().geometry();
+    let word = |word: Word| file.words[word as usize].get();
+    let lease = word(Word::Lease);
+    geometry.node_of(lease) == node
+        && (geometry.tick_of(word(Word::Last)) + 1..geometry.tick_of(lease)).contains(&tick)
+        && file.identity().matches(word(Word::Identity))
 }

@@ -33,14 +33,16 @@ pub(super) struct Job {
 pub(super) struct Thread<'a> {
     pub world: &'a World,
     pub process: &'a Rc<Process>,
-    /// What it has last read from any word.
-    pub last_read: Cell<u64>,
     yielder: &'a Yielder<(), u64>,
 }
 
 impl Thread<'_> {
     pub fn computer(&self) -> &Computer {
         &self.world.computers[self.process.computer]
+    }
+
+    pub fn clock_us(&self) -> u64 {
+        self.world.clock_us(self.computer())
     }
 
     pub fn pause(&self, us: u64) {
@@ -116,7 +118,7 @@ impl Scheduler {
         let wake_us = world.now_us.get() + delay_us;
         let (world, process) = (Rc::clone(world), Rc::clone(&job.process));
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
-            (job.work)(&Thread { world: &world, process: &process, last_read: 0.into(), yielder });
+            (job.work)(&Thread { world: &world, process: &process, yielder });
         });
         self.threads.push(Live { coroutine, process: job.process, is_main: job.is_main, wake_us });
     }
@@ -148,7 +150,7 @@ impl Scheduler {
         panic!("promise 4: a call never ends");
     }
 
-    /// Unwinding a thread drops its locks, as the kernel would. The protocol has no destructor.
+    /// The protocol has no destructor, so unwinding a thread is as abrupt as killing it.
     fn kill(&mut self, world: &Rc<World>, is_victim: impl Fn(&Process) -> bool) {
         for at in (0..self.threads.len()).rev() {
             if is_victim(&self.threads[at].process) {

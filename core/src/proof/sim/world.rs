@@ -2,24 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 use fastrand::Rng;
 
 use super::faults::Fault;
-use super::machine::Held;
+use super::machine::{Directory, File, NodeTable};
 use super::oracle::Oracle;
 use super::schedule::Job;
 use crate::format::layout::Layout;
-use crate::hash::mix;
 use crate::proof::store::{Tables, Write};
-use crate::proof::{self, START_MS, Terms, WORDS};
-use crate::snowflake::machine::Key;
-use crate::snowflake::streams::FileName;
-use crate::snowflake::{Config, NodeChoice};
-use crate::state::handover::Note;
-use crate::state::{FileIdentity, Snapshot};
-use crate::store::{MAX_ID, Marker};
+use crate::proof::{self, START_MS};
+use crate::protocol::MAX_ID;
+use crate::protocol::lease::Marker;
+use crate::protocol::stream::{Rules, Source, Terms, shares};
 
 /// How many calls a seed makes while faults strike.
 const CALLS: u64 = 120;
@@ -46,109 +42,65 @@ pub(super) enum Kind {
     Counter,
 }
 
-/// Each machine has two nodes that are its own, to set by hand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
-    Set(u64),
-    Random,
-    Leased,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Settings {
     pub source: Source,
     pub lead_ms: u64,
 }
 
-#[derive(Default)]
-pub(super) struct File {
-    pub inode: u64,
-    /// Changes with each reboot.
-    pub boot: Cell<u64>,
-    pub words: [Cell<u64>; WORDS],
-    pub disk: [Cell<u64>; WORDS],
-    pub setup_lock: RefCell<Weak<()>>,
-    /// The largest ID, and the largest microsecond, that a call has returned.
-    pub returned: [Cell<u64>; 2],
-}
-
-impl File {
-    pub fn identity(&self) -> FileIdentity {
-        FileIdentity { hash: mix(self.boot.get() << 32 | self.inode), birth: None }
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        let words = std::array::from_fn(|at| self.words.get(at).map_or(0, Cell::get));
-        Snapshot { words, identity: self.identity() }
-    }
-}
-
-/// A state directory.
-#[derive(Default)]
-pub(super) struct Directory {
-    pub streams: RefCell<Vec<(FileName, Rc<File>)>>,
-}
-
-impl Directory {
-    pub fn find(&self, name: FileName) -> Option<Rc<File>> {
-        self.streams.borrow().iter().find(|(other, _)| *other == name).map(|it| Rc::clone(&it.1))
-    }
-
-    pub fn holds(&self, name: FileName, file: &Rc<File>) -> bool {
-        self.streams.borrow().iter().any(|it| it.0 == name && Rc::ptr_eq(&it.1, file))
-    }
-
-    pub fn remove(&self, name: FileName) {
-        self.streams.borrow_mut().retain(|(other, _)| *other != name);
-    }
-
-    pub fn put(&self, name: FileName, file: Rc<File>) {
-        self.remove(name);
-        self.streams.borrow_mut().push((name, file));
+impl Settings {
+    pub fn stream_name(self) -> String {
+        format!("{self:?}")
     }
 }
 
 pub(super) struct Computer {
+    /// Two nodes that are its own, to set by hand.
     pub nodes: [u64; 2],
     /// A new process takes either. They are often equal.
     pub settings: Cell<[Settings; 2]>,
+    /// Whether those stay as they are.
+    pub keeps_settings: bool,
     /// One, or two as when two users each have their own.
     pub dirs: Vec<Directory>,
+    /// The table that all its users share. Some machines have none.
+    pub table: Option<NodeTable>,
     pub counter_file: RefCell<Option<Rc<File>>>,
-    pub locks: RefCell<Vec<Held>>,
-    pub notes: RefCell<Vec<(Key, Note)>>,
-    /// Whether half of its processes are of version 0.1.0. They all have set nodes.
-    pub runs_release: bool,
-    pub released_settings: Settings,
-    /// Whether all its processes have the same settings, for good.
-    pub keeps_settings: bool,
     pub boots_at_us: Cell<u64>,
     pub clock_offset_us: Cell<i64>,
+    /// How much of that offset is a jump of days, which may be undone.
+    pub jump_us: Cell<i64>,
+    pub jumps: Cell<u64>,
     pub disk_fails_until_us: Cell<u64>,
     /// How often its IDs have been left ahead of its clock, as by setting that back.
     pub setbacks: Cell<u64>,
     /// A machine that always leases may both lose its state and have its clock set back.
     pub always_leases: bool,
-    /// Any other suffers one or the other.
+    /// Any other suffers one or the other, and one that may lose its state has a single lead.
     pub may_lose_state: bool,
 }
 
 impl Computer {
     pub fn stream_files(&self) -> Vec<Rc<File>> {
-        let streams = self.dirs.iter().flat_map(|dir| dir.streams.borrow().clone());
+        let streams = self.dirs.iter().flat_map(|dir| dir.files.borrow().clone());
         streams.map(|(_, file)| file).collect()
     }
 
-    /// Version 0.1.0 cannot see side files. Only the lead that it skips keeps it off their IDs.
-    pub fn mixes_release_and_side_files(&self) -> bool {
-        self.runs_release && !self.keeps_settings
+    pub fn tables(&self) -> impl Iterator<Item = &NodeTable> {
+        self.table.iter().chain(self.dirs.iter().map(|dir| &dir.table))
     }
 
-    /// Whether streams may meet on a node or a share that no file in their directory shows.
-    pub fn relies_on_notes(&self) -> bool {
-        let may_lease_a_random_node = !self.keeps_settings || self.may_lose_state;
-        self.dirs.len() > 1
-            || (may_lease_a_random_node && !self.always_leases && !self.runs_release)
+    /// Whether its clock has jumped days ahead once, and has not gone back except to return.
+    pub fn has_only_jumped_once(&self) -> bool {
+        matches!((self.jumps.get(), self.setbacks.get()), (1, 0) | (2, 1))
+    }
+
+    /// Whether it has no two streams that could want one node.
+    pub fn keeps_streams_apart(&self) -> bool {
+        let [one, other] = self.settings.get();
+        let are_two_set_nodes =
+            matches!((one.source, other.source), (Source::Set(a), Source::Set(b)) if a != b);
+        self.keeps_settings && self.dirs.len() == 1 && (one == other || are_two_set_nodes)
     }
 }
 
@@ -177,18 +129,16 @@ pub(super) struct World {
     /// The faults are over, and every call must succeed.
     pub is_calm: Cell<bool>,
     pub layout: Layout,
+    /// Whether the layout is that of short uniqids.
+    pub has_shares: bool,
     pub terms: Terms,
     pub first_marker: Marker,
     pub computers: Vec<Computer>,
     pub server: Server,
     /// The kinds of process that run. One is picked for each.
     pub kinds: &'static [Kind],
-    pub micro_odds: u64,
     pub switch_odds: u64,
     pub fault_odds: u64,
-    pub lost_claim_odds: u64,
-    /// What a state file records when its node is leased.
-    pub leased_choice: u64,
     /// Leaving faults out at random lets the others go deeper.
     pub faults: Vec<Fault>,
     pub new_jobs: RefCell<Vec<Job>>,
@@ -199,15 +149,20 @@ pub(super) struct World {
 impl World {
     pub fn new(seed: u64, is_traced: bool) -> Self {
         let dice = Dice(RefCell::new(Rng::with_seed(seed)));
-        let layout = pick_layout(&dice);
+        let has_shares = dice.one_in(6);
+        let layout = if has_shares { uniqid_layout() } else { pick_layout(&dice) };
         let tick_ms = layout.tick_ms();
         let terms = Terms {
             lease_ms: tick_ms * dice.pick(&[4, 6, 12, 40]),
             skew_ms: tick_ms * dice.pick(&[4, 10]),
             timeout_ms: dice.pick(&[4, 20]),
         };
-        // Node 0 is sometimes leased and sometimes set.
-        let (own, pool) = dice.pick(&[(0, 8), (8, 0)]);
+        // Node 0 is sometimes leased and sometimes set, and shares of two widths are leased.
+        let (own, pool) = dice.pick(&[
+            (0, 8),
+            (8, 0),
+            (if has_shares { 40 } else { 0 }, 6 + 2 * u64::from(!has_shares)),
+        ]);
         let nodes = pool..=pool + dice.roll(0..=3);
         let step = dice.pick(&[1, 2, 3, 10, 10]);
         let max_id = dice.pick(&[0, 1, 1, 1000, MAX_ID - 200]);
@@ -215,7 +170,7 @@ impl World {
         tables.init(nodes, terms);
         let first_marker = tables.marker.clone().unwrap();
         if dice.one_in(8) {
-            // As version 0.1.0 sets a store up.
+            // The oldest stores have such a marker.
             tables.marker = Some(Marker { failover: None, ..first_marker.clone() });
         }
         let mut world = Self {
@@ -223,8 +178,8 @@ impl World {
             now_us: Cell::new(START_MS * 1000 + dice.roll(0..=tick_ms * 1000)),
             calls_left: Cell::new(CALLS),
             is_calm: Cell::new(false),
-            leased_choice: proof::leased_config(layout.clone(), 0, terms).choice_hash,
             layout,
+            has_shares,
             terms,
             first_marker,
             computers: Vec::new(),
@@ -239,10 +194,8 @@ impl World {
                 1 => &[Kind::Counter, Kind::Generator],
                 _ => &[Kind::Generator],
             },
-            micro_odds: dice.pick(&[1, 3, 1000]),
             switch_odds: dice.pick(&[2, 8, 32]),
             fault_odds: dice.pick(&[10, 30, 100]),
-            lost_claim_odds: dice.pick(&[2, 10, 1000]),
             faults: Fault::ALL.into_iter().filter(|_| dice.one_in(2)).collect(),
             new_jobs: RefCell::default(),
             oracle: Oracle::default(),
@@ -250,37 +203,38 @@ impl World {
             dice,
         };
         let has_nodes = world.layout.node_count() > 1;
-        let all_lease = has_nodes && world.dice.one_in(2);
+        let all_lease = has_nodes && world.dice.one_in(3);
         for at in 0..if has_nodes { world.dice.roll(1..=4) } else { 1 } {
             let nodes = if has_nodes { [own + 2 * at, own + 2 * at + 1] } else { [0, 0] };
             let skew_us = world.dice.pick(&[0, world.terms.skew_ms * 1000]);
-            let runs_release = has_nodes && !all_lease && world.dice.one_in(6);
-            let has_two_dirs = !runs_release && world.dice.one_in(3);
-            let settings = world.pick_settings(nodes, all_lease, runs_release);
-            let other = world.pick_settings(nodes, all_lease, runs_release);
-            let keeps_settings = world.dice.one_in(if runs_release { 2 } else { 4 });
-            let other = match keeps_settings || world.dice.one_in(3) {
-                true => settings,
-                false => Settings { lead_ms: settings.lead_ms, ..other },
+            let has_two_dirs = world.dice.one_in(3);
+            let may_lose_state = world.dice.one_in(2);
+            let settings = world.pick_settings(nodes, all_lease);
+            let other = match (world.dice.one_in(3), world.pick_settings(nodes, all_lease)) {
+                (true, _) => settings,
+                (_, other) if may_lose_state || world.dice.one_in(2) => {
+                    Settings { lead_ms: settings.lead_ms, ..other }
+                }
+                (_, other) => other,
             };
             world.computers.push(Computer {
                 nodes,
                 settings: Cell::new([settings, other]),
+                keeps_settings: world.dice.one_in(2),
                 dirs: (0..=usize::from(has_two_dirs)).map(|_| Directory::default()).collect(),
+                table: (has_two_dirs || !world.dice.one_in(4)).then(NodeTable::default),
                 counter_file: RefCell::default(),
-                locks: RefCell::default(),
-                notes: RefCell::default(),
-                runs_release,
-                released_settings: settings,
-                keeps_settings,
                 boots_at_us: Cell::new(0),
                 clock_offset_us: Cell::new(
                     world.dice.roll(0..=2 * skew_us) as i64 - skew_us as i64,
                 ),
+                jump_us: Cell::new(0),
+                jumps: Cell::new(0),
                 disk_fails_until_us: Cell::new(0),
-                setbacks: Cell::new(0),
+                // A stream starts past its siblings, however far they lead.
+                setbacks: Cell::new(u64::from(settings.lead_ms != other.lead_ms)),
                 always_leases: all_lease,
-                may_lose_state: has_two_dirs || world.dice.one_in(2),
+                may_lose_state,
             });
         }
         trace!(
@@ -290,32 +244,18 @@ impl World {
         world
     }
 
-    pub fn pick_settings(
-        &self,
-        nodes: [u64; 2],
-        always_leases: bool,
-        runs_release: bool,
-    ) -> Settings {
-        let [one, other] = nodes.map(Source::Set);
+    pub fn pick_settings(&self, nodes: [u64; 2], always_leases: bool) -> Settings {
+        let ([one, other], leased) = (nodes.map(Source::Set), Source::Leased(self.terms));
         let source = match self.layout.node_count() {
             1 => Source::Random,
-            _ if always_leases => Source::Leased,
-            _ if runs_release => self.dice.pick(&[one, other]),
-            _ => self.dice.pick(&[one, other, Source::Random, Source::Leased]),
+            _ if always_leases => leased,
+            _ => self.dice.pick(&[one, one, other, Source::Random, Source::Random, leased]),
         };
-        let half_ticks = self.dice.pick(&[0, 1, 2, 3, 8]);
-        // A lead that ends within a tick lets a side stream reserve one more than 0.1.0 skips.
-        let half_ticks = if runs_release { half_ticks / 2 * 2 } else { half_ticks };
-        Settings { source, lead_ms: self.layout.tick_ms() * half_ticks / 2 }
+        Settings { source, lead_ms: self.layout.tick_ms() * self.dice.pick(&[0, 1, 2, 3, 8]) / 2 }
     }
 
-    pub fn config(&self, settings: Settings) -> Config {
-        let (layout, lead_ms) = (self.layout.clone(), settings.lead_ms);
-        match settings.source {
-            Source::Set(node) => proof::config(layout, NodeChoice::Set(node), lead_ms),
-            Source::Random => proof::config(layout, NodeChoice::Random { is_asked: true }, lead_ms),
-            Source::Leased => proof::leased_config(layout, lead_ms, self.terms),
-        }
+    pub fn rules(&self, Settings { source, lead_ms }: Settings) -> Rules {
+        Rules { has_shares: self.has_shares, ..proof::rules(self.layout.clone(), source, lead_ms) }
     }
 
     /// A number that has not been given before.
@@ -356,8 +296,13 @@ impl World {
         // By the clock of the server that is furthest ahead.
         let now_ms = self.store_ms() + self.server.lag_us.get().div_ceil(1000);
         let mut tables = self.server.tables.borrow_mut();
-        tables.recover(&self.first_marker, now_ms, self.terms, self.dice.one_in(2));
+        let names_pool = tables.marker.is_none() || self.dice.one_in(2);
+        tables.recover(names_pool.then(|| self.first_marker.nodes.clone()), now_ms, self.terms);
     }
+}
+
+fn uniqid_layout() -> Layout {
+    shares::rules(&proof::rules(Layout::default(), Source::Random, 0)).unwrap().layout
 }
 
 /// Mostly one so small that its ticks overflow all the time, and now and then about to run out.

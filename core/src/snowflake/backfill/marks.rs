@@ -2,11 +2,11 @@
 
 use std::sync::atomic::AtomicU64;
 
-use super::super::Config;
 use super::lanes::{MAX_LANES, Marks, lanes};
 use crate::error::{Result, bail};
 use crate::format::layout::Geometry;
-use crate::state::{self, Atomic, StateFile};
+use crate::protocol::Atomic;
+use crate::state::{self, Header, StateDir, StateFile};
 
 /// How much of the rows' time one sync covers. After a reboot, each lane skips up to this much.
 const SPAN_MS: u64 = 86_400_000;
@@ -17,8 +17,8 @@ const MARK: usize = 0;
 const PENDING_CEILING: usize = MAX_LANES;
 /// Places below this may be given, since a ceiling at least as high is on disk.
 const DURABLE_CEILING: usize = 2 * MAX_LANES;
-const FILE_IDENTITY: usize = 3 * MAX_LANES;
-const FILE_BIRTH: usize = FILE_IDENTITY + 1;
+const PLACE: usize = 3 * MAX_LANES;
+const IDENTITY: usize = PLACE + 1;
 
 pub(super) struct MarksFile {
     file: StateFile,
@@ -27,14 +27,14 @@ pub(super) struct MarksFile {
 
 impl MarksFile {
     /// Nothing more is given in the tick of `after`, or before it.
-    pub fn open(config: &Config, node: u64, after: Option<u64>) -> Result<Self> {
-        let (geometry, key) = (*config.geometry(), config.geometry().key());
+    pub fn open(dir: &StateDir, geometry: Geometry, node: u64, after: Option<u64>) -> Result<Self> {
+        let key = geometry.key();
         let (name, subject) =
             (format!("backfill-{key}-{node}.state"), format!("backfill {key} {node}"));
-        let marks = Self { file: StateFile::open(&config.dir, &name, &subject)?, geometry };
+        let marks =
+            Self { file: StateFile::open(dir, &name, &Header::new(1, &subject))?, geometry };
         let identity = marks.file.identity();
-        let is_current =
-            identity.matches(marks.word(FILE_IDENTITY).get(), marks.word(FILE_BIRTH).get());
+        let is_current = identity.matches_both(marks.word(PLACE).get(), marks.word(IDENTITY).get());
         for (at, lane) in lanes(&geometry).enumerate() {
             let (mark, ceiling) = (marks.word(MARK + at), marks.word(PENDING_CEILING + at).get());
             if mark.get().max(ceiling) > geometry.end_tick() * lane.width {
@@ -46,8 +46,8 @@ impl MarksFile {
             }
             mark.raise(after.map_or(0, |after| (geometry.tick_of(after) + 1) * lane.width));
         }
-        marks.word(FILE_BIRTH).set(identity.birth.map_or(0, |birth| birth.0));
-        marks.word(FILE_IDENTITY).set(identity.hash);
+        marks.word(IDENTITY).set(identity.word());
+        marks.word(PLACE).set(identity.place);
         Ok(marks)
     }
 
@@ -78,7 +78,7 @@ impl MarksFile {
             let end_tick = (after[at] / lane.width + span_ticks).min(self.geometry.end_tick());
             self.word(PENDING_CEILING + at).raise(end_tick * lane.width);
             self.file.sync()?;
-            if self.file.is_in_place() == Some(false) {
+            if !self.file.is_in_place() {
                 bail!(
                     State,
                     "{} was deleted during the back-fill; start again, with the largest \

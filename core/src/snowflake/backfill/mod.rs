@@ -10,14 +10,14 @@ use std::time::SystemTime;
 
 use marks::MarksFile;
 
-use super::Config;
 use super::config::resolve_after;
-use super::node_choice::NodeChoice;
 use crate::error::{Result, bail, error};
 use crate::format::layout::Layout;
 use crate::format::text::batch_size;
-use crate::settings::{MAX_SKEW_MS, Name, Settings};
-use crate::state::{Atomic, StateDir};
+use crate::protocol::Atomic;
+use crate::protocol::lease::MAX_SKEW_MS;
+use crate::settings::{Name, Settings};
+use crate::state::StateDir;
 use crate::time::{format_time, now_ms, unix_ms};
 
 /// Gives unique IDs that carry past times, on a node that no generator has ever had.
@@ -61,10 +61,10 @@ impl Backfill {
         let node = layout.parse_node(&node)?;
         let after = values.argument(Name::After).map(|text| resolve_after(&text, &layout));
         let after = after.transpose()?;
-        let config = Config::new(layout, NodeChoice::Set(node), 0, StateDir::resolve(&values)?);
-        vetting::check_unused(&config, node, settings)?;
-        let marks = MarksFile::open(&config, node, after)?;
-        Ok(Self { layout: config.layout, node, marks, reached_ms: AtomicU64::new(0) })
+        let dir = StateDir::resolve(&values)?;
+        vetting::check_unused(&dir, &layout, node, settings)?;
+        let marks = MarksFile::open(&dir, layout.geometry, node, after)?;
+        Ok(Self { layout, node, marks, reached_ms: AtomicU64::new(0) })
     }
 
     /// The layout of its IDs.

@@ -6,7 +6,7 @@ use super::Kubernetes;
 use super::api::Retries;
 use super::object::{LABEL, Object, Objects, marker_name, shard_name};
 use crate::error::{Error, ErrorReason, Result, bail, error};
-use crate::store::{LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
 
 /// The `Date` header leaves out the milliseconds.
 const CLOCK_STEP_MS: u64 = 999;

@@ -10,8 +10,9 @@ use std::time::Duration;
 use self::account::{Account, check_name};
 use self::api::Api;
 use self::object::Objects;
-use super::{CounterRow, CounterStore, Durability, Endpoint, Store};
+use super::{Durability, Endpoint, Store};
 use crate::error::{Error, Result, error};
+use crate::protocol::counter::{CounterRow, CounterStore};
 
 pub(super) struct Kubernetes {
     api: Api,

@@ -7,9 +7,10 @@ use mysql::prelude::Queryable;
 
 use super::{Mysql, NO_SUCH_TABLE, code, failed, or_default};
 use crate::error::{Result, bail, quoted};
+use crate::protocol::MAX_ID;
+use crate::protocol::counter::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 use crate::store::counter::{Stride, listed, too_few_replicas};
 use crate::store::ddl::MYSQL_BLOCKS;
-use crate::store::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
 
 const TABLE_EXISTS: u16 = 1050;
 const DEADLOCK: u16 = 1213;

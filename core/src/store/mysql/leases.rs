@@ -8,8 +8,9 @@ use super::{DUPLICATE_KEY, Mysql, NO_SUCH_TABLE, failed, or_default};
 use crate::error::{Result, bail};
 use crate::format::text::digits;
 use crate::hash::fingerprint;
-use crate::store::ddl::{MARKER_ROW, MYSQL_LEASES};
-use crate::store::{LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::lease::MARKER_ROW;
+use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
+use crate::store::ddl::MYSQL_LEASES;
 
 /// Unlike UNIX_TIMESTAMP(NOW()), this is right in the hour that a time zone repeats.
 const CLOCK: &str = "\

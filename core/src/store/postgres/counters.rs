@@ -7,9 +7,10 @@ use tokio_postgres::types::FromSqlOwned;
 
 use super::{Param, Postgres, failed, int, text};
 use crate::error::{Result, bail};
+use crate::protocol::MAX_ID;
+use crate::protocol::counter::{CounterRow, CounterStore};
 use crate::store::counter::{listed, too_few_replicas};
 use crate::store::ddl::POSTGRES_BLOCKS;
-use crate::store::{CounterRow, CounterStore, MAX_ID};
 
 /// The rows of `pg_stat_replication` that are not for logical decoding, which nobody promotes.
 pub(super) const STANDBYS: &str = "pg_stat_replication AS standby WHERE NOT EXISTS \

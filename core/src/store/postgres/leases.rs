@@ -2,8 +2,9 @@
 
 use super::{Postgres, failed, int, text};
 use crate::error::Result;
-use crate::store::ddl::{MARKER_ROW, POSTGRES_LEASES};
-use crate::store::{LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::lease::MARKER_ROW;
+use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
+use crate::store::ddl::POSTGRES_LEASES;
 
 impl LeaseStore for Postgres {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {

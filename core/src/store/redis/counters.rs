@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Redis, SET_FIELDS, failed, info_field};
 use crate::error::{Result, bail, quoted};
+use crate::protocol::counter::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 use crate::store::counter::{listed, too_few_replicas};
-use crate::store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 
 /// Holds `max_id:NAME` and `step:NAME` for each block counter.
 const COUNTERS: &str = "uniflake:v1:counters";

@@ -6,7 +6,8 @@ use super::{Redis, SET_FIELDS, failed};
 use crate::error::Result;
 use crate::format::text::digits;
 use crate::hash::fingerprint;
-use crate::store::{CounterStore, LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::counter::CounterStore;
+use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
 
 /// All leases and the marker share one hash, so that eviction takes all of them or none.
 const LEASES: &str = "uniflake:leases";
@@ -21,10 +22,8 @@ impl LeaseStore for Redis {
         let fields: HashMap<String, String> = match layout {
             Some(_) => self.query("HGETALL", &[LEASES])?,
             None => {
-                let values: Vec<Option<String>> =
-                    self.query("HMGET", &[LEASES, "marker", "run_id"])?;
-                let named = ["marker", "run_id"].into_iter().zip(values);
-                named.filter_map(|(name, value)| Some((name.into(), value?))).collect()
+                let marker: Option<String> = self.query("HGET", &[LEASES, "marker"])?;
+                marker.map(|text| ("marker".into(), text)).into_iter().collect()
             }
         };
         let prefix = format!("{}:", layout.unwrap_or_default());
@@ -36,21 +35,12 @@ impl LeaseStore for Redis {
         let info: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
         let fact = |name| info.get(name).copied().unwrap_or_default();
         let now_ms = self.now_ms()?;
-        // Turning the append-only file on rewrites it, so it may have been off at the start.
-        let is_rewritten = fact("aof_enabled") == "1" && fact("aof_last_rewrite_time_sec") != "-1";
-        let uptime_ms = digits(fact("uptime_in_seconds")).unwrap_or(0).saturating_sub(1) * 1000;
-        let lost_by_ms = match self.is_durable {
-            _ if fields.get("run_id") == Some(&self.run_id) => None,
-            true => is_rewritten.then(|| now_ms.saturating_sub(uptime_ms)),
-            false => Some(now_ms),
-        };
         Ok(LeaseSnapshot {
             now_ms,
             // A restart changes the first, and a promotion the second.
             server: fingerprint(&format!("{} {}", fact("run_id"), fact("master_replid"))),
             marker_text: fields.get("marker").cloned().unwrap_or_default(),
             marker: fields.get("marker").map(|text| Marker::parse(text)).transpose()?,
-            lost_by_ms,
             clock_step_ms: 0,
             marks: marks.collect(),
         })
@@ -68,20 +58,13 @@ impl LeaseStore for Redis {
             .map_err(failed)
     }
 
-    /// This leaves the field `run_id` alone. Version 0.1.0 takes no notice of a closing, so after a
-    /// restart without an append-only file it must go on refusing.
     fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
         let args = ["marker", from_text, &to.to_string()];
         self.eval::<bool>(SWAP_FIELD, &[LEASES], &args).map(drop).map_err(failed)
     }
 
     fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
-        let (replace, run_id) = (if replace { "1" } else { "0" }, self.run_id.clone());
-        self.eval(
-            SET_FIELDS,
-            &[LEASES],
-            &[replace, "marker", &marker.to_string(), "run_id", &run_id],
-        )
-        .map_err(failed)
+        let args = [if replace { "1" } else { "0" }, "marker", &marker.to_string()];
+        self.eval(SET_FIELDS, &[LEASES], &args).map_err(failed)
     }
 }

@@ -34,7 +34,6 @@ pub(super) struct Redis {
     router: Router,
     numbering: Stride,
     /// Changes when the server restarts.
-    run_id: String,
     is_durable: bool,
     /// The plain key that has been checked on this connection.
     checked: Option<String>,
@@ -128,7 +127,6 @@ impl Redis {
         Ok(Self {
             router,
             numbering: endpoint.numbering.unwrap_or(Stride::ALL),
-            run_id: info_field(&info, "run_id").unwrap_or_default().into(),
             is_durable: endpoint.is_durable || info_field(&info, "aof_enabled") == Some("1"),
             checked: None,
         })

@@ -8,14 +8,13 @@
 use std::ops::Range;
 
 use super::marker::{ALL_NODES, Failover};
-use super::{LeaseSnapshot, LeaseStore, Marker};
+use super::{LeaseSnapshot, LeaseStore, MAX_LEASE_MS, MAX_SKEW_MS, Marker};
 use crate::error::{Error, Result, bail, error};
 use crate::format::layout::Geometry;
-use crate::settings::{MAX_LEASE_MS, MAX_SKEW_MS};
 use crate::time::format_time;
 
 /// How far the clocks of a store's servers may differ.
-pub(crate) const SERVER_SKEW_MS: u64 = 1000;
+pub const SERVER_SKEW_MS: u64 = 1000;
 /// How far past the store's clock a standby lease ends. This leaves room for a machine whose clock
 /// is 2 s ahead and whose IDs lead by another, and still ends within the default timeout.
 const STANDBY_MS: u64 = 3500;
@@ -23,7 +22,7 @@ const MAX_READS: u32 = 8;
 
 /// What a machine remembers of the store.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Remembered {
+pub struct Remembered {
     /// The `written_ms` of the marker under which it last got a lease.
     pub written_ms: u64,
     /// Its node, and the end of its lease.
@@ -31,7 +30,8 @@ pub(crate) struct Remembered {
 }
 
 /// A store's nodes, as far as one layout has them.
-pub(crate) struct Pool {
+pub struct Pool {
+    /// All but the standby nodes.
     pub ordinary: Range<u64>,
     /// The top eighth.
     pub standby: Range<u64>,
@@ -40,6 +40,7 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
+    /// The marker's nodes that the layout has.
     pub fn new(marker: &Marker, geometry: &Geometry) -> Self {
         let first = *marker.nodes.start();
         let end = marker.nodes.end().saturating_add(1).min(geometry.node_count()).max(first);
@@ -48,22 +49,12 @@ impl Pool {
         Self { ordinary: first..end - standby, standby: end - standby..end, standby_ms }
     }
 
-    /// Version 0.1.0 knows no standby nodes, and leases them for as long as any other.
-    fn has_long_standby_lease(&self, snapshot: &LeaseSnapshot) -> bool {
-        let latest_ms = snapshot.now_ms + self.standby_ms + SERVER_SKEW_MS;
-        snapshot.marks.range(self.standby.clone()).any(|(_, &until_ms)| until_ms > latest_ms)
-    }
-
     /// The standby nodes count as handed out up to this time.
-    pub fn standby_closed_ms(&self, snapshot: &LeaseSnapshot, marker: &Marker) -> u64 {
-        match marker.failover {
-            Some(failover)
-                if !self.standby.is_empty() && !self.has_long_standby_lease(snapshot) =>
-            {
-                // Long ticks make for longer standby leases than the marker allows for.
-                (failover.standby_ms + self.standby_ms - STANDBY_MS).min(marker.closed_ms())
-            }
-            _ => marker.closed_ms(),
+    pub fn standby_closed_ms(&self, marker: &Marker) -> u64 {
+        match marker.failover.filter(|_| !self.standby.is_empty()) {
+            // Long ticks make for longer standby leases than the marker allows for.
+            Some(it) => (it.standby_ms + self.standby_ms - STANDBY_MS).min(marker.closed_ms()),
+            None => marker.closed_ms(),
         }
     }
 }
@@ -72,15 +63,7 @@ impl Failover {
     /// For a store that has leased nothing yet.
     pub fn new(snapshot: &LeaseSnapshot, lease_ms: u64, skew_ms: u64) -> Self {
         let (server, written_ms) = (snapshot.server, snapshot.now_ms);
-        Self { server, written_ms, lease_ms, skew_ms, closed_ms: 0, standby_ms: 0, trusted_ms: 0 }
-    }
-
-    /// For a store that only version 0.1.0 has used, with any settings that it allows.
-    fn adopted(snapshot: &LeaseSnapshot, floor_ms: u64) -> Self {
-        let new = Self::new(snapshot, MAX_LEASE_MS, MAX_SKEW_MS);
-        let closed_ms = snapshot.lost_by_ms.map_or(0, |lost_ms| new.last_end_ms(lost_ms));
-        let trusted_ms = new.last_end_ms(snapshot.now_ms);
-        Self { closed_ms, standby_ms: closed_ms.max(floor_ms), trusted_ms, ..new }
+        Self { server, written_ms, lease_ms, skew_ms, closed_ms: 0, standby_ms: 0 }
     }
 
     /// When every lease that any server had granted by `now_ms` will have ended.
@@ -91,15 +74,12 @@ impl Failover {
 
 impl Marker {
     /// The marker that must replace this one before anything is leased, if any.
-    pub fn successor(
-        &self,
-        snapshot: &LeaseSnapshot,
-        geometry: &Geometry,
-        remembered: Remembered,
-    ) -> Option<Self> {
+    pub fn successor(&self, snapshot: &LeaseSnapshot, remembered: Remembered) -> Option<Self> {
         let now_ms = snapshot.now_ms;
-        let mut failover =
-            self.failover.unwrap_or_else(|| Failover::adopted(snapshot, self.floor_ms));
+        let mut failover = self.failover.unwrap_or(Failover {
+            standby_ms: self.floor_ms,
+            ..Failover::new(snapshot, MAX_LEASE_MS, MAX_SKEW_MS)
+        });
         let is_lost = |&(node, end_ms): &(u64, u64)| {
             let is_allowed_for = remembered.written_ms != self.written_ms()
                 && end_ms <= now_ms.max(self.closed_ms());
@@ -111,10 +91,7 @@ impl Marker {
             let lost_end_ms = lost_lease.map_or(0, |(_, end_ms)| end_ms);
             failover.closed_ms =
                 failover.closed_ms.max(failover.last_end_ms(now_ms).max(lost_end_ms));
-            let opens_early = now_ms >= failover.trusted_ms
-                && !Pool::new(self, geometry).has_long_standby_lease(snapshot);
-            let standby_ms = if opens_early { standby_end_ms(now_ms) } else { failover.closed_ms };
-            failover.standby_ms = failover.standby_ms.max(standby_ms);
+            failover.standby_ms = failover.standby_ms.max(standby_end_ms(now_ms));
         } else if self.failover.is_some() {
             return None;
         }
@@ -124,12 +101,13 @@ impl Marker {
     }
 
     /// The marker that reopens a store after the longest lease that any machine may hold.
-    /// `is_all_upgraded` is the operator's word that no machine runs version 0.1.0.
+    ///
+    /// The standby nodes open sooner if they are known to be the same as before: `nodes` names the
+    /// pool, and no marker shows another.
     pub fn recovered(
         snapshot: &LeaseSnapshot,
         nodes: Option<std::ops::RangeInclusive<u64>>,
         (lease_ms, skew_ms): (u64, u64),
-        is_all_upgraded: bool,
         nonce: u64,
     ) -> Self {
         let (former, now_ms) = (snapshot.marker.as_ref(), snapshot.now_ms);
@@ -137,12 +115,16 @@ impl Marker {
         // The longest lease is never raised, since the raise could be lost too.
         let kept = former.and_then(|former| former.failover);
         let kept = kept.unwrap_or_else(|| Failover::new(snapshot, lease_ms, skew_ms));
+        let is_same_pool =
+            nodes.as_ref().is_some_and(|nodes| former.is_none_or(|former| former.nodes == *nodes));
         let failover = Failover {
             server: snapshot.server,
             written_ms: now_ms.max(former.map_or(0, Self::written_ms) + 1),
             closed_ms: floor_ms,
-            standby_ms: if is_all_upgraded { standby_end_ms(now_ms) } else { floor_ms },
-            trusted_ms: if is_all_upgraded { 0 } else { floor_ms },
+            standby_ms: match is_same_pool {
+                true => standby_end_ms(now_ms).max(kept.standby_ms),
+                false => floor_ms,
+            },
             ..kept
         };
         let nodes = nodes.or(former.map(|former| former.nodes.clone())).unwrap_or(ALL_NODES);
@@ -156,14 +138,14 @@ fn standby_end_ms(now_ms: u64) -> u64 {
 }
 
 /// Reads a layout's leases, under a marker that allows for whatever the store may have forgotten.
-pub(crate) fn read_leases(
+pub fn read_leases(
     store: &mut dyn LeaseStore,
-    geometry: &Geometry,
+    key: &str,
     remembered: Remembered,
 ) -> Result<LeaseSnapshot> {
     for _ in 0..MAX_READS {
-        let snapshot = store.leases(Some(&geometry.key()))?;
-        match snapshot.marker()?.successor(&snapshot, geometry, remembered) {
+        let snapshot = store.leases(Some(key))?;
+        match snapshot.marker()?.successor(&snapshot, remembered) {
             Some(marker) => store.swap_marker(&snapshot.marker_text, &marker)?,
             None => return Ok(snapshot),
         }
@@ -175,7 +157,8 @@ pub(crate) fn read_leases(
     )
 }
 
-pub(crate) fn closed_until(opens_ms: u64) -> Error {
+/// The error while a store is closed to newcomers.
+pub fn closed_until(opens_ms: u64) -> Error {
     error!(
         Store,
         "the store is recovering from a failover, a restart or a loss of data, and opens at {}, \

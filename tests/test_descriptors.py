@@ -3,15 +3,9 @@
 import pytest
 
 import uniflake
-from support import COMMAND, ids
+from support.process import held_by
 from support.proxy import Proxy
 
-# A rival draws under node 7 through another state directory, and exits with 6 if that is a node_conflict.
-RIVAL = f"""import os, subprocess, time
-def rival(count, directory="other", **options):
-    command = ["{COMMAND}", "next", "-n", str(count), "--node", "7", "--state-dir", directory]
-    return subprocess.Popen(command, stderr=subprocess.DEVNULL, **{{"stdout": subprocess.DEVNULL, **options}})
-"""
 LIMIT = "import os, resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))\n"
 
 
@@ -32,7 +26,7 @@ for _ in range(20):
     time.sleep(0.2)"""
     script("python", source, UNIFLAKE_NODE=7)
     assert [path.read_text() for path in tmp_path.glob("log*")] == ["a line\n" * 20] * 10
-    assert not any(b"a line" in path.read_bytes() for path in state_dir.iterdir())
+    assert not any(b"a line" in path.read_bytes() for path in state_dir.rglob("*") if path.is_file())
 
 
 def test_a_counters_connection_is_not_taken_for_a_daemons_descriptor(script, redis, tmp_path):
@@ -49,83 +43,15 @@ for log in logs:
     assert [path.read_text() for path in tmp_path.glob("log*")] == ["a line"] * 10
 
 
-def test_a_daemon_takes_its_claims_again(script):
-    source = """uniflake.next_id()
-os.closerange(3, 1024)
-for _ in range(25):
-    uniflake.next_id()
-    time.sleep(0.1)
-print(rival(1).wait())"""
-    assert script("python", RIVAL + source, UNIFLAKE_NODE=7) == "6\n"
-
-
-def test_a_daemon_whose_node_is_taken_meanwhile_repeats_nothing(script, tmp_path):
-    source = """print(uniflake.next_id())
-os.closerange(3, 1024)
-other = rival(128 * 1500, stdout=open("rival", "w"))
-while other.poll() is None:
-    try:
-        print(*uniflake.next_ids(128))
-    except uniflake.UniflakeError as error:
-        assert error.kind == "node_conflict", error
-        time.sleep(0.01)
-assert other.returncode in (0, 6)
-print(uniflake.next_id())"""
-    drawn = script("python", RIVAL + source, UNIFLAKE_NODE=7, UNIFLAKE_LAYOUT="js53").split()
-    drawn += (tmp_path / "rival").read_text().split()
-    assert ids.duplicates([int(word) for word in drawn]) == 0
-
-
-def test_the_last_handle_to_go_releases_the_node(script):
-    source = """one, other = uniflake.IdGenerator(node=7), uniflake.IdGenerator(node=7)
-one.next_id(), other.next_id()
-del one
-print(rival(1).wait())
-del other
-print(rival(1).wait())"""
-    assert script("python", RIVAL + source).split() == ["6", "0"]
-
-
-def test_a_closed_generator_makes_way_for_other_settings(script):
-    source = """generator = uniflake.IdGenerator(node=7, max_lead_ms=5)
-generator.next_id()
-print(rival(1, os.environ["UNIFLAKE_STATE_DIR"]).wait() == 0)
-del generator
-print(rival(1, os.environ["UNIFLAKE_STATE_DIR"]).wait() == 0)"""
-    assert script("python", RIVAL + source).split() == ["False", "True"]
-
-
-def test_a_fork_during_a_refused_join_inherits_no_claim(script):
-    source = """import signal, threading
-holder = rival(10**9, stdout=subprocess.PIPE)
-holder.stdout.readline()
-refusals, done = [], False
-def keep_asking():
-    while not done:
-        try:
-            uniflake.IdGenerator(node=7)
-        except uniflake.UniflakeError as error:
-            refusals.append(error.kind)
-thread = threading.Thread(target=keep_asking)
-thread.start()
-ended, end = os.pipe()
-for _ in range(30):
-    time.sleep(0.02)
-    if os.fork() == 0:
-        signal.alarm(60)
-        os.close(end)
-        os.read(ended, 1)
-        uniflake.IdGenerator(node=8, max_lead_ms=0).next_id()
-        os._exit(0)
-done = True
-thread.join()
-holder.kill(), holder.wait()
-print(*set(refusals), rival(1, "third").wait(), flush=True)
-os.close(end)
-assert not any(os.wait()[1] for _ in range(30))"""
-    # Slow locks make the join last long enough for forks to fall inside it.
-    slowly = ["strace", "-f", "--seccomp-bpf", "-o/dev/null", "-etrace=fcntl", "-einject=fcntl:delay_exit=5000"]
-    assert script("python", RIVAL + source, under=slowly).split() == ["node_conflict", "0"]
+def test_no_lock_or_descriptor_outlives_a_call(start, language, redis):
+    uniflake.init_store(redis.url)
+    process = start(language)
+    process.status()
+    descriptors, _ = held_by(process.pid)
+    for settings in ({"node": 7}, {"node": "random"}, {"node": "", "store": redis.url}):
+        process.configure(**settings)
+        assert process.next_id() > 0 and process.uniqid()
+    assert held_by(process.pid)[0] == descriptors
 
 
 def test_a_fork_during_a_renewal_draws_on(script, redis):
@@ -193,4 +119,4 @@ while True:
     assert messages
     for message in messages:
         assert "open files" in message, message
-        assert not any(wrong in message for wrong in ("/proc", "writable directory", "allowed to lock")), message
+        assert not any(wrong in message for wrong in ("/proc", "writable directory")), message

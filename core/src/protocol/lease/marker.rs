@@ -5,24 +5,28 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
+use crate::protocol::MAX_ID;
 
 const VERSION: u64 = 1;
-pub(super) const ALL_NODES: RangeInclusive<u64> = 0..=super::MAX_ID;
+/// The pool of a store that was given none.
+pub const ALL_NODES: RangeInclusive<u64> = 0..=MAX_ID;
 
+/// A store's pool, and what it has been through.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Marker {
+pub struct Marker {
+    /// The pool.
     pub nodes: RangeInclusive<u64>,
-    /// A recovery counts every node as handed out up to this time. Version 0.1.0 stops until then.
+    /// A recovery counts every node as handed out up to this time.
     pub floor_ms: u64,
     /// Tells this store from every other, and from itself before a recovery.
     pub nonce: u64,
-    /// `None` in a marker that version 0.1.0 wrote. That version ignores these items.
+    /// `None` in the oldest markers, until the first lease adds it.
     pub failover: Option<Failover>,
 }
 
 /// What is needed to notice a failover, and to carry on after it. See `failover.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Failover {
+pub struct Failover {
     /// The run of the server on which this marker was written.
     pub server: u64,
     /// When it was written. Each marker's is larger than that of the one before.
@@ -35,11 +39,10 @@ pub(crate) struct Failover {
     pub closed_ms: u64,
     /// The same for the standby nodes.
     pub standby_ms: u64,
-    /// Until this time, a lease that version 0.1.0 took on a standby node may still be running.
-    pub trusted_ms: u64,
 }
 
 impl Marker {
+    /// Reads a marker as it is stored.
     pub fn parse(text: &str) -> Result<Self> {
         let mut items = text.split(' ');
         let mut next = |prefix| items.next().and_then(|item| item.strip_prefix(prefix));
@@ -51,7 +54,7 @@ impl Marker {
         }
         let mut read = || {
             let nodes = parse_nodes(next("nodes=")?).ok()?;
-            let mut time = |prefix| digits(next(prefix)?).filter(|&ms| ms <= super::MAX_ID);
+            let mut time = |prefix| digits(next(prefix)?).filter(|&ms| ms <= MAX_ID);
             let (floor_ms, nonce) = (time("floor=")?, digits(next("nonce=")?)?);
             let Some(server) = next("server=") else {
                 return Some(Self { nodes, floor_ms, nonce, failover: None });
@@ -64,7 +67,6 @@ impl Marker {
                 skew_ms: time("skew=")?,
                 closed_ms: time("closed=")?,
                 standby_ms: time("standby=")?,
-                trusted_ms: time("trusted=")?,
             };
             Some(Self { nodes, floor_ms, nonce, failover: Some(failover) })
         };
@@ -90,12 +92,12 @@ impl fmt::Display for Marker {
         let (first, last) = (nodes.start(), nodes.end());
         write!(f, "v{VERSION} nodes={first}-{last} floor={floor_ms} nonce={nonce}")?;
         let Some(failover) = failover else { return Ok(()) };
-        let Failover { server, written_ms, lease_ms, skew_ms, closed_ms, standby_ms, trusted_ms } =
-            failover;
+        let Failover { server, written_ms, lease_ms, skew_ms, closed_ms, standby_ms } = failover;
+        // Nothing here reads the last item, but version 1 of the marker has it.
         write!(
             f,
             " server={server} written={written_ms} lease={lease_ms} skew={skew_ms} \
-             closed={closed_ms} standby={standby_ms} trusted={trusted_ms}"
+             closed={closed_ms} standby={standby_ms} trusted=0"
         )
     }
 }
@@ -129,13 +131,12 @@ mod tests {
             skew_ms: 30_000,
             closed_ms: ms - 1,
             standby_ms: ms - 2,
-            trusted_ms: ms - 3,
         };
-        let nodes = super::super::MAX_ID..=super::super::MAX_ID;
+        let nodes = MAX_ID..=MAX_ID;
         let marker = Marker { nodes, floor_ms: ms - 4, nonce: u64::MAX, failover: Some(failover) };
         let text = marker.to_string();
         assert!(text.len() <= 255, "{text}");
         assert_eq!(Marker::parse(&format!("{text} later=1")).unwrap(), marker);
-        assert!(Marker::parse(text.rsplit_once(' ').unwrap().0).is_err());
+        assert!(Marker::parse(text.split_once(" standby").unwrap().0).is_err());
     }
 }

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::loss::History;
+use super::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
 use crate::error::{Error, Result, bail};
-use crate::state::{Atomic, FileIdentity, StateAccess, refill};
-use crate::store::{CounterRow, CounterStore, MAX_ID, counter_ran_out, unknown_counter};
+use crate::protocol::{Atomic, FileIdentity, MAX_ID, StateAccess, refill};
 
 /// The adaptive step, with the figures of Meituan's Leaf.
 const MAX_STEP: u64 = 1_000_000;
@@ -17,66 +17,69 @@ const SHRINK_AFTER_MS: u64 = 30 * 60 * 1000;
 
 /// The words of a counter's state file. The numbers are part of the file's format.
 #[derive(Clone, Copy)]
-pub(crate) enum CounterWord {
+pub enum CounterWord {
     /// The next ID to issue.
     Next = 0,
     /// The end of the current block.
     End = 1,
     /// The ID from which the following block should be fetched.
     FetchAt = 2,
+    /// The start of the following block.
     SpareStart = 3,
+    /// Its end.
     SpareEnd = 4,
     /// The size of the last block fetched, by the adaptive rule.
     Step = 5,
+    /// When it was fetched.
     FetchedMs = 6,
     /// When the caller who is now at the store set out, or 0.
     RefillStartedMs = 7,
     /// The step in the counter's row, or 0 before it has been read.
     RowStep = 8,
-    /// A hash of the boot, device and inode in which these words are current.
-    FileIdentity = 9,
+    /// The place of the [`FileIdentity`] under which these words were written.
+    Place = 9,
     /// The size of the current block.
     Size = 10,
-    /// The file's birth time, as a `Detail` of `FileIdentity`. Version 0.1.0 does not know it.
-    FileBirth = 11,
-    /// The two words of the [`History`]. Version 0.1.0 does not know them.
+    /// The word of that identity, or 0.
+    Identity = 11,
+    /// The first word of the [`History`].
     Seen = 12,
+    /// The second.
     Lost = 13,
     /// A hash of the run of the server that the last block came from.
     Server = 14,
 }
 
-pub(crate) fn word<S: StateAccess>(state: &S, which: CounterWord) -> &S::Atomic {
+/// One of the words.
+pub fn word<S: StateAccess>(state: &S, which: CounterWord) -> &S::Atomic {
     state.word_at(which as usize)
 }
 
+/// What the machine knows of the counter's past.
 #[inline]
-pub(crate) fn history<S: StateAccess>(state: &S) -> History<'_, S::Atomic> {
+pub fn history<S: StateAccess>(state: &S) -> History<'_, S::Atomic> {
     History { seen: word(state, CounterWord::Seen), lost: word(state, CounterWord::Lost) }
 }
 
-/// Whether [`recover`] has nothing to do.
-pub(crate) fn is_set_up(state: &impl StateAccess, identity: FileIdentity) -> bool {
-    let [hash, birth] = [CounterWord::FileIdentity, CounterWord::FileBirth];
-    identity.is_recorded(word(state, hash).get(), word(state, birth).get())
-}
-
-/// Drops the blocks of a file that has been rebooted or copied: what was issued from them may
-/// not have reached the disk. Runs under the file's set-up lock.
-pub(crate) fn recover(state: &impl StateAccess, identity: FileIdentity) {
-    let [hash, birth] =
-        [CounterWord::FileIdentity, CounterWord::FileBirth].map(|it| word(state, it));
-    if !identity.matches(hash.get(), birth.get()) {
-        hash.set(0);
-        (0..=CounterWord::Size as usize).for_each(|index| state.word_at(index).set(0));
+/// Drops the blocks of a file that has been rebooted or copied: what was issued from them may not
+/// have reached the disk. The words are read before the identity, so a caller who comes late
+/// leaves the new blocks alone.
+pub fn recover(state: &impl StateAccess, identity: FileIdentity) {
+    let stale: [u64; CounterWord::Size as usize + 1] =
+        std::array::from_fn(|index| state.word_at(index).get());
+    let [place, recorded] = [CounterWord::Place, CounterWord::Identity].map(|it| word(state, it));
+    if identity.matches_both(place.get(), recorded.get()) {
+        return;
     }
-    // The birth first, so that it never contradicts a hash that is current.
-    identity.birth.inspect(|born| birth.set(born.0));
-    hash.set(identity.hash);
+    for index in (0..stale.len()).filter(|&index| index != CounterWord::Place as usize) {
+        state.word_at(index).replace(stale[index], 0);
+    }
+    recorded.set(identity.word());
+    place.set(identity.place);
 }
 
 /// Whether the words could have come from this protocol.
-pub(crate) fn is_plausible(state: &impl StateAccess) -> bool {
+pub fn is_plausible(state: &impl StateAccess) -> bool {
     let [next, end, spare_end] = [CounterWord::Next, CounterWord::End, CounterWord::SpareEnd]
         .map(|which| word(state, which).get());
     next <= spare_end
@@ -87,17 +90,13 @@ pub(crate) fn is_plausible(state: &impl StateAccess) -> bool {
 }
 
 /// Whether each call goes to the store, because the counter was created with `block=1`.
-pub(crate) fn is_strict(state: &impl StateAccess) -> bool {
+pub fn is_strict(state: &impl StateAccess) -> bool {
     word(state, CounterWord::RowStep).get() == 1
 }
 
 /// Up to `want` IDs from the current block, unless there is something to see to first.
 #[inline]
-pub(crate) fn attempt(
-    state: &impl StateAccess,
-    want: u64,
-    does_upkeep: bool,
-) -> Option<Range<u64>> {
+pub fn attempt(state: &impl StateAccess, want: u64, does_upkeep: bool) -> Option<Range<u64>> {
     loop {
         let next = word(state, CounterWord::Next).get();
         let end = word(state, CounterWord::End).get();
@@ -112,11 +111,7 @@ pub(crate) fn attempt(
 }
 
 /// Up to `want` IDs, waiting as needed. `None` once the counter turns out to be strict.
-pub(crate) fn draw(
-    state: &impl StateAccess,
-    want: u64,
-    timeout_ms: u64,
-) -> Result<Option<Range<u64>>> {
+pub fn draw(state: &impl StateAccess, want: u64, timeout_ms: u64) -> Result<Option<Range<u64>>> {
     let mut waited_us = 0;
     let has_loss = || history(state).has_loss();
     let is_dry = || {
@@ -180,7 +175,7 @@ fn fetch_ahead(state: &impl StateAccess, next: u64, timeout_ms: u64) {
 }
 
 /// Takes a block of at least `need` IDs from the store, and makes it the spare.
-pub(crate) fn fetch(
+pub fn fetch(
     state: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
@@ -202,7 +197,7 @@ pub(crate) fn fetch(
 }
 
 /// Takes `count` IDs for the caller alone. `None` if the counter is no longer strict.
-pub(crate) fn fetch_strict(
+pub fn fetch_strict(
     state: &impl StateAccess,
     store: &mut dyn CounterStore,
     name: &str,
@@ -220,7 +215,7 @@ fn read_row(
     name: &str,
 ) -> Result<(CounterRow, u64)> {
     let history = history(state);
-    // Version 0.1.0 records its blocks only in `SpareEnd`.
+    // The oldest files record their blocks only in `SpareEnd`.
     let known_end = history.seen.get().max(word(state, CounterWord::SpareEnd).get());
     let row = store.counters(Some(name))?.pop();
     let row = row.ok_or_else(|| history.failed(known_end, unknown_counter(name)))?.checked()?;
@@ -248,7 +243,6 @@ fn drop_blocks(state: &impl StateAccess) {
 
 fn found_behind(state: &impl StateAccess, name: &str, known_end: u64) -> Error {
     let refusal = history(state).found_behind(name, known_end);
-    // This also takes them from processes of version 0.1.0.
     drop_blocks(state);
     refusal
 }

@@ -1,31 +1,23 @@
 //! Taking a lease from one part of a store's pool: on the machine's own node, or on a free one.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::failover::SERVER_SKEW_MS;
+use super::{LeaseSnapshot, LeaseStore};
 use crate::error::Result;
-use crate::format::layout::Geometry;
 use crate::hash::mix;
-use crate::store::failover::SERVER_SKEW_MS;
-use crate::store::{LeaseSnapshot, LeaseStore};
+use crate::protocol::stream::Stream;
+use crate::protocol::stream::table::is_in_use;
 
 /// A node is picked among the lowest free ones, which keeps a huge pool's table small.
 const CANDIDATES: usize = 1024;
-const MAX_RACES: usize = 16;
-
-/// The nodes of this machine's other streams.
-pub(crate) struct Neighbours<'a> {
-    /// Those that the directory's other streams have had last. They are leased as a last resort.
-    pub siblings: Vec<u64>,
-    /// Whether a running process holds the node, or a sibling's IDs under it are still ahead of
-    /// this stream's. Such a node is never leased.
-    pub is_claimed: &'a dyn Fn(u64) -> Result<bool>,
-    /// Picks among the nodes that are left.
-    pub seed: u64,
-}
+/// Machines that start together all want the few wide shares first, and most lose those races.
+const MAX_RACES: usize = 64;
 
 /// The ordinary nodes or the standby ones, and the lease that may be had on them.
-pub(super) struct Offer<'a> {
-    pub geometry: &'a Geometry,
+pub(super) struct Offer<'a, S> {
+    pub stream: &'a S,
     pub snapshot: &'a LeaseSnapshot,
     pub nodes: Range<u64>,
     /// They all count as handed out up to this time, to whom the store may have forgotten.
@@ -51,27 +43,38 @@ pub(super) enum NoLease {
     /// Other machines have every node.
     Full,
     /// Other streams of this machine have every free one.
-    Claimed,
+    InUse,
     /// Nodes are free, but other machines took each one that was tried.
     Outrun,
 }
 
-impl Offer<'_> {
+impl<S: Stream> Offer<'_, S> {
     /// `held` is the machine's node, and the end of its lease.
     pub fn take(
         &self,
         store: &mut dyn LeaseStore,
         held: Option<(u64, u64)>,
-        neighbours: &Neighbours,
     ) -> Result<Result<Taken, NoLease>> {
-        match held {
-            Some((node, end_ms))
-                if self.nodes.contains(&node) && self.extend(store, node, end_ms)? =>
-            {
-                Ok(Ok(Taken { node, start: 0 }))
-            }
-            _ => self.take_free(store, neighbours),
+        if let Some((node, end_ms)) = held
+            && self.nodes.contains(&node)
+            && !self.has_better_than(node)?
+            && self.extend(store, node, end_ms)?
+        {
+            return Ok(Ok(Taken { node, start: 0 }));
         }
+        self.take_free(store)
+    }
+
+    /// A lease gives way to another stream of the machine, and moves to a wider share.
+    fn has_better_than(&self, node: u64) -> Result<bool> {
+        let rules = self.stream.rules();
+        let width = if is_in_use(self.stream, node)? { 0 } else { rules.width(node) };
+        for (other, _) in self.free().into_iter().filter(|free| rules.width(free.0) > width) {
+            if !is_in_use(self.stream, other)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn extend(&self, store: &mut dyn LeaseStore, node: u64, end_ms: u64) -> Result<bool> {
@@ -84,30 +87,37 @@ impl Offer<'_> {
         Ok(end_ms >= self.closed_ms && self.move_mark(store, node, Some(end_ms))?)
     }
 
-    fn take_free(
-        &self,
-        store: &mut dyn LeaseStore,
-        neighbours: &Neighbours,
-    ) -> Result<Result<Taken, NoLease>> {
-        let geometry = self.geometry;
-        let latest_ms =
-            geometry.time_of(self.latest_start.min(self.end - 1)).min(self.snapshot.now_ms);
+    /// A node is free if it has been handed out no further than this.
+    fn latest_ms(&self) -> u64 {
+        let geometry = self.stream.rules().geometry();
+        geometry.time_of(self.latest_start.min(self.end - 1)).min(self.snapshot.now_ms)
+    }
+
+    /// The free nodes with their marks: the widest first, and otherwise at random.
+    fn free(&self) -> Vec<(u64, Option<u64>)> {
+        let latest_ms = self.latest_ms();
         if self.closed_ms > latest_ms {
-            let (opens_ms, wait_ms) = (self.closed_ms, self.closed_ms - latest_ms);
-            return Ok(Err(NoLease::Closed { opens_ms, wait_ms }));
+            return Vec::new();
         }
         let marks = self.nodes.clone().map(|node| (node, self.snapshot.marks.get(&node).copied()));
         let free = marks.filter(|(_, mark)| mark.is_none_or(|mark| mark <= latest_ms));
         let mut free: Vec<_> = free.take(CANDIDATES).collect();
-        free.sort_by_cached_key(|&(node, _)| {
-            (neighbours.siblings.contains(&node), mix(neighbours.seed ^ node))
-        });
-        let mut races = 0;
+        let (rules, holder) = (self.stream.rules(), self.stream.holder());
+        free.sort_by_cached_key(|&(node, _)| (Reverse(rules.width(node)), mix(holder ^ node)));
+        free
+    }
+
+    fn take_free(&self, store: &mut dyn LeaseStore) -> Result<Result<Taken, NoLease>> {
+        if self.closed_ms > self.latest_ms() {
+            let (opens_ms, wait_ms) = (self.closed_ms, self.closed_ms - self.latest_ms());
+            return Ok(Err(NoLease::Closed { opens_ms, wait_ms }));
+        }
+        let (geometry, free, mut races) = (self.stream.rules().geometry(), self.free(), 0);
         for &(node, mark) in &free {
             if races == MAX_RACES {
                 return Ok(Err(NoLease::Outrun));
             }
-            if (neighbours.is_claimed)(node)? {
+            if is_in_use(self.stream, node)? {
                 continue;
             }
             if self.move_mark(store, node, mark)? {
@@ -117,7 +127,7 @@ impl Offer<'_> {
             }
             races += 1;
         }
-        Ok(Err(if races == 0 && !free.is_empty() { NoLease::Claimed } else { NoLease::Full }))
+        Ok(Err(if races == 0 && !free.is_empty() { NoLease::InUse } else { NoLease::Full }))
     }
 
     fn move_mark(
@@ -126,6 +136,7 @@ impl Offer<'_> {
         node: u64,
         from_ms: Option<u64>,
     ) -> Result<bool> {
-        store.move_mark(&self.geometry.key(), node, from_ms, self.geometry.time_of(self.end))
+        let rules = self.stream.rules();
+        store.move_mark(&rules.key(), node, from_ms, rules.geometry().time_of(self.end))
     }
 }

@@ -6,8 +6,11 @@ use super::Marker;
 use crate::error::{ErrorReason, Result, bail, error};
 use crate::time::format_time;
 
+/// The `layout` of the row that holds the marker in a SQL table.
+pub const MARKER_ROW: &str = "marker";
+
 /// Keeps the marker, and a mark for each layout and node.
-pub(crate) trait LeaseStore {
+pub trait LeaseStore {
     /// The marker, the marks of `layout`, the server and its clock. They are read in that order,
     /// in case a proxy moves the connection to another server in between.
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot>;
@@ -27,17 +30,17 @@ pub(crate) trait LeaseStore {
 
 /// One reading of a store.
 #[derive(Default)]
-pub(crate) struct LeaseSnapshot {
+pub struct LeaseSnapshot {
+    /// The store's clock.
     pub now_ms: u64,
     /// The store's clock may have been this much later than `now_ms`.
     pub clock_step_ms: u64,
+    /// The marker, unless the store has none.
     pub marker: Option<Marker>,
     /// The marker as it is stored.
     pub marker_text: String,
     /// A hash of the server and its present run. A restart or a promotion changes it.
     pub server: u64,
-    /// For a marker from version 0.1.0: the time before which the server may have lost writes.
-    pub lost_by_ms: Option<u64>,
     /// For each node, the time up to which it has been handed out.
     pub marks: BTreeMap<u64, u64>,
 }
@@ -51,7 +54,7 @@ impl LeaseSnapshot {
     ) -> Result<Self> {
         let mut snapshot = Self { now_ms, server, ..Self::default() };
         for (layout, node, until_ms, marker) in rows {
-            if layout == super::ddl::MARKER_ROW {
+            if layout == MARKER_ROW {
                 snapshot.marker_text = marker.unwrap_or_default();
                 snapshot.marker = Some(Marker::parse(&snapshot.marker_text)?);
             } else {

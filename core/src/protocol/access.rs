@@ -1,16 +1,15 @@
-//! What the ID rules need from a state file and its surroundings.
-//!
-//! The rules reach the shared words, the clock and the store only through these traits, so the
-//! model checker and the simulation run the same code as the product.
+//! What the rules need from a state file and its surroundings.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::refill::Refill;
 use crate::error::Result;
 
-/// One shared word.
-pub(crate) trait Atomic {
+/// One shared word. All accesses are sequentially consistent.
+pub trait Atomic {
+    /// Reads it.
     fn get(&self) -> u64;
+    /// Overwrites it.
     fn set(&self, value: u64);
     /// Sets it to at least `value`.
     fn raise(&self, value: u64);
@@ -40,11 +39,17 @@ impl Atomic for AtomicU64 {
     }
 }
 
-/// One process's view of a state file and the world around it.
-pub(crate) trait StateAccess {
+/// The words of a state file, which all its users share.
+pub trait Words {
+    /// The type of a word.
     type Atomic: Atomic;
 
+    /// The word at this position in the file.
     fn word_at(&self, index: usize) -> &Self::Atomic;
+}
+
+/// One process's view of a state file, the clock and the store.
+pub trait StateAccess: Words {
     /// The wall clock.
     fn now_us(&self) -> u64;
     /// Fails if the host interrupts the call.

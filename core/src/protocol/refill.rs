@@ -10,7 +10,7 @@ const POLL_US: u64 = 500;
 
 /// One trip to the store.
 #[derive(Clone, Copy)]
-pub(crate) struct Refill {
+pub struct Refill {
     /// The tick that a lease must cover, or how many IDs a block must hold.
     pub need: u64,
     /// How long the caller can wait for it. `None` if the caller carries on regardless.
@@ -40,14 +40,14 @@ impl Refill {
 
 /// Refills ahead of need, unless someone is already doing so. A failure is left for the caller
 /// who runs out to report.
-pub(crate) fn ahead(state: &impl StateAccess, turn_word: usize, need: u64, timeout_ms: u64) {
+pub fn ahead(state: &impl StateAccess, turn_word: usize, need: u64, timeout_ms: u64) {
     if let Some(refill) = Refill::start(state, turn_word, need, timeout_ms) {
         let _ = state.refill(refill);
     }
 }
 
 /// One round of getting what a caller cannot go on without. `waited_us` adds up the rounds.
-pub(crate) fn wait_for(
+pub fn wait_for(
     state: &impl StateAccess,
     turn_word: usize,
     need: u64,

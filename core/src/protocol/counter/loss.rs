@@ -6,10 +6,10 @@
 //! repeating IDs. Only the record that `uniflake counter recover` leaves in the store ends it.
 
 use crate::error::{Error, ErrorReason, Result, error, quoted};
-use crate::state::Atomic;
+use crate::protocol::Atomic;
 
 /// What a machine knows of one counter on one server. Both words outlast a reboot.
-pub(crate) struct History<'a, A> {
+pub struct History<'a, A> {
     /// One more than the highest ID that the server has given this machine, or 0.
     pub seen: &'a A,
     /// What `seen` was when the server was found behind it, or 0 while there is no such loss.
