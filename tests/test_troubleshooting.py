@@ -28,8 +28,8 @@ def test_only_string_literals_count():
 
 
 def test_each_quoted_message_is_in_the_source():
-    paths = [*ROOT.glob("core/src/**/*.rs"), *ROOT.glob("php/src/**/*.php"), *ROOT.glob("node/*.js")]
-    product = [path for path in paths if not path.is_relative_to(ROOT / "core/src/proof")]
+    paths = [*ROOT.glob("core/**/src/**/*.rs"), *ROOT.glob("php/src/**/*.php"), *ROOT.glob("node/*.js")]
+    product = [path for path in paths if "proof" not in path.parts]
     messages = "\n".join(literals(path.read_text(), path.suffix) for path in product)
     quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
     assert len(quoted) > 25 and [words for words in quoted if words not in messages] == []

@@ -20,15 +20,15 @@
 )]
 
 // Each module uses only those above it.
-mod error;
-mod hash;
-mod time;
+use uniflake_format::{self as format, error, hash, time};
 
 #[allow(unsafe_code)]
 mod os;
 mod warning;
 
-mod format;
+mod clock;
+mod entropy;
+mod forms;
 
 mod protocol;
 
@@ -53,10 +53,11 @@ use std::time::SystemTime;
 pub use counter::{CounterSpec, DailyCounter, IdCounter, create_counter};
 pub use error::{Error, ErrorKind, ErrorReason, Result};
 pub use format::cipher::IdCipher;
-pub use format::forms::{object_id, time_of, uuid4, uuid7};
 pub use format::layout::{Decoded, Field, Layout};
 pub use format::public::PublicIds;
+pub use format::stamps::time_of;
 pub use format::text::{MAX_BATCH, from_base32, parse_id, to_base32};
+pub use forms::{object_id, uuid4, uuid7};
 pub use settings::Settings;
 pub use snowflake::{Backfill, IdGenerator, NodeSource, Status, configure};
 pub use store::{
@@ -72,9 +73,10 @@ pub mod internal {
     pub use crate::fake::{FakeScope, begin_fake, end_fake, is_faking, set_fake_time};
     pub use crate::format::cipher::key_from_hex;
     pub use crate::format::daily::daily_text;
-    pub use crate::format::forms::{unix_us_of, uuid4_digits, uuid7_digits};
     pub use crate::format::layout::{Part, decode_column};
+    pub use crate::format::stamps::unix_us_of;
     pub use crate::format::text::{base32_digits, batch_size, parse_key, parse_number};
+    pub use crate::forms::{uuid4_digits, uuid7_digits};
     pub use crate::os::interruptible;
     pub use crate::protocol::lease::parse_nodes;
     pub use crate::settings::{

@@ -4,10 +4,11 @@
 //! to that day's start. So it only ever grows, one row serves all days, and a loss of writes is
 //! noticed and recovered as for any other counter.
 
+use crate::clock::now_ms;
 use crate::error::{Result, bail, quoted};
 use crate::format::daily::{DAY, start_of};
 use crate::protocol::counter::{CounterStore, counter_ran_out, unknown_counter};
-use crate::time::{Zone, format_time, now_ms, timestamp};
+use crate::time::{Zone, format_time, timestamp};
 
 /// Every number with a date is larger than this.
 const FIRST_DATED: u64 = 19_000_000 * DAY;

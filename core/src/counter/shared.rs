@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Config;
 use super::aliases::{self, Aliases};
 use super::replicas::Replicated;
+use crate::clock::now_us;
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
@@ -16,7 +17,6 @@ use crate::protocol::refill::Refill;
 use crate::protocol::{StateAccess, Words};
 use crate::state::{self, Header, StateFile};
 use crate::store::StoreClient;
-use crate::time::now_us;
 
 pub(super) struct SharedBlocks {
     file: StateFile,

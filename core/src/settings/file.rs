@@ -12,9 +12,10 @@ use toml::de::{DeInteger, DeTable, DeValue};
 use super::Settings;
 use super::table::{Name, SETTINGS};
 use super::value::Value;
+use crate::clock::now_ms;
 use crate::error::{Error, Result, bail, error};
 use crate::os::ForkSafe;
-use crate::time::{now_ms, unix_ms};
+use crate::time::unix_ms;
 
 /// The file that is read unless `config` names another. Windows has none, since any user there
 /// could create it.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::Config;
 use super::open::OpenStream;
+use crate::clock::now_us;
 use crate::error::{Result, bail};
 use crate::os::ForkSafe;
 use crate::protocol::stream::draw::{self, Run};
 use crate::protocol::stream::permit;
-use crate::time::now_us;
 
 /// How many streams stay mapped, whether or not a generator uses them.
 const MAX_OPEN: usize = 16;

@@ -1,13 +1,14 @@
 //! A generator's settings, checked against each other and the clock.
 
 use super::node_choice::NodeChoice;
+use crate::clock::now_ms;
 use crate::error::{Result, bail, error};
 use crate::format::layout::{Geometry, Layout};
 use crate::format::text::parse_id;
 use crate::protocol::stream::{Rules, Source, Terms, shares};
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
-use crate::time::{format_time, now_ms};
+use crate::time::format_time;
 
 /// An existing ID further ahead than this was made under another layout or epoch.
 const MAX_AFTER_AHEAD_MS: u64 = 3_600_000;

@@ -3,11 +3,11 @@
 use super::directory::StreamDirectory;
 use super::table::NodeTable;
 use super::{Config, Status, migration};
+use crate::clock::now_ms;
 use crate::error::Result;
 use crate::protocol::Atomic;
 use crate::protocol::stream::{StreamFile, Word};
 use crate::settings::Settings;
-use crate::time::now_ms;
 use crate::warning::warn;
 
 /// The status of these settings' stream, or the error that drawing from it would meet.

@@ -86,10 +86,10 @@ impl Directory for StreamDirectory<'_> {
     }
 
     fn now_us(&self) -> u64 {
-        crate::time::now_us()
+        crate::clock::now_us()
     }
 
     fn random(&self) -> Result<u64> {
-        crate::hash::random()
+        crate::entropy::random()
     }
 }

@@ -12,6 +12,7 @@ use super::node_choice::{NodeChoice, RANDOM};
 use super::outage::{self, Recorder};
 use super::table::NodeTable;
 use super::{Config, migration};
+use crate::clock::{now_ms, now_us};
 use crate::error::{Result, bail};
 use crate::os::{self, ForkSafe, Freshness};
 use crate::protocol::refill::Refill;
@@ -21,7 +22,7 @@ use crate::protocol::stream::{Rules, Source, Start, Stream, StreamFile, Word, dr
 use crate::protocol::{Atomic, FileIdentity, StateAccess, Words, lease};
 use crate::state::StateFile;
 use crate::store::StoreClient;
-use crate::time::{format_time, now_ms, now_us};
+use crate::time::format_time;
 use crate::warning::{warn, warn_once};
 
 const OPEN_TRIES: u32 = 16;

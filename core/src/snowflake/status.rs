@@ -7,12 +7,13 @@ use super::node_choice::NodeChoice;
 use super::open::OpenStream;
 use super::table::NodeTable;
 use super::{Config, outage};
+use crate::clock::now_ms;
 use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::protocol::Atomic;
 use crate::protocol::stream::{Stream, StreamFile, Word, history};
 use crate::settings::Settings;
-use crate::time::{format_time, now_ms};
+use crate::time::format_time;
 
 /// Where a generator's node comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

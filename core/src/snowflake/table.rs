@@ -9,12 +9,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use crate::clock::now_ms;
 use crate::error::{Error, Result, error};
 use crate::format::text::digits;
 use crate::os;
 use crate::protocol::stream::table::{Row, Table};
 use crate::state::{StateDir, file_names, unusable};
-use crate::time::now_ms;
 
 const DAY_MS: u64 = 86_400_000;
 /// How long a row that has ended is kept beside a new one, in the place that all users share.

@@ -1,10 +1,10 @@
 //! PHP's `uniqid()` shapes: 8 hex digits of seconds, 5 of microseconds, and in the long one a
 //! digit, a dot and 8 digits.
 
+use crate::entropy::random;
 use crate::error::{Result, bail};
 use crate::fake::Fake;
 use crate::format::layout::{Geometry, Layout};
-use crate::hash::random;
 use crate::protocol::stream::{Rules, shares};
 
 /// What the long shape's nine decimal digits hold.

@@ -4,13 +4,14 @@ use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use super::{Endpoint, StoreClient};
+use crate::clock::now_ms;
+use crate::entropy::random;
 use crate::error::{ErrorReason, Result, bail, error};
 use crate::format::layout::Layout;
-use crate::hash::random;
 use crate::protocol::lease::failover::{Pool, Remembered, closed_until};
 use crate::protocol::lease::{ALL_NODES, Failover, MAX_LEASE_MS, Marker, parse_nodes};
 use crate::settings::{Name, Settings, Values};
-use crate::time::{from_unix_ms, now_ms};
+use crate::time::from_unix_ms;
 
 /// The operator's side of a store.
 pub struct StoreAdmin {

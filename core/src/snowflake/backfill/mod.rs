@@ -11,6 +11,7 @@ use std::time::SystemTime;
 use marks::MarksFile;
 
 use super::config::resolve_after;
+use crate::clock::now_ms;
 use crate::error::{Result, bail, error};
 use crate::format::layout::Layout;
 use crate::format::text::batch_size;
@@ -18,7 +19,7 @@ use crate::protocol::Atomic;
 use crate::protocol::lease::MAX_SKEW_MS;
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
-use crate::time::{format_time, now_ms, unix_ms};
+use crate::time::{format_time, unix_ms};
 
 /// Gives unique IDs that carry past times, on a node that no generator has ever had.
 ///

@@ -13,9 +13,9 @@ use ureq::http::{Method, Request};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::account::Account;
+use crate::entropy::random;
 use crate::error::{Error, ErrorReason, Result, bail, error};
 use crate::format::text::digits;
-use crate::hash::random;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PAUSE: Duration = Duration::from_millis(640);

@@ -12,9 +12,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::entropy::random;
 use crate::error::{Result, bail, error, quoted};
 use crate::format::text::digits;
-use crate::hash::{fingerprint, random};
+use crate::hash::fingerprint;
 
 pub(super) const SHARDS: u64 = 16;
 /// Its value is the store's name.

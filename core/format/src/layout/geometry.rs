@@ -61,6 +61,7 @@ impl Geometry {
         id >> (self.call_shift + self.call_bits) << self.call_shift | below
     }
 
+    /// An ID's tick.
     #[inline]
     pub fn tick_of(&self, id: u64) -> u64 {
         id >> self.time_shift
@@ -98,36 +99,43 @@ impl Geometry {
         1 << self.time_bits.min(63 - self.time_shift - self.call_bits)
     }
 
+    /// The smallest ID of a tick.
     #[inline]
     pub fn first_in(&self, tick: u64) -> u64 {
         tick << self.time_shift
     }
 
+    /// The largest ID of a tick.
     #[inline]
     pub fn last_in(&self, tick: u64) -> u64 {
         self.first_in(tick) | self.low_mask()
     }
 
+    /// The bits below the time.
     #[inline]
     pub fn low_mask(&self) -> u64 {
         (1 << self.time_shift) - 1
     }
 
+    /// The largest sequence number.
     #[inline]
     pub fn max_sequence(&self) -> u64 {
         (1 << self.sequence_bits) - 1
     }
 
+    /// An ID's sequence number.
     #[inline]
     pub fn sequence_of(&self, id: u64) -> u64 {
         id >> self.sequence_shift & self.max_sequence()
     }
 
+    /// The width of all parts of the node together.
     #[inline]
     pub fn node_bits(&self) -> u32 {
         self.time_shift - self.sequence_bits
     }
 
+    /// How many nodes there are.
     pub fn node_count(&self) -> u64 {
         1 << self.node_bits()
     }

@@ -22,6 +22,7 @@ const SYMBOLS: usize = 17;
 /// It hides IDs. It does not replace access control.
 ///
 /// ```
+/// # use uniflake_format as uniflake;
 /// let orders = uniflake::PublicIds::new("ord", &["000102030405060708090a0b0c0d0e0f"])?;
 /// let text = orders.encode(42)?;
 /// assert_eq!((text.len(), orders.decode(&text)?), (21, 42));

@@ -8,7 +8,7 @@ pub const MAX_BATCH: usize = 1_000_000;
 pub(super) const BASE32: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// Digits and nothing else; `str::parse` alone would also take a plus sign.
-pub(crate) fn digits(text: &str) -> Option<u64> {
+pub fn digits(text: &str) -> Option<u64> {
     text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
 }
 
@@ -30,6 +30,7 @@ pub fn batch_size(count: i128) -> Result<usize> {
 /// Reads an ID in strict decimal: digits only, up to 2^64 - 1.
 ///
 /// ```
+/// # use uniflake_format as uniflake;
 /// assert_eq!(uniflake::parse_id("856165981072306191")?, 856165981072306191);
 /// assert!(uniflake::parse_id("1.25135E+18").is_err());
 /// # Ok::<(), uniflake::Error>(())
@@ -69,6 +70,7 @@ pub fn base32_digits(id: u64) -> [u8; 13] {
 /// An ID as 13 lower-case characters of Crockford's base32, which sort as the IDs do.
 ///
 /// ```
+/// # use uniflake_format as uniflake;
 /// assert_eq!(uniflake::to_base32(432511671823499267), "0c04q2br40003");
 /// ```
 pub fn to_base32(id: u64) -> String {
@@ -97,7 +99,7 @@ pub fn from_base32(text: &str) -> Result<u64> {
 
 /// The digits of a number that people have copied or typed, without its hyphens and spaces.
 /// `None` if it holds anything else, or is longer than any number of ours.
-pub(crate) fn typed_digits(text: &str) -> Option<String> {
+pub fn typed_digits(text: &str) -> Option<String> {
     // Word processors turn a hyphen into one of these dashes.
     let is_filler = |at: char| at.is_whitespace() || matches!(at, '-' | '\u{2010}'..='\u{2015}');
     let kept = (text.len() <= 256).then_some(text)?.chars().filter(|&at| !is_filler(at));

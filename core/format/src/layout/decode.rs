@@ -75,7 +75,8 @@ impl Layout {
     }
 
     #[inline]
-    pub(crate) fn check_fits(&self, id: u64) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_fits(&self, id: u64) -> Result<()> {
         if u64::BITS - id.leading_zeros() > self.bits() {
             bail!(InvalidInput, "{id} does not fit the {} bits of the layout {self}", self.bits());
         }

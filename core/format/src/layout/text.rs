@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::Layout;
 use super::presets::PRESETS;
 use crate::error::{Error, Result, bail, error, quoted};
-use crate::format::text::digits;
+use crate::text::digits;
 use crate::time::{parse_time, unix_ms};
 
 const MAX_TEXT_BYTES: usize = 4096;

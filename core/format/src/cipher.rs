@@ -12,6 +12,7 @@ const MAX_TWEAK_BYTES: usize = 256;
 /// It hides IDs. It does not replace access control: every number decrypts to some ID.
 ///
 /// ```
+/// # use uniflake_format as uniflake;
 /// let cipher = uniflake::IdCipher::new(b"sixteen byte key", b"orders", 63)?;
 /// assert_eq!(cipher.decrypt(cipher.encrypt(42)?)?, 42);
 /// # Ok::<(), uniflake::Error>(())

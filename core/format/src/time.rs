@@ -1,4 +1,4 @@
-//! Reading the clock, times as text, and time zones.
+//! Times as numbers and as text, and time zones.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -10,17 +10,6 @@ use crate::error::{Result, error, quoted};
 
 /// Windows counts signed ticks of 100 ns from the year 1601.
 const LAST_WINDOWS_MS: u64 = i64::MAX as u64 / 10_000 - 11_644_473_600_000;
-
-/// The wall clock. One set before 1970 reads as 0: for a generator it is merely far behind.
-#[inline]
-pub(crate) fn now_us() -> u64 {
-    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    since.as_secs() * 1_000_000 + u64::from(since.subsec_micros())
-}
-
-pub(crate) fn now_ms() -> u64 {
-    now_us() / 1000
-}
 
 /// Whole milliseconds since 1970, rounded down.
 pub fn unix_ms(time: SystemTime) -> i64 {
@@ -107,7 +96,9 @@ impl Zone {
     }
 }
 
-pub(crate) fn timestamp(unix_ms: u64) -> Result<Timestamp> {
+#[doc(hidden)]
+
+pub fn timestamp(unix_ms: u64) -> Result<Timestamp> {
     let time = i64::try_from(unix_ms).ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
     time.ok_or_else(|| {
         error!(InvalidInput, "that time is after the year 9999; is the layout right?")

@@ -1,10 +1,9 @@
-//! Random bytes for UUIDs. They come from the system in batches, because a system call costs more
-//! than the rest of a UUID.
+//! Random numbers. Those for UUIDs come from the system in batches, because a system call costs
+//! more than the rest of a UUID.
 
 use std::cell::RefCell;
 
-use crate::error::Result;
-use crate::hash::fill_with_random;
+use crate::error::{Result, error};
 use crate::os::fork_count;
 
 const MAX_BATCH: usize = 128;
@@ -23,7 +22,7 @@ thread_local! {
         const { RefCell::new(Batch { drawn_in: (0, 0), values: [[0; 16]; MAX_BATCH], size: 0, left: 0 }) };
 }
 
-pub(super) fn random_u128(now_ms: u64) -> Result<u128> {
+pub(crate) fn random_u128(now_ms: u64) -> Result<u128> {
     BATCH.with_borrow_mut(|batch| {
         let now = (fork_count(), now_ms);
         if batch.left == 0 || batch.drawn_in != now {
@@ -36,4 +35,16 @@ pub(super) fn random_u128(now_ms: u64) -> Result<u128> {
         batch.left -= 1;
         Ok(u128::from_le_bytes(std::mem::take(&mut batch.values[batch.left])))
     })
+}
+
+/// Bytes straight from the system, which a fork cannot duplicate.
+pub(crate) fn fill_with_random(bytes: &mut [u8]) -> Result<()> {
+    getrandom::fill(bytes).map_err(|cause| {
+        error!(Internal, "the system gave no random bytes: {cause}").caused_by(cause)
+    })
+}
+
+pub(crate) fn random() -> Result<u64> {
+    let mut bytes = [0; 8];
+    fill_with_random(&mut bytes).map(|()| u64::from_le_bytes(bytes))
 }

@@ -8,7 +8,7 @@ use super::text::{digits, typed_digits};
 use crate::error::{Result, error, quoted};
 
 /// What the date is multiplied by in the store's integer.
-pub(crate) const DAY: u64 = 1_000_000_000;
+pub const DAY: u64 = 1_000_000_000;
 
 /// The quasigroup from H. Michael Damm's dissertation (Marburg, 2004). A walk through it ends
 /// elsewhere if one digit is wrong, or two neighbours are swapped.
@@ -26,7 +26,7 @@ const DAMM: [&[u8; 10]; 10] = [
 ];
 
 /// The store's integer before the day's first number.
-pub(crate) fn start_of(date: Date) -> u64 {
+pub fn start_of(date: Date) -> u64 {
     (date.year() as u64 * 10_000 + date.month() as u64 * 100 + date.day() as u64) * DAY
 }
 
@@ -38,8 +38,8 @@ pub fn daily_text(number: u64) -> String {
     format!("{text}{}", char::from(check))
 }
 
-/// See [`crate::DailyCounter::parse`].
-pub(crate) fn parse(text: &str) -> Result<String> {
+/// See `uniflake::DailyCounter::parse`.
+pub fn parse(text: &str) -> Result<String> {
     let refuse = |why| error!(InvalidInput, "{} is not a daily number: {why}", quoted(text));
     let Some(given) = typed_digits(text).filter(|given| (12..=16).contains(&given.len())) else {
         return Err(refuse("expected a date, a count and a check digit, as in 261226-00042-3"));

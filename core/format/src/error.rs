@@ -115,44 +115,51 @@ impl Error {
         self.0.reason
     }
 
-    pub(crate) fn because(mut self, reason: ErrorReason) -> Self {
+    #[doc(hidden)]
+
+    pub fn because(mut self, reason: ErrorReason) -> Self {
         self.0.reason = Some(reason);
         self
     }
 
     /// Says when, by this machine's clock, the cause will have passed.
-    pub(crate) fn until(mut self, unix_ms: u64) -> Self {
+    #[doc(hidden)]
+    pub fn until(mut self, unix_ms: u64) -> Self {
         self.0.until_ms = Some(unix_ms);
         self
     }
 
-    pub(crate) fn until_ms(&self) -> Option<u64> {
+    #[doc(hidden)]
+
+    pub fn until_ms(&self) -> Option<u64> {
         self.0.until_ms
     }
 
-    pub(crate) fn caused_by(
-        mut self,
-        source: impl std::error::Error + Send + Sync + 'static,
-    ) -> Self {
+    #[doc(hidden)]
+
+    pub fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
         self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
         self
     }
 
     /// Takes a secret out of the message. A source that shows it is dropped.
-    pub(crate) fn without(mut self, secret: &str) -> Self {
+    #[doc(hidden)]
+    pub fn without(mut self, secret: &str) -> Self {
         self.0.message = self.0.message.replace(secret, "***");
         self.0.source.take_if(|source| format!("{0} {0:?}", source.0).contains(secret));
         self
     }
 
     /// The same kind and reason in other words.
-    pub(crate) fn reworded(mut self, message: String) -> Self {
+    #[doc(hidden)]
+    pub fn reworded(mut self, message: String) -> Self {
         self.0.message = message;
         self
     }
 
     /// The same cause, seen from further up.
-    pub(crate) fn context(self, context: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn context(self, context: impl fmt::Display) -> Self {
         let message = format!("{context}: {self}");
         self.reworded(message)
     }
@@ -170,19 +177,23 @@ impl std::error::Error for Error {
     }
 }
 
-macro_rules! error {
+/// An [`Error`] of a kind, with a formatted message.
+#[macro_export]
+macro_rules! new_error {
     ($kind:ident, $($message:tt)+) => {
         $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
     };
 }
 
+/// Returns such an error.
+#[macro_export]
 macro_rules! bail {
     ($($error:tt)+) => {
-        return Err($crate::error::error!($($error)+))
+        return Err($crate::new_error!($($error)+))
     };
 }
 
-pub(crate) use {bail, error};
+pub use {bail, new_error as error};
 
 /// A user's text, escaped and cut short, so that it is safe in a message or a log line.
 pub fn quoted(text: &str) -> String {

@@ -12,10 +12,10 @@ use std::sync::Arc;
 pub use columns::{Part, decode_column};
 pub use decode::Decoded;
 pub use geometry::Geometry;
+use once_cell::race::OnceBox;
 use presets::{PRESETS, Preset};
 
 use crate::error::{Error, Result, bail, error, quoted};
-use crate::os::Slot;
 use crate::time::format_time;
 
 const MAX_TICK_MS: u64 = 60_000;
@@ -29,6 +29,7 @@ const MAX_LOW_BITS: u32 = 48;
 /// The text form is a preset's name, optionally with another epoch, or everything spelled out:
 ///
 /// ```
+/// # use uniflake_format as uniflake;
 /// use uniflake::Layout;
 /// let hutool: Layout = "twitter,epoch=1480166465631".parse()?;
 /// let own: Layout = "epoch=2025-01-01,tick=10ms,time:39,region:4,host:8,sequence:12".parse()?;
@@ -38,7 +39,8 @@ const MAX_LOW_BITS: u32 = 48;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     fields: Arc<[Field]>,
-    pub(crate) geometry: Geometry,
+    #[doc(hidden)]
+    pub geometry: Geometry,
 }
 
 /// A run of bits in a [`Layout`].
@@ -65,7 +67,8 @@ impl Field {
     }
 
     #[inline]
-    pub(crate) fn max(&self) -> u64 {
+    #[doc(hidden)]
+    pub fn max(&self) -> u64 {
         (1 << self.bits) - 1
     }
 
@@ -218,7 +221,8 @@ impl Layout {
     }
 
     /// What a generator says once [`Self::last_unix_ms`] has passed.
-    pub(crate) fn ran_out(&self) -> Error {
+    #[doc(hidden)]
+    pub fn ran_out(&self) -> Error {
         error!(
             Exhausted,
             "the layout {self} ran out on {}; check the clock, or move to another layout",
@@ -233,7 +237,7 @@ impl Layout {
             bail!(Config, "the layout {self} has no node field, so it takes no node");
         }
         let ranged = |name: &str, text: &str, max: u64| {
-            crate::format::text::digits(text).filter(|&value| value <= max).ok_or_else(|| {
+            crate::text::digits(text).filter(|&value| value <= max).ok_or_else(|| {
                 error!(
                     Config,
                     "{name} must be 0 to {max} in the layout {self}, not {}",
@@ -285,12 +289,9 @@ fn check_field(name: &str, bits: u32) -> Result<()> {
 impl Default for Layout {
     /// The preset `twitter`.
     fn default() -> Self {
-        // Made once, because php-fpm asks for it in every request.
-        static MADE: Slot<Layout> = Slot::new();
-        MADE.get().cloned().unwrap_or_else(|| {
-            let layout = Self::presets().next().expect("there are presets");
-            MADE.set(&Arc::new(layout.clone()));
-            layout
-        })
+        // Made once, because php-fpm asks for it in every request. This kind of cell takes no lock,
+        // which a fork could leave held.
+        static MADE: OnceBox<Layout> = OnceBox::new();
+        MADE.get_or_init(|| Self::presets().next().expect("there are presets").into()).clone()
     }
 }

@@ -20,7 +20,7 @@ fn tail_size(layout: &Layout) -> (u32, usize) {
 }
 
 impl Zone {
-    /// See [`crate::to_dated`].
+    /// See `uniflake::to_dated`.
     pub fn to_dated(&self, layout: &Layout, id: u64) -> Result<String> {
         let time = timestamp(layout.decode(id)?.unix_ms())?;
         let local = self.rules().to_datetime(time);
@@ -30,7 +30,7 @@ impl Zone {
         Ok(format!("{}{tail:0width$}", local.strftime("%Y%m%d%H%M%S%3f")))
     }
 
-    /// See [`crate::from_dated`].
+    /// See `uniflake::from_dated`.
     #[allow(clippy::wrong_self_convention, reason = "it is named after the public function")]
     pub fn from_dated(&self, layout: &Layout, text: &str) -> Result<u64> {
         let refuse = |why: &str| error!(InvalidInput, "{} is not a dated ID: {why}", quoted(text));

@@ -2,12 +2,13 @@
 
 use super::Layout;
 use crate::error::{Error, ErrorKind, Result, bail, error};
-use crate::format::text::parse_number;
+use crate::text::parse_number;
 use crate::time::format_time;
 
 impl Layout {
     /// The tick that holds this millisecond, unless the layout cannot generate then.
-    pub(crate) fn tick_holding(&self, unix_ms: i64) -> Result<u64> {
+    #[doc(hidden)]
+    pub fn tick_holding(&self, unix_ms: i64) -> Result<u64> {
         match u64::try_from(unix_ms) {
             Ok(unix_ms) if (self.epoch_ms()..=self.last_unix_ms()).contains(&unix_ms) => {
                 Ok(self.geometry.tick_at(unix_ms))
@@ -27,8 +28,9 @@ impl Layout {
         Ok((tick << shift, ((tick + 1) << shift) - 1))
     }
 
-    /// See [`crate::compose`].
-    pub(crate) fn compose(&self, unix_ms: i64, node: &str, sequence: u64) -> Result<u64> {
+    /// See `uniflake::compose`.
+    #[doc(hidden)]
+    pub fn compose(&self, unix_ms: i64, node: &str, sequence: u64) -> Result<u64> {
         let geometry = &self.geometry;
         let tick = self.tick_holding(unix_ms)?;
         let (node, value) = self.take_call_value(node)?;
