@@ -21,6 +21,7 @@
 
 // Each module uses only those above it.
 use uniflake_format::{self as format, error, hash, time};
+use uniflake_protocol as protocol;
 
 #[allow(unsafe_code)]
 mod os;
@@ -29,8 +30,6 @@ mod warning;
 mod clock;
 mod entropy;
 mod forms;
-
-mod protocol;
 
 mod fake;
 mod settings;
@@ -43,9 +42,6 @@ mod counter;
 mod snowflake;
 
 mod waiters;
-
-#[cfg(test)]
-mod proof;
 
 use std::fmt::Display;
 use std::time::SystemTime;

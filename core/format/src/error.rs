@@ -116,7 +116,6 @@ impl Error {
     }
 
     #[doc(hidden)]
-
     pub fn because(mut self, reason: ErrorReason) -> Self {
         self.0.reason = Some(reason);
         self
@@ -130,13 +129,11 @@ impl Error {
     }
 
     #[doc(hidden)]
-
     pub fn until_ms(&self) -> Option<u64> {
         self.0.until_ms
     }
 
     #[doc(hidden)]
-
     pub fn caused_by(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
         self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
         self

@@ -97,7 +97,6 @@ impl Zone {
 }
 
 #[doc(hidden)]
-
 pub fn timestamp(unix_ms: u64) -> Result<Timestamp> {
     let time = i64::try_from(unix_ms).ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
     time.ok_or_else(|| {

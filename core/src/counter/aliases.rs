@@ -103,7 +103,7 @@ impl<'a> Aliases<'a> {
             let contents = std::fs::read(dir.path().join(&name)).ok()?;
             let text = String::from_utf8_lossy(&contents);
             let (subject, _) = text.split_once('\n')?.1.split_once("\n\0")?;
-            StateFile::open(dir, &name, &Header::new(1, &subject)).ok()
+            StateFile::open(dir, &name, &Header::new(1, subject)).ok()
         })
     }
 }
