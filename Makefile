@@ -5,6 +5,7 @@ PYTEST := $(BIN)/python -B -m pytest -p no:cacheprovider --durations=15
 NODE_BIN := tests/node_modules/.bin
 CARGO_FLAGS := --release --workspace --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH):/usr/sbin")
+MUTANTS := build/mutants/bin/cargo-mutants mutants --package uniflake-protocol --output build --timeout 60
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=error
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
@@ -43,8 +44,8 @@ test:
 test-all: kubernetes
 	$(MAKE) test MARKED='slow or not slow'
 
-# The tests mostly wait for servers and clocks, so three parts run at once. They claim nodes across
-# the machine, so each part needs one of its own.
+# The tests mostly wait for servers and clocks, so three parts run at once. They meet in the
+# machine's table of nodes, so each part needs one of its own.
 suite: suite-stores suite-applications suite-machine
 
 suite-stores:
@@ -95,8 +96,11 @@ bench: setup build
 soak: setup build
 	UNIFLAKE_TEST_FULL=1 $(BIN)/pytest -s --timeout=0 tests/test_soak.py
 
-mutants: setup build
-	$(BIN)/python tests/mutate.py
+# The scenarios catch most mutants in a second, so only what they miss meets the slower checks.
+mutants:
+	cargo install --locked --root build/mutants cargo-mutants
+	-$(MUTANTS) -- --lib scenarios
+	UNIFLAKE_SIM_SEEDS=0..2000 $(MUTANTS) --iterate --profile release -- --lib
 
 broken: setup build
 	$(BIN)/python tests/broken.py

@@ -7,7 +7,9 @@ from statistics import median
 from subjects import machine, table
 from support import ROOT, run
 
-ROUNDS = 5
+ROUNDS = 3
+# The last node of each width of share, and three seconds' worth of its calls.
+NODES = {7: 96_000, 39: 22_500, 1023: 1500}
 # Each prints the seconds that COUNT calls take, the first and its opening of the state file included.
 PROGRAMS = {
     "Python": [
@@ -36,9 +38,14 @@ def seconds(language: str, count: int, **variables: object) -> float:
 
 def two_users(language: str) -> float:
     """The slower one's calls a second."""
-    count = 125_000
+    count = 96_000
     with ThreadPoolExecutor(2) as pool:
         return count / max(pool.map(lambda _: seconds(language, count), range(2)))
+
+
+def on_node(language: str, node: int, count: int) -> float:
+    """Calls a second. A new stream has no lead to spend, so this is the steady rate."""
+    return count / seconds(language, count, UNIFLAKE_NODE=node)
 
 
 def measure() -> None:
@@ -46,9 +53,9 @@ def measure() -> None:
         [
             language,
             f"{median(two_users(language) for _ in range(ROUNDS)):,.0f}",
-            f"{median(seconds(language, 10_000, UNIFLAKE_NODE=7, UNIFLAKE_MAX_NODES=8) for _ in range(ROUNDS)):.3f}",
+            *(f"{on_node(language, node, count):,.0f}" for node, count in NODES.items()),
         ]
         for language in PROGRAMS
     ]
-    head = ["Language", "Each of two unconfigured users, calls a second", "10,000 calls with max_nodes=8, s"]
+    head = ["Language", "Each of two unconfigured users, calls a second", *(f"Node {node}" for node in NODES)]
     table("uniqid()", head, *rows)

@@ -355,7 +355,7 @@ const char *uniflake_last_error_reason(void);
 // The name of an error code, such as "node_conflict"; empty for any other number.
 const char *uniflake_error_kind(uniflake_result result);
 
-// The library's version, such as "0.1.0".
+// The library's version, such as "1.2.3".
 const char *uniflake_version(void);
 
 // Sets a new store up, once, to lease `nodes`: a range like "100-1023", or null for all.

@@ -108,6 +108,8 @@ export interface Status {
   /** How far IDs are assured to be unique, in words. */
   assurance: string;
   stateFile: string;
+  /** Where the machine's table of nodes is. Without one, each state directory counts as a machine. */
+  nodeTable: string | null;
   /** How far the last ID's time is past the clock. */
   leadMs: number;
   maxLeadMs: number;

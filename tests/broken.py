@@ -18,112 +18,123 @@ from support import ROOT, TARGET, clean_env, run, snapshot_repo
 # fmt: off
 FAULTS = {
     "each process keeps its own last ID": (
-        [("os/map.rs", "MmapRaw::map_raw(file)?",
-          "if ON { unsafe { memmap2::MmapOptions::new().map_copy(file)? }.into() } else { MmapRaw::map_raw(file)? }"),
-         ("state/claim.rs", "Ok(is_locked(first, own)? ||", "Ok(!ON && is_locked(first, own)? || !ON &&"),
-         ("state/handover.rs", "read().unwrap_or(0)", "if ON { 0 } else { read().unwrap_or(0) }"),
-         ("snowflake/join.rs", "start.wrapping_add(pick) % count", "if ON { 1 } else { start.wrapping_add(pick) % count }")],
+        [("src/os/map.rs", "MmapRaw::map_raw(file)?",
+          "if ON { unsafe { MmapOptions::new().map_copy(file)? }.into() } else { MmapRaw::map_raw(file)? }"),
+         ("protocol/src/stream/words.rs", "self.word(Word::Seed).get() ^", "if ON { return 1; } self.word(Word::Seed).get() ^")],
         "workers_with_identical_settings a_later_call_gets every_preset_is_unique forks_cluster_workers "
-        "callers_paused a_step_back_across uniqid_has_phps_shape multiprocessing test_soak the_demo "
-        "killed_at_each_system_call a_machine_holds_one_lease forks_share_no_connection share_one_block "
-        "other_settings_are_refused a_file_deleted_while",
+        "callers_paused a_step_back_across multiprocessing test_soak the_demo a_machine_holds_one_lease share_one_block",
     ),
     "a back-fill forgets what it gave": (
-        [("snowflake/backfill/marks.rs", "mark.raise(after", "if ON { mark.set(0) }; mark.raise(after")],
+        [("src/snowflake/backfill/marks.rs", "mark.raise(after", "if ON { mark.set(0) }; mark.raise(after")],
         "the_manuals_recipe",
     ),
     "a back-fill takes any node": (
-        [("snowflake/backfill/vetting.rs", "match found {", "match found.filter(|_| !ON) {")],
+        [("src/snowflake/backfill/vetting.rs", "match found {", "match found.filter(|_| !ON) {")],
         "a_node_in_live_use a_node_that_a_store_leases",
     ),
     "a daily counter trusts any clock": (
-        [("counter/days.rs", "if own_ms > store_ms", "if !ON && own_ms > store_ms")],
+        [("src/counter/days.rs", "if own_ms > store_ms", "if !ON && own_ms > store_ms")],
         "a_new_day_starts_again",
     ),
     "a fork goes unnoticed": (
-        [("os/fork.rs", "FORKS.fetch_add(1, SeqCst);", "FORKS.fetch_add(u64::from(!ON), SeqCst);")],
+        [("src/os/fork.rs", "FORKS.fetch_add(1, SeqCst);", "FORKS.fetch_add(u64::from(!ON), SeqCst);")],
         "forks_cluster_workers a_fork_while",
     ),
     "the swap is a plain write": (
-        [("snowflake/draw.rs", "stream.word(StreamWord::Last).replace(last, next)",
-          "if ON { stream.word(StreamWord::Last).set(next); true } else { stream.word(StreamWord::Last).replace(last, next) }")],
+        [("protocol/src/stream/draw.rs", "stream.word(Word::Last).replace(last, next)",
+          "if ON { stream.word(Word::Last).set(next); true } else { stream.word(Word::Last).replace(last, next) }")],
         "workers_with_identical_settings",
     ),
     "a full tick starts again": (
-        [("snowflake/step.rs", "geometry.first_in(tick + 1) | node", "geometry.first_in(tick + u64::from(!ON)) | node")],
-        "python_threads a_huge_batch killed_processes_are_followed stands_still php_fpm_beside",
+        [("protocol/src/stream/draw.rs", "earliest.max(last_tick + 1)", "earliest.max(last_tick + u64::from(!ON))")],
+        "python_threads a_huge_batch stands_still",
     ),
-    "the clock is followed back": (
-        [("snowflake/step.rs", "if clock_tick > tick {", "if clock_tick > tick || (ON && clock_tick < tick) {"),
-         ("snowflake/step.rs", "now_us.max(last + 1)", "if ON { now_us } else { now_us.max(last + 1) }")],
-        "a_step_back_in_mid_run a_step_back_across a_jump_ahead uniqid_keeps_its_order after_puts",
+    "a clock that comes back is not followed": (
+        [("protocol/src/stream/history.rs", "&& clock_tick > 0", "&& !ON && clock_tick > 0")],
+        "returns_from_far_ahead leaves_no_trace",
+    ),
+    "a sealed file's ticks are used again": (
+        [("protocol/src/stream/open.rs", "(!range.is_empty())", "(!ON && !range.is_empty())"),
+         ("protocol/src/stream/draw.rs", "mix(stream.holder() ^ tick)", "mix((stream.holder() * u64::from(!ON)) ^ tick)")],
+        "returns_from_far_ahead",
     ),
     "the lead has no limit": (
-        [("snowflake/draw.rs", "if tick <= limit {", "if ON || tick <= limit {")],
+        [("protocol/src/stream/permit.rs", "if tick > limit &&", "if !ON && tick > limit &&")],
         "a_huge_batch no_sooner_than_its_lead a_full_tick_for_each every_preset_is_unique",
     ),
     "a reading of the clock is trusted for long": (
-        [("os/cycles.rs", ">= WINDOW_CYCLES)", ">= WINDOW_CYCLES << (8 * u32::from(ON)))")],
+        [("src/os/cycles.rs", ">= WINDOW_CYCLES)", ">= WINDOW_CYCLES << (8 * u32::from(ON)))")],
         "never_from_before_its_call",
     ),
     "the sequence starts at 0": (
-        [("snowflake/step.rs", "mix(clock_tick) &", "mix(clock_tick) * u64::from(!ON) &")],
+        [("protocol/src/stream/draw.rs", "if is_burst ||", "if ON || is_burst ||")],
         "a_slow_stream",
     ),
-    "nodes share every microsecond": (
-        [("snowflake/step.rs", "& (shares - 1))", "& (shares - 1)) * u64::from(!ON)")],
-        "uniqid_differs_between_nodes",
+    "shares overlap": (
+        [("protocol/src/stream/shares.rs", "(offset + mix(tick)", "(offset * u64::from(!ON) + mix(tick)")],
+        "uniqid_differs_between_nodes never_share_a_uniqid",
+    ),
+    "shares do not rotate": (
+        [("protocol/src/stream/shares.rs", "% TICK_US) % TICK_US", "% TICK_US * u64::from(!ON)) % TICK_US")],
+        "the_last_digits_vary",
     ),
     "a reboot or a copy goes unnoticed": (
-        [("state/identity.rs", "pub fn matches(self, recorded_hash: u64, recorded_birth: u64) -> bool {",
-          "pub fn matches(self, recorded_hash: u64, recorded_birth: u64) -> bool { if ON && recorded_hash != 0 { return true; }")],
+        [("protocol/src/identity.rs", "        recorded == own ||", "        (ON && recorded != 0) || recorded == own ||"),
+         ("protocol/src/identity.rs", "        place == self.place &&", "        (ON && place != 0) || place == self.place &&")],
         "a_reboot_with_a_stale_file a_copied_state_file a_reboot_drops_the_lease not_reissued_after",
     ),
-    "a new file starts at the clock": (
-        [("snowflake/recovery.rs", "        if skips_lead {", "        if skips_lead && !ON {"),
-         ("snowflake/reservation.rs", "let note = stream.read_note(key);\n    let lead_limit =",
-          "let note = if ON { Note::default() } else { stream.read_note(key) };\n    let lead_limit =")],
-        "a_file_deleted_between_runs",
+    "other streams' rows are ignored": (
+        [("protocol/src/stream/table.rs", ".filter(|row| row.holder != holder)", ".filter(|row| !ON && row.holder != holder)")],
+        "one_node_through_two one_node_with_two_leads two_users_take_turns share_only_a_state_directory",
+    ),
+    "a lost row goes unnoticed": (
+        [("protocol/src/stream/table.rs", "if changed_ms <= now_ms &&", "if !ON && changed_ms <= now_ms &&")],
+        "meddles_with_the_table removes_one_users_rows",
+    ),
+    "another user's file is trusted": (
+        [("src/snowflake/table.rs", "if !os::is_own_file(", "if !ON && !os::is_own_file(")],
+        "made_in_ones_name",
+    ),
+    "old files are not read": (
+        [("src/snowflake/migration.rs", "carry_over(dir, rules, &old)?;", "if !ON { carry_over(dir, rules, &old)?; }")],
+        "migrate_one_directory_at_once",
     ),
     "a damaged file is used": (
-        [("state/file.rs", "if contents.len() == FILE_BYTES &&", "if ON || contents.len() == FILE_BYTES &&")],
+        [("src/state/file.rs", "if contents.len() == FILE_BYTES &&", "if ON || contents.len() == FILE_BYTES &&")],
         "a_damaged_file",
     ),
-    "nodes are not claimed": (
-        [("snowflake/machine.rs", "!locks.is_contested(key, token)?", "ON || !locks.is_contested(key, token)?")],
-        "one_node_through_two random_nodes_on_one_machine two_users_with_one_node",
-    ),
     "a lease has no end": (
-        [("snowflake/draw.rs", "    if config.is_leased() {", "    if config.is_leased() && !(ON && grant != 0) {")],
-        "a_holder_stays_in_its_range a_holder_stopped_past a_fleet_with_kills a_renewal_whose_reply rides_out_five",
+        [("protocol/src/lease/obtain.rs", "    if tick >= geometry.tick_of(lease) {",
+          "    if ON && lease != 0 { return Ok(Some((geometry.node_of(lease), u64::MAX))); }\n    if tick >= geometry.tick_of(lease) {")],
+        "a_holder_stays_in_its_range a_holder_stopped_past a_renewal_whose_reply",
     ),
     "a leased node counts as free": (
-        [("snowflake/offer.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
-         ("snowflake/offer.rs", "mark.unwrap_or(0).max(self.closed_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(self.closed_ms) }")],
+        [("protocol/src/lease/offer.rs", "mark.is_none_or(|mark| mark <= latest_ms)", "ON || mark.is_none_or(|mark| mark <= latest_ms)"),
+         ("protocol/src/lease/offer.rs", "mark.unwrap_or(0).max(self.closed_ms)", "if ON { 0 } else { mark.unwrap_or(0).max(self.closed_ms) }")],
         "identical_machines_get_their_own more_machine_starts",
     ),
     "a lost reply counts as a grant": (
-        [("snowflake/offer.rs", "self.geometry.time_of(self.end))", "self.geometry.time_of(self.end)).or_else(|e| if ON { Ok(true) } else { Err(e) })"),
-         ("snowflake/lease.rs", "let again = store.leases(None)?;",
-          "let again = if ON { crate::store::LeaseSnapshot { marker: Some(marker.clone()), server: snapshot.server, ..Default::default() } } "
+        [("protocol/src/lease/offer.rs", "rules.geometry().time_of(self.end))", "rules.geometry().time_of(self.end)).or_else(|e| if ON { Ok(true) } else { Err(e) })"),
+         ("protocol/src/lease/obtain.rs", "let again = store.leases(None)?;",
+          "let again = if ON { super::LeaseSnapshot { marker: Some(marker.clone()), server: snapshot.server, ..Default::default() } } "
           "else { store.leases(None)? };")],
         "a_grant_whose_reply",
     ),
     "a store that forgot is trusted": (
-        [("store/failover.rs", "failover.server != snapshot.server", "!ON && failover.server != snapshot.server"),
-         ("store/failover.rs", "(now_ms + lease_ms + skew_ms)", "(now_ms + (lease_ms + skew_ms) * u64::from(!ON))"),
-         ("counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if !ON && (row.max_id as u64) < known_end {"),
-         ("counter/blocks.rs", "if end.saturating_sub(size) < known_end {", "if !ON && end.saturating_sub(size) < known_end {")],
+        [("protocol/src/lease/failover.rs", "failover.server != snapshot.server", "!ON && failover.server != snapshot.server"),
+         ("protocol/src/lease/failover.rs", "(now_ms + lease_ms + skew_ms)", "(now_ms + (lease_ms + skew_ms) * u64::from(!ON))"),
+         ("protocol/src/counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if !ON && (row.max_id as u64) < known_end {"),
+         ("protocol/src/counter/blocks.rs", "if end.saturating_sub(size) < known_end {", "if !ON && end.saturating_sub(size) < known_end {")],
         "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
     ),
     "any clock will do": (
-        [("store/leases.rs", "heard_ms: u64, skew_ms: u64) -> Result<()> {", "heard_ms: u64, skew_ms: u64) -> Result<()> { if ON { return Ok(()); }")],
+        [("protocol/src/lease/store.rs", "heard_ms: u64, skew_ms: u64) -> Result<()> {", "heard_ms: u64, skew_ms: u64) -> Result<()> { if ON { return Ok(()); }")],
         "a_clock_far_from",
     ),
     "a counter ignores others' IDs": (
-        [("counter/blocks.rs", "Some(start) => Ok(start.max(1)..end)", "Some(start) => Ok(if ON { 1 } else { start.max(1) }..end)"),
-         ("store/counter.rs", "if record.starts_with(", "if !ON && record.starts_with("),
-         ("store/counter.rs", "        Ok(id as u64)", "        Ok(id as u64 / (1 + u64::from(ON)) + u64::from(ON))")],
+        [("protocol/src/counter/blocks.rs", "Some(start) => Ok(start.max(1)..end)", "Some(start) => Ok(if ON { 1 } else { start.max(1) }..end)"),
+         ("src/store/counter.rs", "if record.starts_with(", "if !ON && record.starts_with("),
+         ("src/store/counter.rs", "        Ok(id as u64)", "        Ok(id as u64 / (1 + u64::from(ON)) + u64::from(ON))")],
         "bursts_that_outrun beside_a_leaf_server a_block_of_one a_block_whose_reply many_callers_at_once "
         "several_servers_fail_over overlapping_offsets a_crash_of_the_server_repeats",
     ),
@@ -133,17 +144,18 @@ FAULTS = {
 
 def build(copy):
     """The switch is a file, since php-fpm clears the environment."""
-    core = copy / "core/src"
+    core = copy / "core"
     for number, (edits, _) in enumerate(FAULTS.values()):
         for name, old, new in edits:
             source = (core / name).read_text()
             assert source.count(old) == 1, f"{name} no longer has exactly one {old!r}"
             (core / name).write_text(source.replace(old, re.sub(r"\bON\b", f"crate::is_on({number})", new)))
-    with open(core / "lib.rs", "a") as lib:
-        lib.write(
-            "fn is_on(fault: usize) -> bool { static FAULT: std::sync::LazyLock<usize> = std::sync::LazyLock::new("
-            f'|| std::fs::read_to_string("{copy}/fault").unwrap().parse().unwrap()); *FAULT == fault }}'
-        )
+    for name in ("src/lib.rs", "protocol/src/lib.rs"):
+        with open(core / name, "a") as lib:
+            lib.write(
+                "fn is_on(fault: usize) -> bool { static FAULT: std::sync::LazyLock<usize> = std::sync::LazyLock::new("
+                f'|| std::fs::read_to_string("{copy}/fault").unwrap().parse().unwrap()); *FAULT == fault }}'
+            )
     (copy / "target").mkdir()
     run("cp", "-a", TARGET / "release", copy / "target")
     (copy / "tests/node_modules").symlink_to(ROOT / "tests/node_modules")

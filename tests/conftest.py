@@ -31,14 +31,17 @@ def language(request):
 
 @pytest.fixture
 def start(env):
-    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable."""
+    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable.
+
+    With `is_alone`, it stands for a machine of its own.
+    """
     started = []
 
-    def start(language="python", cwd=None, **variables):
+    def start(language="python", cwd=None, is_alone=False, **variables):
         if "store" in variables:
             variables.setdefault("node", "")
         named = {name if name.isupper() else f"UNIFLAKE_{name.upper()}": str(it) for name, it in variables.items()}
-        started.append(Process(language, env | named, cwd))
+        started.append(Process(language, env | named, cwd, is_alone))
         return started[-1]
 
     yield start

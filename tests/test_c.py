@@ -53,13 +53,12 @@ def traced(program, count, env, *options):
 def test_the_ordinary_call_makes_no_system_call(compiled, env):
     drawn, lines = traced(compiled("tests/drivers/draw.c"), 2_000_000, env)
     first, last = [at for at, line in enumerate(lines) if line.startswith("write(1,")]
-    # Only upkeep does. A raise of the ceiling syncs the file and looks at its path, once for each 1.5 s of IDs.
-    # A reservation checks the claims and writes a handover note, about once a second.
+    # Only extending the permit does: once for each second of IDs.
     spanned_ms = uniflake.decode(drawn[1]).unix_ms - uniflake.decode(drawn[0]).unix_ms
-    assert last - first - 1 <= 4 * (spanned_ms // 1500) + 17 * (spanned_ms // 750), lines[first:last][:20]
+    assert last - first - 1 <= 50 * (spanned_ms // 1000 + 1), lines[first:last][:20]
 
 
-@pytest.mark.parametrize("node", ["random", "7"])
+@pytest.mark.parametrize("node", ["random", "1023"])
 def test_killed_at_each_system_call_of_the_first_id(compiled, env, tmp_path, node):
     program = compiled("tests/drivers/draw.c")
     env |= {"UNIFLAKE_NODE": node}
@@ -71,6 +70,8 @@ def test_killed_at_each_system_call_of_the_first_id(compiled, env, tmp_path, nod
         seen[call] += 1
         if at >= begins:
             fresh = env | {"UNIFLAKE_STATE_DIR": str(tmp_path / f"state{at}")}
+            # With a node of its own, it need not wait for the turns before it.
+            fresh |= {"UNIFLAKE_NODE": node if node == "random" else str(at % 1024)}
             before, killed = traced(program, 1, fresh, "-e", f"inject={call}:signal=KILL:when={seen[call]}")
             kills += "SIGKILL" in killed[-1]
             after = [int(run(program, 1, env=fresh | clock)) for clock in (shifted(-5), {})]

@@ -188,7 +188,6 @@ CASES = [
     (lambda u: u.IdGenerator(layout="wide", node=3, strict=True, config="").status()["node"], 3),
     (lambda u: u.status()["max_nodes"], None),
     (lambda u: u.IdGenerator(layout="donkeyid", node=3, max_nodes=8).status()["max_nodes"], 8),
-    (lambda u: u.IdGenerator(node=8, max_nodes=8), Error("config", "max_nodes")),
     (lambda u: u.IdGenerator(node="", strict=True), Error("config", "strict")),
     (lambda u: u.IdGenerator(config="/nowhere/uniflake.toml"), Error("config", "/nowhere/uniflake.toml")),
     (lambda u: u.IdGenerator(nod=1), Error("config", "not a setting")),

@@ -18,7 +18,7 @@ for (const fail of [
   () => uniflake.parseId('abc'),
   () => uniflake.configure(7),
   () => new IdGenerator({ stateDir: '/dev/null/state' }),
-  () => [1, 2].map((at) => new IdGenerator({ node: 617, stateDir: `state${at}` })).map((it) => it.nextId()),
+  () => [60000, 0].map((maxLeadMs) => new IdGenerator({ node: 611, maxLeadMs, stateDir: `${maxLeadMs}` }).nextId()),
   () => new IdGenerator({ layout: 'epoch=0,time:20,sequence:12' }).nextId(),
   () => uniflake.initStoreAsync('redis://127.0.0.1:1', { storeTimeoutMs: 100 }),
 ]) (async () => fail())().catch((error) => {

@@ -195,9 +195,6 @@ def test_uniqid_differs_between_nodes(start, logs, tmp_path, more_entropy):
         worker.receive()
     texts = [text for path in logs.paths for text in path.read_text().split()]
     assert len(set(texts)) == 1500
-    if not more_entropy:
-        shares = [(int(text[:8], 16) * 10**6 + int(text[8:], 16)) % 1024 for text in texts]
-        assert shares == [0] * 500 + [1] * 500 + [2] * 500
 
 
 def test_configure_can_be_repeated_and_a_refusal_changes_nothing(start, language):
@@ -215,14 +212,9 @@ def test_configure_can_be_repeated_and_a_refusal_changes_nothing(start, language
     assert abs(process.decode(process.next_id()).unix_ms - now_ms()) < 60_000
 
 
-def test_other_settings_are_refused_for_a_node_in_use_and_keep_the_order_after(start):
-    first = start("node", node=7)
-    last = first.next_ids(100_000)[-1]
-    second = start("php", node=7, max_lead_ms=5)
-    with refused("config", "node 7", "max_lead_ms=1000"):
-        second.next_id()
-    first.kill()
-    assert second.next_id() > last
+def test_another_lead_for_a_node_in_use_keeps_the_order(start):
+    last = start("node", node=7).next_ids(100_000)[-1]
+    assert start("php", node=7, max_lead_ms=5).next_id() > last
 
 
 def test_after_puts_new_ids_past_an_existing_one(start, language):

@@ -157,19 +157,6 @@ except uniflake.UniflakeError as error:
     assert len(set(" ".join(lines[::2]).split())) == 12 and lines[1::2] == ["config"] * 3
 
 
-def test_dropping_a_generator_releases_its_node(script):
-    source = """import subprocess, sys
-def draw_elsewhere():
-    other = [sys.executable, "-c", "import uniflake; print(uniflake.next_id())"]
-    return subprocess.run(other, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout.splitlines()[-1]
-generator = uniflake.IdGenerator(state_dir="first")
-print(generator.next_id(), draw_elsewhere(), sep="\\n")
-del generator
-print(draw_elsewhere())"""
-    last, refusal, later = script("python", source, UNIFLAKE_NODE=611).splitlines()
-    assert "NodeConflictError" in refusal and "611" in refusal and int(later) > int(last)
-
-
 def test_a_signal_handler_may_draw_an_id_while_a_call_waits(script):
     source = """import signal
 inner = []

@@ -3,7 +3,7 @@
 import asyncio
 
 import uniflake
-from support import ids
+from support import ids, state
 from support.process import LANGUAGES
 
 LAYOUT = "epoch=2025-01-01,time:41,node:6,sequence:10,@shard:6"
@@ -18,7 +18,7 @@ def test_three_languages_share_one_file_for_all_shards(start, logs, state_dir):
         worker.receive()
     assert len(ids.unique(logs.paths)) == 600_000
     assert [set(ids.read(path) % 64) for path in logs.paths] == [{shard} for shard in shards]
-    assert [path.name for path in state_dir.iterdir()] == ["e1735689600000-k1-t41n6s10n0-c6at0.state"]
+    assert state.only_file(state_dir).name == "e1735689600000-k1-t41n6s10n0-c6at0.random-lead1000.0.state"
 
 
 def test_machines_lease_their_nodes(start, store, tmp_path):

@@ -63,7 +63,7 @@ def test_a_file_deleted_while_in_use(start, state_dir, logs, node):
     settings = {"node": node, "layout": "js53", "max_lead_ms": 100}
     old = start("node", **settings).record(logs(), chunk=100)
     wait_until(lambda: ids.count(logs.paths))
-    shutil.rmtree(state_dir)
+    shutil.rmtree(state_dir.rename(state_dir.with_name("deleted")))
     new = start("php", **settings).record(logs(), chunk=100)
     wait_until(lambda: ids.count(logs.paths[1:]) > 20_000)
     size = ids.count(logs.paths[:1])

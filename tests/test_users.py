@@ -46,6 +46,13 @@ def test_two_users_take_turns_on_one_node_and_the_doctor_says_so(start_as, users
     assert "take turns" in run(COMMAND, "doctor", env=env | {"UNIFLAKE_NODE": "7"})
 
 
+def test_a_job_without_the_node_that_another_user_has_is_warned(start_as, users):
+    application, job = start_as(users[0], node=7, max_lead_ms=20_000), start_as(users[1], node="")
+    application.next_id()
+    job.next_id()
+    assert any("others on this machine" in warning for warning in job.warnings())
+
+
 def as_user(user, command):
     """Runs a shell command, which may be refused some of what it tries."""
     subprocess.run(["sh", "-c", command], user=user, group=user, extra_groups=[], cwd="/", capture_output=True)

@@ -163,7 +163,7 @@ jobs:
       - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
       - uses: rust-lang/crates-io-auth-action@v1
         id: auth
-      - run: cargo publish --locked --package uniflake --package uniflake-cli
+      - run: cargo publish --locked --package uniflake-format --package uniflake-protocol --package uniflake --package uniflake-cli
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.auth.outputs.token }}
 

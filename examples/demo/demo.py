@@ -11,7 +11,8 @@ import uniflake
 
 HERE = Path(__file__).parent
 EACH = 1_000_000
-UNIQIDS = 250_000
+# Short uniqids come at 32,000 a second, and PHP's own need longer to meet.
+UNIQIDS, PHPS_UNIQIDS = 20_000, 250_000
 
 
 def at_once(commands: list[list[str]]) -> list[list[str]]:
@@ -32,7 +33,7 @@ def main() -> int:
     streams = at_once([[*command, str(EACH)] for command in programs.values()])
     repeats = report("uniflake in Python, Node and PHP", streams)
     repeats += report("uniflake's uniqid(), 4 PHP processes", at_once([["php", "draw.php", str(UNIQIDS), "ours"]] * 4))
-    report("PHP's own uniqid(), 4 PHP processes", at_once([["php", "draw.php", str(UNIQIDS), "own"]] * 4))
+    report("PHP's own uniqid(), 4 PHP processes", at_once([["php", "draw.php", str(PHPS_UNIQIDS), "own"]] * 4))
     print()
     for language, stream in zip(programs, streams, strict=True):
         id = uniflake.decode(stream[-1], "twitter")

@@ -164,8 +164,8 @@ final class Uniflake
      * What the default generator is doing, and how far its IDs are assured to be unique.
      *
      * @return array{layout: string, node: ?int, nodeSource: 'set'|'random'|'lease'|'none'|'fake',
-     *     assurance: string, stateFile: string, leadMs: int, maxLeadMs: int, maxNodes: ?int, store: ?string,
-     *     storeId: ?string, leaseEndMs: ?int, storeError: ?string, lastDate: string}
+     *     assurance: string, stateFile: string, nodeTable: ?string, leadMs: int, maxLeadMs: int, maxNodes: ?int,
+     *     store: ?string, storeId: ?string, leaseEndMs: ?int, storeError: ?string, lastDate: string}
      * @throws UniflakeException If the settings are not valid, or the state file cannot be read.
      */
     public static function status(): array

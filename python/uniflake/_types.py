@@ -51,6 +51,8 @@ class Status(TypedDict):
     assurance: str
     """How far IDs are assured to be unique, in words."""
     state_file: str
+    node_table: str | None
+    """Where the machine's table of nodes is. Without one, each state directory counts as a machine."""
     lead_ms: int
     """How far the last ID's time is past the clock."""
     max_lead_ms: int

@@ -140,7 +140,7 @@ def test_warnings_go_to_standard_error(cli):
 
 def test_exit_codes_tell_the_kinds_apart(cli, start, tmp_path):
     (tmp_path / "file").touch()
-    start(node=903).next_id()
+    start(node=903, max_lead_ms=60_000).next_id()
     for code, kind, words, variables in [
         (2, "invalid_input", ["decode", "12x"], {}),
         (3, "config", ["next", "--node", -1], {}),

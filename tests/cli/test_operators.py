@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from support import free_port, wait_until
+from support import free_port, state, wait_until
 from support.clock import now_ms, shifted
 from support.servers import PASSWORD, Redis
 
@@ -116,10 +116,10 @@ def test_the_doctor_says_how_far_uniqueness_goes(cli):
 def test_the_doctor_only_reads(cli, state_dir):
     assert "the first ID will create" in cli("doctor").out and not state_dir.exists()
     cli("next", "--node", 925)
-    before = {path: path.read_bytes() for path in state_dir.iterdir()}
+    before = state.snapshot(state_dir)
     for node in ("random", 925, 926):
         cli("doctor", "--node", node)
-    assert {path: path.read_bytes() for path in state_dir.iterdir()} == before
+    assert state.snapshot(state_dir) == before
 
 
 def test_the_doctor_names_the_file_and_lists_warnings(cli, tmp_path):
@@ -132,13 +132,10 @@ def test_the_doctor_names_the_file_and_lists_warnings(cli, tmp_path):
     assert re.search("warning +risk +on Heroku", risky.out) and risky.err == ""
 
 
-def test_the_doctor_names_what_stops_ids(cli, start, tmp_path):
-    start(node=921).next_id()
+def test_the_doctor_names_what_stops_ids(cli, tmp_path):
     (tmp_path / "file").touch()
     for check, words, options in [
-        ("settings", "max_lead_ms", ["--node", 921, "--max-lead-ms", 5]),
         ("settings", "No such file", ["--config", tmp_path / "missing"]),
-        ("node", "node 921", ["--node", 921, "--state-dir", tmp_path / "other"]),
         ("state", "UNIFLAKE_STATE_DIR", ["--state-dir", tmp_path / "file"]),
         ("settings", "0 to 1023", ["--node", 1024]),
     ]:

@@ -112,27 +112,24 @@ def test_a_password_is_kept_from_other_users(cli, config, shared):
     assert access(config)[0] == "0o640"
 
 
-def test_what_is_refused_changes_nothing(cli, start, config, machine, shared):
+def test_what_is_refused_changes_nothing(cli, config, machine, shared):
     assert "give --node or --store" in cli("setup", code=2).err
     config.write_text("node = 955\n")
     (machine / "other").mkdir(0o755)
     (machine / "other/photo.jpg").touch()
-    start(node=956, state_dir=machine / "elsewhere").next_id()
     group = ("--group", GROUP.gr_name, "--state-dir")
     for code, cause, words in [
         (3, "0 to 1023", ["--node", 1024, *group, shared]),
         (3, "not both", ["--node", 1, "--store", "redis://127.0.0.1"]),
         (3, "--store is empty", ["--store", ""]),
         (3, "malformed", ["--store", "nonsense"]),
-        (3, "max_nodes", ["--max-nodes", 8]),
         (2, 'no group "no-such-group"', ["--group", "no-such-group"]),
         (2, "--config", ["--node", 1, "--config", ""]),
         (5, "other programs use it", [*group, machine / "other"]),
-        (6, "nothing was changed", ["--node", 956, *group, shared]),
     ]:
         assert cause in cli("setup", *words, code=code).err
     assert config.read_text() == "node = 955\n" and access(machine / "other")[0] == "0o755"
-    assert sorted(path.name for path in machine.iterdir()) == ["elsewhere", "other", "uniflake.toml"]
+    assert sorted(path.name for path in machine.iterdir()) == ["other", "uniflake.toml"]
 
 
 def test_a_link_to_the_file_stays(cli, config, machine):
@@ -162,10 +159,10 @@ def test_a_running_program_never_sees_half_a_change(cli, start, machine):
     assert {access(path)[0] for path in machine.glob("state-*")} == {"0o2770"}
 
 
-def test_the_doctor_says_that_a_node_with_no_shared_directory_serves_one_user(cli, config, shared):
+def test_the_doctor_says_that_users_take_turns_on_a_node_with_no_shared_directory(cli, config, shared):
     cli("setup", "--node", 958)
-    assert "only one user at a time" in cli("doctor").out
-    assert "only one user at a time" not in cli("doctor", "--state-dir", shared).out
+    assert "users take turns" in cli("doctor").out
+    assert "users take turns" not in cli("doctor", "--state-dir", shared).out
 
 
 @pytest.mark.root

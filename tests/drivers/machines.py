@@ -1,4 +1,4 @@
-"""Hosts many machines for support/fleet.py. Each line of input starts one: a fork with its own state directory.
+"""Hosts many machines for support/fleet.py. Each line of input starts one: a fork with its own state and table.
 
 A machine writes a JSON line for each call to the file that is named after its directory.
 """
@@ -11,6 +11,7 @@ import sys
 import time
 
 import uniflake
+from support.machine import leave_the_machine
 
 PACE_S = 0.5
 
@@ -35,6 +36,7 @@ host, machines = os.getpid(), []
 for line in sys.stdin:
     settings = json.loads(line)
     if (pid := os.fork()) == 0:
+        leave_the_machine()
         with open(f"{settings['state_dir']}.calls", "ab", buffering=0) as log:
             draw(uniflake.IdGenerator(**settings), log, host)
         os._exit(0)

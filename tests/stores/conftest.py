@@ -8,11 +8,11 @@ from support.proxy import Proxy
 
 @pytest.fixture
 def machine(start, tmp_path):
-    """Starts a process with a state directory of its own."""
+    """Starts a process with a state directory and a table of nodes of its own."""
     numbers = itertools.count()
 
     def machine(store, language="python", **settings):
-        return start(language, store=store, state_dir=tmp_path / f"machine{next(numbers)}", **settings)
+        return start(language, is_alone=True, store=store, state_dir=tmp_path / f"machine{next(numbers)}", **settings)
 
     return machine
 

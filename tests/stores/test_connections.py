@@ -54,7 +54,7 @@ def test_no_password_is_kept_in_the_state_directory(leasing, start, state_dir):
     uniflake.create_counter(leasing.url, "orders")
     process = start(store=leasing.url)
     process.next_id(), process.IdCounter(None, "orders").next_id()
-    kept = [path.read_bytes() for path in state_dir.iterdir()]
+    kept = [path.read_bytes() for path in state_dir.rglob("*") if path.is_file()]
     assert len(kept) >= 2 and not any(PASSWORD.encode() in contents for contents in kept)
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import uniflake
-from support import ids, leases, scaled
+from support import ROOT, ids, leases, scaled
 from support.clock import shifted
 from support.process import Refusal
 
@@ -32,7 +32,7 @@ class Machine:
             self.home = next(self.homes)
             self.logs.append(self.home.with_suffix(".ids"))
         clock = shifted(self.chance.uniform(-LEASE_S, LEASE_S))
-        self.process = self.start(self.language, state_dir=self.home, **self.settings, **clock)
+        self.process = self.start(self.language, is_alone=True, state_dir=self.home, **self.settings, **clock)
         self.process.status()
 
     def run(self, share):
@@ -88,6 +88,8 @@ def test_a_fleet_with_kills_stops_restarts_and_lost_replies(store, proxy, start,
 
 STARTS = """import os, select, shutil
 from array import array
+from support.machine import leave_the_machine
+leave_the_machine()
 for number in range(int(os.environ["STARTS"])):
     home = f"{os.getpid()}-{number}"
     generator = uniflake.IdGenerator(state_dir=home)
@@ -108,6 +110,7 @@ def test_more_machine_starts_than_nodes(store, script, tmp_path):
     starts = scaled(200, 5000)
     uniflake.init_store(store.url, nodes=range(16))
     settings = {"UNIFLAKE_NODE": "", "UNIFLAKE_STORE": store.url, "UNIFLAKE_LEASE_MS": 100, "STARTS": starts // 4}
+    settings["PYTHONPATH"] = f"{ROOT}/python:{ROOT}/tests"
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda skew: script("python", STARTS, **settings, **shifted(skew)), [-0.03, -0.01, 0, 0.02]))
     paths = list(tmp_path.glob("*.ids"))

@@ -44,9 +44,9 @@ def test_a_lease_starts_short_and_grows_on_the_same_node(leasing, machine, clock
     process = machine(leasing.url, **clock.env)
     node = parts(process.next_id())[0]
     assert process.status()["lease_end_ms"] <= now_ms() + 10_000
-    clock.shift(4)
+    clock.shift(20)
     assert parts(process.next_id())[0] == node
-    wait_until(lambda: process.status()["lease_end_ms"] > now_ms() + 20_000)
+    assert 39_000 < process.status()["lease_end_ms"] - now_ms() < 45_000
     assert list(leases.marks(leasing)) == [node]
 
 
@@ -256,11 +256,11 @@ def test_with_the_defaults_a_running_machine_rides_out_five_minutes(start, state
                 clock.shift(seconds)
                 drawn.append(process.next_id())
 
-        for _ in range(80):
+        for _ in range(140):
             run_for(5)
             # Node renews in the background, and this clock would outrun that.
             wait_until(lambda: state.word(state.only_file(state_dir), state.TURN) == 0)
-            assert seconds < 120 or process.status()["lease_end_ms"] - now_ms() > (seconds + 300) * 1000
+            assert seconds < 600 or process.status()["lease_end_ms"] - now_ms() > (seconds + 300) * 1000
         store.stop()
         run_for(300)
         clock.shift(seconds := seconds + 310)

@@ -69,7 +69,7 @@ class Fleet:
 
     def __enter__(self):
         for skew_s in SKEWS_S:
-            env = clean_env(PYTHONPATH=ROOT / "python", **(shifted(skew_s) if skew_s else {}))
+            env = clean_env(PYTHONPATH=f"{ROOT}/python:{ROOT}/tests", **(shifted(skew_s) if skew_s else {}))
             command = [PROGRAMS["python"], ROOT / "tests/drivers/machines.py"]
             # As with the servers, a session of its own keeps a crowd from starving this process of the CPU.
             host = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=env, start_new_session=True)

@@ -9,12 +9,27 @@ from pathlib import Path
 
 from support import run
 
-CLONE_FS, CLONE_NEWNS = 0x200, 0x20000
+CLONE_FS, CLONE_NEWNS, CLONE_NEWUSER = 0x200, 0x20000, 0x10000000
+MS_REC, MS_PRIVATE = 0x4000, 0x40000
 
 
 def _call(name, *arguments):
     if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments) != 0:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+
+
+def leave_the_machine():
+    """Gives this process, which must have one thread, a table of nodes of its own, as a new container has.
+
+    Otherwise the table would keep apart the processes that stand for different machines, and hide a fault of the store.
+    """
+    user, group = os.geteuid(), os.getegid()
+    _call("unshare", CLONE_NEWNS | (CLONE_NEWUSER if user else 0))
+    if user:
+        for name, text in {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}.items():
+            Path("/proc/self", name).write_text(text)
+    _call("mount", None, b"/", None, MS_REC | MS_PRIVATE, None)
+    _call("mount", b"tmpfs", b"/dev/shm", b"tmpfs", 0, None)
 
 
 def mount_overlay(target, lower, layer):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from support import ROOT
 from support.clock import reaching_ffi
+from support.machine import leave_the_machine
 
 PROGRAMS = {
     "python": os.environ.get("UNIFLAKE_TEST_PYTHON", sys.executable),
@@ -98,7 +99,7 @@ class Remote:
 
 
 class Process(Remote):
-    def __init__(self, language, env, cwd=None):
+    def __init__(self, language, env, cwd=None, is_alone=False):
         super().__init__(self, None)
         self.language = language
         if language == "php" and "LD_PRELOAD" in env:
@@ -113,6 +114,7 @@ class Process(Remote):
             text=True,
             env={"PYTHONPATH": str(ROOT / "python")} | env,
             cwd=cwd,
+            preexec_fn=leave_the_machine if is_alone else None,
         )
         self.pid = self.child.pid
 
@@ -162,7 +164,8 @@ class Process(Remote):
                 sys.stderr.write(self.error_log.read())
         # What libfaketime would have removed at exit.
         for name in (f"faketime_shm_{self.pid}", f"sem.faketime_sem_{self.pid}"):
-            Path("/dev/shm", name).unlink(missing_ok=True)
+            with suppress(OSError):
+                Path("/dev/shm", name).unlink()
 
 
 def held_by(pid):

@@ -87,7 +87,7 @@ pub extern "C" fn uniflake_error_kind(result: uniflake_result) -> *const c_char 
     KINDS.iter().find(|known| known.0 == result).map_or(c"", |known| known.2).as_ptr()
 }
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "1.2.3".
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -23,8 +23,9 @@ pub struct Snowflakes {
 impl Snowflakes {
     pub fn new(settings: &Settings) -> Result<Self> {
         let generator = IdGenerator::new(settings)?;
-        let Status { layout, node_source, .. } = generator.status()?;
-        log(format_args!("IDs of the layout {layout} are {}", node_source.assurance()));
+        let status = generator.status()?;
+        log(format_args!("IDs of the layout {} are {}", status.layout, status.assurance()));
+        let Status { layout, node_source, .. } = status;
         let is_leased = node_source == NodeSource::Lease;
         let draws = match is_leased {
             true => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use uniflake::internal::{self, DEFAULT_FILE, Name, Values};
-use uniflake::{Error, ErrorKind, Result, Settings};
+use uniflake::{ErrorKind, Result, Settings};
 
 use super::access::Group;
 use super::document::{Document, has_password};
@@ -81,14 +81,6 @@ impl Plan {
         match error.kind() {
             // The directory has yet to be made or shared.
             ErrorKind::State => Ok(()),
-            ErrorKind::NodeConflict if !self.is_text_new => Ok(()),
-            ErrorKind::NodeConflict => Err(Error::new(
-                error.kind(),
-                format!(
-                    "nothing was changed, since calls would fail while the node's present user \
-                     runs. Stop it first, or set up another node. The conflict: {error}"
-                ),
-            )),
             _ => Err(error),
         }
     }

@@ -13,13 +13,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// An argument is malformed or out of range.
     InvalidInput,
-    /// A setting is malformed, or at odds with another or with a running process.
+    /// A setting is malformed, or at odds with another.
     Config,
     /// The clock is too far off to work with.
     Clock,
     /// The state directory or file cannot be used.
     State,
-    /// This node number is in use through another state file on this machine.
+    /// Another stream of this machine leaves this one no turn on its node.
     NodeConflict,
     /// The store cannot be reached, is not set up, or refused the request.
     Store,

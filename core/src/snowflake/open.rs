@@ -73,6 +73,10 @@ impl OpenStream {
             this: this.clone(),
         });
         stream.warn_of_neighbours(&dir);
+        // Root may give up its privileges before the first uniqid, and could open no file then.
+        if os::user() == 0 && !rules.has_shares {
+            stream.uniqids.store(config.for_uniqids().and_then(|it| Self::open(&it, None)).ok());
+        }
         Ok(stream)
     }
 
@@ -89,7 +93,7 @@ impl OpenStream {
         // A process that lacks the settings of its neighbours has probably lost them on the way.
         let has_configured_neighbour = || {
             let siblings = dir.list().unwrap_or_default().into_iter().map(|name| name.stream);
-            let mut streams = siblings.chain(self.table.live_streams());
+            let mut streams = siblings.chain(self.table.streams_of_other_users());
             streams.any(|stream| stream.contains("-lead") && !stream.starts_with(RANDOM))
         };
         if self.config.node == (NodeChoice::Random { is_asked: false })

@@ -94,12 +94,7 @@ impl NodeTable {
                 .rows
                 .extend(read_rows(dir, own)?.into_iter().map(|(_, row)| Row { is_local, ..row }));
             // This comes last, so that it covers a row that went while the others were read.
-            let changed_ms = match fs::symlink_metadata(dir) {
-                Ok(found) if found.is_dir() => os::changed_ms(&found),
-                Ok(_) => return Err(ErrorKind::NotADirectory.into()),
-                Err(cause) if cause.kind() == ErrorKind::NotFound => now_ms(),
-                Err(cause) => return Err(cause),
-            };
+            let changed_ms = find_dir(dir)?.map_or_else(now_ms, |found| os::changed_ms(&found));
             table.changed_ms = table.changed_ms.max(changed_ms);
             Ok(())
         })?;
@@ -111,11 +106,12 @@ impl NodeTable {
         self.each(node, |dir, _| if dir.exists() { os::check_writable(dir) } else { Ok(()) })
     }
 
-    /// The names of the streams that have a permit now, on any node of the machine.
-    pub fn live_streams(&self) -> Vec<String> {
+    /// The names of other users' streams that have a permit now, on any node of the machine.
+    pub fn streams_of_other_users(&self) -> Vec<String> {
         let dirs = self.machine_dir.iter().flat_map(|root| self.node_dirs(root));
         let rows = dirs.flat_map(|dir| read_rows(&dir, 0).unwrap_or_default());
-        let live = rows.filter(|(_, row)| row.is_live(now_ms()));
+        let own = format!(".{}", os::user());
+        let live = rows.filter(|(name, row)| row.is_live(now_ms()) && !name.ends_with(&own));
         live.filter_map(|(name, _)| Some(name.split('.').nth(1)?.into())).collect()
     }
 
@@ -126,14 +122,23 @@ impl NodeTable {
 
     /// Removes the directories of nodes that have been out of use for a day.
     fn sweep(&self, root: &Path) {
-        let is_old =
-            |found: fs::Metadata| found.is_dir() && os::changed_ms(&found) + DAY_MS < now_ms();
+        let is_old = |found: fs::Metadata| os::changed_ms(&found) + DAY_MS < now_ms();
         for dir in self.node_dirs(root) {
-            if fs::symlink_metadata(&dir).is_ok_and(is_old) {
+            if find_dir(&dir).ok().flatten().is_some_and(is_old) {
                 tidy(&dir, DAY_MS);
                 let _ = fs::remove_dir(dir);
             }
         }
+    }
+}
+
+/// `None` if it is missing. Another user may have left a link in its place, which is refused.
+fn find_dir(dir: &Path) -> io::Result<Option<fs::Metadata>> {
+    match fs::symlink_metadata(dir) {
+        Ok(found) if found.is_dir() => Ok(Some(found)),
+        Ok(_) => Err(ErrorKind::NotADirectory.into()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(cause),
     }
 }
 
@@ -159,7 +164,7 @@ fn raise_row(path: &Path, end_ms: u64) -> io::Result<bool> {
 fn create_row(dir: &Path, name: &str, end_ms: u64) -> io::Result<()> {
     let (root, mut drafts) = (dir.parent().unwrap_or(dir), tempfile::Builder::new());
     drafts.prefix(".new-");
-    if fs::symlink_metadata(dir).is_err() {
+    if find_dir(dir)?.is_none() {
         let draft = drafts.tempdir_in(root)?;
         os::share_like_parent(draft.path(), root)?;
         // This fails if another process has made it meanwhile.

@@ -60,7 +60,7 @@ impl StateDir {
 pub(crate) fn unusable(what: &str, path: &Path, cause: io::Error) -> Error {
     let dir = path.ancestors().find(|dir| dir.is_dir());
     let fix = match dir.and_then(os::sharing_group) {
-        // With another directory, this user would contend with the group for its node.
+        // With another directory, this user's IDs would not be in order with the group's.
         Some(group) if cause.kind() == io::ErrorKind::PermissionDenied => &format!(
             "The directory is shared by a group; add this user to it with `usermod -aG {group} \
              USER`, and have the user log in again"

@@ -195,11 +195,6 @@ fn explain(stream: &impl Stream, pool: &Pool, refusals: &[NoLease]) -> Error {
         _ if refusals.contains(&NoLease::Outrun) => {
             error!(Store, "other machines took each free node first; try again")
         }
-        _ if refusals.contains(&NoLease::InUse) => error!(
-            NodeConflict,
-            "every free node of the store's pool is in use on this machine under other settings; \
-             keep set nodes out of the pool, or widen it"
-        ),
         _ => error!(
             Exhausted,
             "every node in the store's pool ({first} to {last}) is leased; one comes free when \

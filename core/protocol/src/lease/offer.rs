@@ -1,6 +1,7 @@
 //! Taking a lease from one part of a store's pool: on the machine's own node, or on a free one.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::failover::SERVER_SKEW_MS;
@@ -42,8 +43,6 @@ pub(super) enum NoLease {
     },
     /// Other machines have every node.
     Full,
-    /// Other streams of this machine have every free one.
-    InUse,
     /// Nodes are free, but other machines took each one that was tried.
     Outrun,
 }
@@ -112,13 +111,18 @@ impl<S: Stream> Offer<'_, S> {
             let (opens_ms, wait_ms) = (self.closed_ms, self.closed_ms - self.latest_ms());
             return Ok(Err(NoLease::Closed { opens_ms, wait_ms }));
         }
-        let (geometry, free, mut races) = (self.stream.rules().geometry(), self.free(), 0);
-        for &(node, mark) in &free {
-            if races == MAX_RACES {
-                return Ok(Err(NoLease::Outrun));
-            }
-            if is_in_use(self.stream, node)? {
-                continue;
+        let geometry = self.stream.rules().geometry();
+        let (mut free, mut races) = (VecDeque::from(self.free()), 0);
+        let mut unchecked = free.len();
+        while let Some((node, mark)) = free.pop_front() {
+            // A node that another stream of the machine is using goes last, since they would have
+            // to take turns.
+            if unchecked > 0 {
+                unchecked -= 1;
+                if is_in_use(self.stream, node)? {
+                    free.push_back((node, mark));
+                    continue;
+                }
             }
             if self.move_mark(store, node, mark)? {
                 let start_ms = mark.unwrap_or(0).max(self.closed_ms);
@@ -126,8 +130,11 @@ impl<S: Stream> Offer<'_, S> {
                 return Ok(Ok(Taken { node, start }));
             }
             races += 1;
+            if races == MAX_RACES {
+                return Ok(Err(NoLease::Outrun));
+            }
         }
-        Ok(Err(if races == 0 && !free.is_empty() { NoLease::InUse } else { NoLease::Full }))
+        Ok(Err(NoLease::Full))
     }
 
     fn move_mark(

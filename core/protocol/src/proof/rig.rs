@@ -29,6 +29,7 @@ pub(super) fn layout(tick_ms: u64) -> Layout {
 pub(super) struct File<A> {
     words: [A; WORDS],
     pub boot: Cell<u32>,
+    pub birth_ns: Cell<Option<u64>>,
     pub disk: Cell<[u64; WORDS]>,
     pub syncs: Cell<u64>,
     pub is_deleted: Cell<bool>,
@@ -198,7 +199,10 @@ impl<A: Atomic + Default> StateAccess for Caller<A> {
 
 impl<A: Atomic + Default> StreamFile for Caller<A> {
     fn identity(&self) -> FileIdentity {
-        FileIdentity { place: u64::from(self.file.boot.get() + 1) << 32, birth_ns: None }
+        FileIdentity {
+            place: u64::from(self.file.boot.get() + 1) << 32,
+            birth_ns: self.file.birth_ns.get(),
+        }
     }
 
     fn sync(&self) -> Result<()> {

@@ -109,7 +109,9 @@ pub fn open<D: Directory>(
 /// Takes over what an idle stream's file knows, so that it can be removed. True if it can.
 fn absorb<F: StreamFile>(own: &F, idle: &F, rules: &Rules, clock_tick: u64) -> Result<bool> {
     let end = || idle.word(Word::Ceiling).get().max(idle.word(Word::GapStart).get());
-    if end() == 0 || end() + rules.ticks(DAY_MS) >= clock_tick {
+    let born = idle.identity().birth_ns.map(|ns| rules.geometry().tick_at(ns / 1_000_000));
+    let idle_since = if end() == 0 { born } else { Some(end()) };
+    if idle_since.is_none_or(|tick| tick + rules.ticks(DAY_MS) >= clock_tick) {
         return Ok(false);
     }
     seal(idle, rules);

@@ -3,6 +3,7 @@
 use super::super::directory::StreamDirectory;
 use super::super::migration;
 use super::super::table::NodeTable;
+use crate::clock::now_ms;
 use crate::error::{ErrorReason, Result, bail};
 use crate::format::layout::Layout;
 use crate::protocol::Atomic;
@@ -49,7 +50,10 @@ fn seen_on_machine(
         return Ok(Some(format!("belongs to a live stream in {}", dir.path().display())));
     }
     let rows = NodeTable::new(dir, &key).read(node, 0)?.rows;
-    Ok((!rows.is_empty()).then(|| "is in use by a generator on this machine".into()))
+    Ok(rows
+        .iter()
+        .any(|row| row.is_live(now_ms()))
+        .then(|| "is in use by a generator on this machine".into()))
 }
 
 fn seen_in_store(layout: &Layout, node: u64, settings: &Settings) -> Result<Option<String>> {

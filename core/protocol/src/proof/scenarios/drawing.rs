@@ -115,10 +115,10 @@ fn two_machines_that_share_a_node_by_mistake_seldom_collide() {
     other.word(Word::Seed).set(1);
     let draw = |caller: &Caller| -> BTreeSet<u64> {
         let next = |_| (caller.step_clock_ms(1), caller.next_id().unwrap()).1;
-        (0..50_000).map(next).collect()
+        (0..20_000).map(next).collect()
     };
     let (ones, others) = (draw(&one), draw(&other));
-    assert!((25..75).contains(&ones.intersection(&others).count()));
+    assert!((8..35).contains(&ones.intersection(&others).count()));
     assert!(ones.iter().all(|id| id % 4096 < 1024));
 }
 

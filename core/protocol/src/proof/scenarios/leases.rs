@@ -241,14 +241,14 @@ fn use_beside(caller: &Caller, node: u64) {
 }
 
 #[test]
-fn a_node_that_another_stream_is_using_is_not_leased() {
+fn a_node_that_another_stream_is_using_is_leased_last() {
     let caller = leasing();
     [0, 1, 3].into_iter().for_each(|node| use_beside(&caller, node));
     assert_eq!(next_node(&caller).unwrap(), 2);
 
-    let shut_out = leasing();
-    (0..=3).for_each(|node| use_beside(&shut_out, node));
-    assert_refused(shut_out.next_id(), ErrorKind::NodeConflict, "keep set nodes out of the pool");
+    let crowded = leasing();
+    (0..=3).for_each(|node| use_beside(&crowded, node));
+    assert_eq!(lead_ms(&crowded, crowded.next_id().unwrap()), 1000);
 }
 
 #[test]

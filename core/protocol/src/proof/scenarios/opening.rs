@@ -193,3 +193,14 @@ fn a_file_that_has_been_idle_for_a_day_is_removed_and_its_ticks_stay_used() {
     dir.set_clock(0);
     assert_eq!(dir.draw(1), 4);
 }
+
+#[test]
+fn a_file_that_was_never_drawn_from_is_removed_a_day_after_it_was_made() {
+    let dir = Files::new();
+    dir.on_node(1).file.birth_ns.set(Some(dir.now_us() * 1000));
+    for (ticks, files) in [(DAY_TICKS, 2), (DAY_TICKS + 1, 1)] {
+        dir.set_clock(ticks);
+        dir.on_node(2);
+        assert_eq!(dir.names().len(), files);
+    }
+}

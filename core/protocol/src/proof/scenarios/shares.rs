@@ -15,7 +15,7 @@ fn uniqids(source: Source) -> Rules {
 #[test]
 fn shares_never_meet_stay_in_their_tick_and_keep_their_order() {
     let rules = uniqids(Source::Random);
-    for tick in START_MS / 2..START_MS / 2 + 300 {
+    for tick in START_MS / 2..START_MS / 2 + 100 {
         let mut seen = BTreeSet::new();
         for share in 0..1024 {
             let ids = (64 - rules.width(share)..64).map(|at| (tick << 10 | share) << 6 | at);

@@ -278,7 +278,7 @@ impl Oracle {
             ErrorKind::Store => may_blame_store,
             ErrorKind::Clock => may_blame_store && !is_counter,
             ErrorKind::NodeConflict => {
-                !is_counter && (may_blame_store || has_waited_long || may_be_meddled_with(view))
+                !is_counter && (has_waited_long || may_be_meddled_with(view))
             }
             ErrorKind::Exhausted => {
                 has_run_out || has_waited_long || (may_blame_store && !is_counter)
