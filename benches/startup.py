@@ -1,11 +1,12 @@
 """What it costs to load the package, and to draw a request's first ID."""
 
 import sys
+import time
 from statistics import median
 
 from subjects import machine, table
 from support import ROOT, run
-from support.php import php_site
+from support.php import Site, php_site
 
 PRIVATE = r"Private_Dirty:\s+(\d+)"
 PYTHON = """import time
@@ -35,6 +36,9 @@ $between = hrtime(true);
 for ($left = 20; $left > 0; --$left) uniqid();
 echo $between - $began, ' ', (hrtime(true) - $between) / 20;"""
 
+# The pause before each request, and how many there are. A permit lasts for a second.
+PACES = {"busy": (0, 3000), "idle for 0.1 s": (0.1, 61), "idle for 1.2 s": (1.2, 15)}
+
 
 def medians(outputs: list[str]) -> list[float]:
     return [median(column) for column in zip(*(map(float, output.split()) for output in outputs), strict=True)]
@@ -55,12 +59,19 @@ def loading() -> None:
     table("Loading", ["Package", "Time, ms", "Private memory after one ID, MB"], *rows)
 
 
+def after(pause_s: float, site: Site) -> str:
+    time.sleep(pause_s)
+    return site.get("/first.php")[0]
+
+
 def first_id() -> None:
     rows = []
     with php_site() as site:
         site.page("first.php", FIRST_ID)
         for mode in site.modes:
             with site.served(mode):
-                ours, theirs = medians(site.get("/first.php", 3000))
-            rows.append([mode, f"{ours / 1000:.1f}", f"{theirs / 1000:.2f}", f"{ours / theirs:.1f}"])
-    table("A php-fpm request's first ID", ["ffi.enable", "First ID, µs", "uniqid(), µs", "Ratio"], *rows)
+                for worker, (pause_s, count) in PACES.items():
+                    ours, theirs = medians([after(pause_s, site) for _ in range(count)])
+                    rows.append([mode, worker, f"{ours / 1000:.1f}", f"{theirs / 1000:.2f}", f"{ours / theirs:.1f}"])
+    head = ["ffi.enable", "Worker", "First ID, µs", "uniqid(), µs", "Ratio"]
+    table("A php-fpm request's first ID", head, *rows)

@@ -6,6 +6,7 @@ from statistics import median
 
 from subjects import machine, table
 from support import ROOT, run
+from support.php import php_site
 
 ROUNDS = 3
 # The last node of each width of share, and three seconds' worth of its calls.
@@ -48,6 +49,21 @@ def on_node(language: str, node: int, count: int) -> float:
     return count / seconds(language, count, UNIFLAKE_NODE=node)
 
 
+def under_php_fpm() -> None:
+    """The seconds that the slowest request takes. The stream is new, so it has no lead to spend."""
+    page = "$began = hrtime(true); for ($left = 5000; $left > 0; --$left) CALL(); echo (hrtime(true) - $began) / 1e9;"
+    rows = []
+    with php_site() as site, ThreadPoolExecutor(4) as pool:
+        calls = {"ours": "\\Uniflake\\uniqid", "own": "uniqid"}
+        for name, call in calls.items():
+            site.page(f"{name}.php", page.replace("CALL", call))
+        with site.served("preload", {"UNIFLAKE_NODE": 7}, workers=4):
+            for requests in (1, 4):
+                replies = [list(pool.map(site.get, [f"/{name}.php"] * requests)) for name in calls]
+                rows.append([requests, *(f"{max(float(body) for [body] in it):.3f}" for it in replies)])
+    table("5,000 calls in each php-fpm request, on node 7", ["Requests at once", "Ours, s", "PHP's own, s"], *rows)
+
+
 def measure() -> None:
     rows = [
         [
@@ -59,3 +75,4 @@ def measure() -> None:
     ]
     head = ["Language", "Each of two unconfigured users, calls a second", *(f"Node {node}" for node in NODES)]
     table("uniqid()", head, *rows)
+    under_php_fpm()

@@ -33,7 +33,9 @@ def test_links(page):
 
 def test_the_published_vectors_of_public_ids(start, language):
     keys, process = {"A": bytes(range(16)), "B": bytes(range(32))}, start(language)
-    vectors = re.findall(r"^\| `(\w+)` \| (A|A, B) \| (\d+) \| `(\w+)` \|", (ROOT / "docs/formats.md").read_text(), re.M)
+    vectors = re.findall(
+        r"^\| `(\w+)` \| (A|A, B) \| (\d+) \| `(\w+)` \|", (ROOT / "docs/formats.md").read_text(), re.M
+    )
     assert len(vectors) == 6
     for prefix, names, id, text in vectors:
         public = process.PublicIds(prefix, [keys[name] for name in names.split(", ")])

@@ -33,6 +33,15 @@ except ZeroDivisionError: print(kind(next_id))"""
     assert in_pod(source) == [*[str(FIRST + n) for n in range(4)] * 2, str(FIRST), "twitter", "config"]
 
 
+def test_the_status_says_that_ids_are_fake(script):
+    source = """
+uniflake.configure(node=7)
+with fake_ids(): print(uniflake.status()["node_source"], uniflake.status()["assurance"])
+print(uniflake.status()["node_source"])"""
+    inside, after = script("python", HEAD + source).splitlines()
+    assert inside.startswith("fake fake: ") and after == "set"
+
+
 def test_ids_follow_a_frozen_clock_even_back_and_in_other_threads(in_pod):
     source = """
 with fake_ids(follow_clock=True), freezegun.freeze_time("2030-05-01 12:00") as clock:

@@ -32,7 +32,7 @@ fn draw(settings: &Settings, largest: &AtomicU64, count: u64, batch: usize) -> V
         assert!(last.unix_ms() <= ended_ms + status.max_lead_ms, "{layout}: past the lead");
         all.extend(ids);
     }
-    let node = status.node.unwrap_or(0);
+    let node = generator.status().unwrap().node.unwrap_or(0);
     assert!(all.iter().all(|&id| layout.decode(id).unwrap().node() == node), "{layout}");
     all
 }
