@@ -61,7 +61,7 @@ def loading() -> None:
 
 def after(pause_s: float, site: Site) -> str:
     time.sleep(pause_s)
-    return site.get("/first.php")[0]
+    return str(site.get("/first.php")[0])
 
 
 def first_id() -> None:

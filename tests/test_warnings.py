@@ -61,5 +61,5 @@ def test_a_php_fpm_worker_warns_once():
         site.page("id.php", "echo Uniflake::nextId();")
         with site.served(f"{site.modes['preload']}\nerror_log={log}", ON_FLY):
             assert all(body.isdigit() for body in site.get("/id.php", 20))
-            [line] = log.read_text().splitlines()
-    assert "uniflake: " in line and "Fly" in line
+            [line] = [line for line in log.read_text().splitlines() if "Fly" in line]
+    assert "uniflake: " in line

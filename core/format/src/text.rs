@@ -30,7 +30,7 @@ pub fn batch_size(count: i128) -> Result<usize> {
 /// Reads an ID in strict decimal: digits only, up to 2^64 - 1.
 ///
 /// ```
-/// # use uniflake_format as uniflake;
+/// # mod uniflake { pub use uniflake_format::{Error, text::*}; }
 /// assert_eq!(uniflake::parse_id("856165981072306191")?, 856165981072306191);
 /// assert!(uniflake::parse_id("1.25135E+18").is_err());
 /// # Ok::<(), uniflake::Error>(())
@@ -70,7 +70,7 @@ pub fn base32_digits(id: u64) -> [u8; 13] {
 /// An ID as 13 lower-case characters of Crockford's base32, which sort as the IDs do.
 ///
 /// ```
-/// # use uniflake_format as uniflake;
+/// # mod uniflake { pub use uniflake_format::{Error, text::*}; }
 /// assert_eq!(uniflake::to_base32(432511671823499267), "0c04q2br40003");
 /// ```
 pub fn to_base32(id: u64) -> String {
