@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -B -m pytest -p no:cacheprovider --durations=15
 NODE_BIN := tests/node_modules/.bin
 CARGO_FLAGS := --release --workspace --locked
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$(PATH):/usr/sbin")
-MUTANTS := build/mutants/bin/cargo-mutants mutants --package uniflake-protocol --output build --timeout 60
+MUTANTS := build/mutants/bin/cargo-mutants mutants --package uniflake-protocol --output build
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=error
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
@@ -99,8 +99,8 @@ soak: setup build
 # The scenarios catch most mutants in a second, so only what they miss meets the slower checks.
 mutants:
 	cargo install --locked --root build/mutants cargo-mutants
-	-$(MUTANTS) -- --lib scenarios
-	UNIFLAKE_SIM_SEEDS=0..2000 $(MUTANTS) --iterate --profile release -- --lib
+	-$(MUTANTS) --timeout 5 -- --lib scenarios
+	UNIFLAKE_SIM_SEEDS=0..2000 $(MUTANTS) --timeout 60 --iterate --profile release -- --lib
 
 broken: setup build
 	$(BIN)/python tests/broken.py

@@ -5,14 +5,13 @@
 //! extend at once, and one that is killed or stopped at any point holds nobody up.
 
 use super::draw::{Run, below_permit};
+use super::rules::PERMIT_MS;
 use super::table::{self, Obstacle};
 use super::{Rules, Source, Stream, Word, history};
 use crate::{Atomic, lease};
 use uniflake_format::error::{Error, Result, error};
 use uniflake_format::hash::mix;
 
-/// The longest permit. Another stream that wants the node has to start this far ahead.
-const PERMIT_MS: u64 = 1000;
 /// How long a call waits for the clock or for other streams, on top of a few ticks.
 pub const PATIENCE_MS: u64 = 30_000;
 
@@ -48,7 +47,9 @@ pub fn draw(stream: &impl Stream, count: u64) -> Result<Option<Run>> {
         let now_us = stream.now_us();
         let limit = geometry.tick_at(now_us / 1000) + rules.lead_ticks();
         if tick > limit && waited_for != Some(tick) {
-            let wait_us = wait_us(stream, tick, now_us, tick == free_from);
+            let is_contested =
+                obstacle.as_ref().is_some_and(|it| it.end == tick && it.row.is_some());
+            let wait_us = wait_us(stream, tick, now_us, is_contested);
             stream.sleep_us(wait_us)?;
             spent_us += wait_us;
             // Unless the sleep has merely ended early, a clock that is behind now gives way.

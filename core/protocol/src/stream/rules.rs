@@ -4,6 +4,8 @@
 use super::shares;
 use uniflake_format::layout::{Geometry, Layout};
 
+/// The longest permit. Another stream that wants the node has to start this far ahead.
+pub(super) const PERMIT_MS: u64 = 1000;
 /// How far past a permit's end the ceiling is raised. A reboot costs a wait of at most this long.
 const SPAN_MS: u64 = 3000;
 pub(super) const DAY_MS: u64 = 86_400_000;
@@ -75,10 +77,10 @@ impl Rules {
         SPAN_MS.div_ceil(self.layout.tick_ms())
     }
 
-    /// How far past the clock a stream can get without the clock having gone back: the lead, and
-    /// the span that a reboot skips.
+    /// How far past the clock a ceiling can get without the clock having gone back: the lead, the
+    /// permit of a call that was under way when the clock jumped, and the span.
     pub(super) fn reach_ticks(&self) -> u64 {
-        self.lead_ticks() + self.span_ticks() + 1
+        self.lead_ticks() + self.ticks(PERMIT_MS) + self.span_ticks() + 1
     }
 
     /// Whether `tick` is over a day further past `clock_tick` than the lead allows.

@@ -52,7 +52,7 @@ pub(super) struct Obstacle {
     pub end: u64,
     node: u64,
     /// `None` for a row that may have been lost.
-    row: Option<Row>,
+    pub row: Option<Row>,
 }
 
 impl Obstacle {

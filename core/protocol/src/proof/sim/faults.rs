@@ -313,11 +313,15 @@ pub(super) fn heal(world: &World) {
     *marker = marker.successor(&snapshot, remembered).unwrap();
     let floor_ms = marker.closed_ms();
     let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
+    let (far_ms, mut furthest_ms) = (FAR_US / 1000 - DAY_MS, 0);
     for computer in &world.computers {
         // What a single jump has left far ahead stays there, and must not hold the stream back.
-        let far_ms =
-            if computer.has_only_jumped_once() { FAR_US / 1000 - DAY_MS } else { u64::MAX };
-        let mut pass = |ms| past_ms = past_ms.max(if ms < far_ms { ms } else { 0 });
+        let mut pass = |ms: u64| {
+            furthest_ms = furthest_ms.max(ms);
+            if ms < far_ms || !computer.has_only_jumped_once() {
+                past_ms = past_ms.max(ms);
+            }
+        };
         pass(world.clock_us(computer) / 1000);
         computer.table.iter().for_each(|table| table.clear());
         computer
@@ -337,6 +341,10 @@ pub(super) fn heal(world: &World) {
         computer.clock_offset_us.set(0);
         computer.jump_us.set(0);
         computer.disk_fails_until_us.set(0);
+    }
+    // If time goes there for another machine's sake, it must pass that too.
+    if past_ms >= far_ms {
+        past_ms = past_ms.max(furthest_ms);
     }
     server.clock_offset_us.set(0);
     server.flaky_until_us.set(0);

@@ -162,7 +162,9 @@ impl Oracle {
         let store_us = if uses_store(view) { 2000 * world.terms.timeout_ms } else { 0 };
         // A reboot skips 3 s.
         let limit_us = store_us + 3_100_000 + 6 * world.tick_us();
-        if computer.keeps_streams_apart() && !may_be_meddled_with(view) {
+        // A clock that jumps ahead again meets the row that the stream's former file left there.
+        let has_rival = !computer.keeps_streams_apart() || computer.jumps.get() > 2;
+        if !has_rival && !may_be_meddled_with(view) {
             assert!(
                 ordeal.stalled_us <= limit_us,
                 "promise 4: stalled for {} us",

@@ -27,6 +27,11 @@ pub(super) fn main(thread: &Thread) {
             assert!(!world.is_calm.get(), "promise 4: refused, though nothing is wrong");
             continue;
         };
+        // It is outside the promises that a reboot loses the rows which a lease cannot get past.
+        let has_rebooted = computer.stream_files().iter().any(|file| file.boot.get() != 0);
+        if start.out_of_reach.is_some() && has_rebooted && !computer.always_leases {
+            continue;
+        }
         let (process, file) = (thread.process, Rc::clone(&mapped.file));
         trace!(
             world,
