@@ -173,7 +173,8 @@ uniflake_result uniflake_daily_counter_parse(const char *number, char *out, size
 // Releases a daily counter.
 void uniflake_daily_counter_free(struct uniflake_daily_counter *counter);
 
-// Replaces the default generator's settings. If they are refused, the former ones stay.
+// Replaces the default generator's settings. If they are refused, the former ones stay. The node
+// or store stays unless these name one, and later generators that name none take it too.
 uniflake_result uniflake_configure(const struct uniflake_settings *settings);
 
 // `uniflake_generator_next_id` on the default generator.
@@ -335,9 +336,9 @@ void uniflake_public_ids_free(struct uniflake_public_ids *public_ids);
 // Empty settings; never null.
 struct uniflake_settings *uniflake_settings_new(void);
 
-// Sets "layout", "node", "store", "state_dir", "max_lead_ms", "lease_ms", "store_timeout_ms",
-// "max_skew_ms", "after", "max_nodes", "strict" ("true" or "false") or "config". The value is
-// checked where the settings are used.
+// Sets "layout", "node", "store", "pool", "state_dir", "max_lead_ms", "lease_ms",
+// "store_timeout_ms", "max_skew_ms", "after", "max_nodes", "strict" ("true" or "false") or
+// "config". The value is checked where the settings are used.
 uniflake_result uniflake_settings_set(struct uniflake_settings *settings,
                                       const char *name,
                                       const char *value);
@@ -348,8 +349,8 @@ void uniflake_settings_free(struct uniflake_settings *settings);
 // The cause and the fix of this thread's last failure. Valid until its next one; never null.
 const char *uniflake_last_error(void);
 
-// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing" or
-// "unreachable". Empty for any other failure; never null, and always valid.
+// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing",
+// "unreachable" or "recovering". Empty for any other failure; never null, and always valid.
 const char *uniflake_last_error_reason(void);
 
 // The name of an error code, such as "node_conflict"; empty for any other number.
@@ -361,8 +362,8 @@ const char *uniflake_version(void);
 // Sets a new store up, once, to lease `nodes`: a range like "100-1023", or null for all.
 uniflake_result uniflake_init_store(const struct uniflake_settings *settings, const char *nodes);
 
-// `uniflake_init_store`, except that a store that is already set up is left as it is. This is for
-// development and CI: in production it would reopen a store that had lost its data.
+// `uniflake_init_store`, except that a store that is already set up is left as it is. It is safe
+// in every deploy, since any other store is opened by stages, as after a failover.
 uniflake_result uniflake_init_store_if_missing(const struct uniflake_settings *settings,
                                                const char *nodes);
 

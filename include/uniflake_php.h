@@ -203,7 +203,8 @@ uniflake_result uniflake_counter_next_ids(const struct uniflake_counter *counter
                                           size_t count);
 void uniflake_counter_free(struct uniflake_counter *counter);
 uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
-uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings);
+uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings, char **out);
+uniflake_result uniflake_thread_prepare_store(void);
 int64_t uniflake_thread_next_signed(void);
 uint64_t uniflake_thread_try_next_id(void);
 uint64_t uniflake_thread_try_next_id_for(uint64_t value);

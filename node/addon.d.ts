@@ -74,7 +74,7 @@ export interface Addon {
   Backfill: new (options: Options) => Backfill;
   DailyCounter: new (options: Options, name: string, tz: string) => DailyCounter;
   PublicIds: new (prefix: string, keys: Uint8Array[]) => PublicIds;
-  configure(options: Options): void;
+  configure(options: Options): string;
   /** Offers the default generator these settings, which it ignores once it is open. */
   offerSettings(options: Options): void;
   defaultLayout(): string;

@@ -73,7 +73,7 @@ function defaultGenerator() {
 
 /** @param {Settings} [settings] */
 function configure(settings) {
-  reporting(() => addon.configure(options(settings)));
+  process.env.UNIFLAKE_CONFIGURED = reporting(() => addon.configure(options(settings)));
 }
 
 module.exports = { IdGenerator, configure, defaultGenerator, withEnvironment };

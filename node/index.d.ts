@@ -8,7 +8,7 @@ export type FieldValue = number | bigint;
 export type Stores = string | readonly string[] | undefined;
 export type ErrorKind =
   | 'invalid_input' | 'config' | 'clock' | 'state' | 'node_conflict' | 'store' | 'exhausted' | 'internal';
-export type ErrorReason = 'exists' | 'missing' | 'unreachable';
+export type ErrorReason = 'exists' | 'missing' | 'unreachable' | 'recovering';
 
 /** Any failure. The message names the cause and the fix. */
 export class UniflakeError extends Error {
@@ -71,6 +71,8 @@ declare global {
  * else from the settings file.
  */
 export interface StoreSettings {
+  /** The first and last node that the store leases, such as `'0-999'`. With it, the store sets itself up. */
+  pool?: string | [number, number];
   /** The directory whose users share one stream of IDs. */
   stateDir?: string;
   /** The settings file, or none when empty. The default is /etc/uniflake.toml. */

@@ -71,19 +71,22 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
     let settings = flags.settings()?;
     match command {
         Command::Create { counter: Counter { name, mode }, start, block, if_missing } => {
-            let mut spec = CounterSpec::new(&name).mode(mode).if_missing(if_missing);
+            let mut spec = CounterSpec::new(&name).mode(mode);
             if let Some(start) = start {
                 spec = spec.start(start);
             }
             if let Some(block) = block {
                 spec = spec.block(block);
             }
-            spec.create(&settings)?;
-            let done = match if_missing {
-                true => format!("The counter {name} exists."),
-                false => format!("Created the counter {name}."),
+            let is_new = match if_missing {
+                true => spec.create_if_missing(&settings)?,
+                false => spec.create(&settings).map(|()| true)?,
             };
-            out.either(&json!({ "name": name }), format_args!("{done}"))
+            let done = match is_new {
+                true => format!("Created the counter {name}."),
+                false => format!("The counter {name} exists, and was left as it is."),
+            };
+            out.either(&json!({ "name": name, "created": is_new }), format_args!("{done}"))
         }
         Command::Next { counter: Counter { name, .. }, amount, daily: true, tz } => {
             let tz = tz.as_deref().unwrap_or("UTC");

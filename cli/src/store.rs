@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use serde_json::json;
-use uniflake::internal::{format_time, parse_nodes, unix_ms};
+use uniflake::internal::{Name, format_time, parse_nodes, unix_ms};
 use uniflake::{NodeLease, Result, StoreAdmin, StoreReport, store_ddl};
 
 use crate::clock::span;
@@ -14,11 +14,11 @@ use crate::warning::warn;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Set a new store up for leases. Run once, by hand: it fails on one that is set up
+    /// Set a new store up, and open all its nodes at once. It fails on one that is set up
     Init {
         #[command(flatten)]
         pool: Pool,
-        /// Leave a store that is set up as it is. For Compose and CI: it would hide a loss of data
+        /// Leave a store that is set up as it is, and open any other by stages. Safe in every deploy
         #[arg(long)]
         if_missing: bool,
     },
@@ -42,7 +42,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Pool {
-    /// The nodes that may be leased, like 100-1023
+    /// The nodes that may be leased, like 0-999 [default: the setting pool]
     #[arg(long, value_name = "FIRST-LAST")]
     nodes: Option<String>,
 }
@@ -68,9 +68,10 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
             // The store is set up, so a failure to look further must not say otherwise.
             let risks = admin.durability_risks().unwrap_or_default();
             risks.iter().for_each(warn);
-            let nodes = pool.nodes.as_ref().map_or("every node".into(), |it| format!("nodes {it}"));
+            let range = pool.nodes.or(flags.values()?.text(Name::Pool));
+            let nodes = range.as_ref().map_or("every node".into(), |it| format!("nodes {it}"));
             let text = format!("The store is set up, and leases {nodes}.");
-            out.either(&json!({ "created": true, "nodes": pool.nodes, "risks": risks }), text)
+            out.either(&json!({ "created": true, "nodes": range, "risks": risks }), text)
         }
         Command::Recover { pool } => {
             let opens_ms = unix_ms(admin()?.recover(pool.range()?)?) as u64;

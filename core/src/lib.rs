@@ -76,12 +76,12 @@ pub mod internal {
     pub use crate::os::interruptible;
     pub use crate::protocol::lease::parse_nodes;
     pub use crate::settings::{
-        DEFAULT_FILE, Name, SETTINGS, Setting, Type, VARIABLES, Value, Values, parse_file, resolve,
-        set_value, set_variable,
+        CONFIGURED_VARIABLE, DATABASE_VARIABLE, DEFAULT_FILE, Name, SETTINGS, Setting, Type,
+        VARIABLES, Value, Values, parse_file, resolve, set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, reconfigure,
-        unopened,
+        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, prepare_store,
+        reconfigure, set_database, unopened,
     };
     pub use crate::state::Header;
     pub use crate::store::{omit_warnings_of_errors, refill_in_background, without_patience};

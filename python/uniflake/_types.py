@@ -14,6 +14,8 @@ class StoreSettings(TypedDict, total=False):
     """The directory of the state files, through which processes share a stream of IDs."""
     config: str | PathLike[str] | None
     """The settings file, or none when empty. The default is /etc/uniflake.toml."""
+    pool: str | range | tuple[int, int] | None
+    """The nodes that the store leases, such as `"0-999"`. With it, the store sets itself up."""
     lease_ms: int | None
     """The length that a lease grows to. The default is 10 minutes."""
     store_timeout_ms: int | None

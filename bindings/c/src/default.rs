@@ -10,7 +10,8 @@ use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};
 use crate::warning::reporting;
 
-/// Replaces the default generator's settings. If they are refused, the former ones stay.
+/// Replaces the default generator's settings. If they are refused, the former ones stay. The node
+/// or store stays unless these name one, and later generators that name none take it too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_configure(settings: *const uniflake_settings) -> uniflake_result {
     guarded(|| reporting(|| uniflake_core::configure(&or_none(settings))))

@@ -76,7 +76,7 @@ pub unsafe extern "C" fn uniflake_layout_json(
     settings: *const uniflake_settings,
     out: *mut *mut c_char,
 ) -> uniflake_result {
-    give_string(out, || Ok(or_none(settings).resolve_layout()?.to_json()))
+    give_string(out, || Ok(or_none(settings).for_the_default().resolve_layout()?.to_json()))
 }
 
 /// Where a layout's fields lie, for a host that shifts faster than it calls. It is a JSON object

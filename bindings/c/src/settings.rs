@@ -1,19 +1,20 @@
 //! Settings.
 
-use std::borrow::Cow;
 use std::ffi::c_char;
 
 use uniflake_core::{Settings, internal};
 
 use crate::convert::{free, handle_mut, text};
 use crate::status::{guarded, uniflake_result};
+use crate::thread;
 
 /// Settings for a generator, a counter or a store. Where a function takes them, null means none:
 /// everything then comes from the `UNIFLAKE_` environment variables and the settings file.
 pub struct uniflake_settings(Settings);
 
-pub(crate) unsafe fn or_none<'a>(settings: *const uniflake_settings) -> Cow<'a, Settings> {
-    settings.as_ref().map(|settings| Cow::Borrowed(&settings.0)).unwrap_or_default()
+pub(crate) unsafe fn or_none(settings: *const uniflake_settings) -> Settings {
+    let given = settings.as_ref().map(|settings| settings.0.clone()).unwrap_or_default();
+    given.in_request(thread::configured())
 }
 
 /// Empty settings; never null.
@@ -22,9 +23,9 @@ pub extern "C" fn uniflake_settings_new() -> *mut uniflake_settings {
     Box::into_raw(Box::new(uniflake_settings(Settings::new())))
 }
 
-/// Sets "layout", "node", "store", "state_dir", "max_lead_ms", "lease_ms", "store_timeout_ms",
-/// "max_skew_ms", "after", "max_nodes", "strict" ("true" or "false") or "config". The value is
-/// checked where the settings are used.
+/// Sets "layout", "node", "store", "pool", "state_dir", "max_lead_ms", "lease_ms",
+/// "store_timeout_ms", "max_skew_ms", "after", "max_nodes", "strict" ("true" or "false") or
+/// "config". The value is checked where the settings are used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_settings_set(
     settings: *mut uniflake_settings,

@@ -68,14 +68,15 @@ pub extern "C" fn uniflake_last_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
-/// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing" or
-/// "unreachable". Empty for any other failure; never null, and always valid.
+/// Which case of `UNIFLAKE_ERROR_STORE` this thread's last failure was: "exists", "missing",
+/// "unreachable" or "recovering". Empty for any other failure; never null, and always valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_last_error_reason() -> *const c_char {
     let name = match LAST_REASON.get() {
         Some(ErrorReason::Exists) => c"exists",
         Some(ErrorReason::Missing) => c"missing",
         Some(ErrorReason::Unreachable) => c"unreachable",
+        Some(ErrorReason::Recovering) => c"recovering",
         _ => c"",
     };
     name.as_ptr()

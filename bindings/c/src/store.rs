@@ -31,8 +31,8 @@ pub unsafe extern "C" fn uniflake_init_store(
     guarded(|| reporting(|| StoreAdmin::new(&or_none(settings))?.init(range(nodes)?)))
 }
 
-/// `uniflake_init_store`, except that a store that is already set up is left as it is. This is for
-/// development and CI: in production it would reopen a store that had lost its data.
+/// `uniflake_init_store`, except that a store that is already set up is left as it is. It is safe
+/// in every deploy, since any other store is opened by stages, as after a failover.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_init_store_if_missing(
     settings: *const uniflake_settings,

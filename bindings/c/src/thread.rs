@@ -2,10 +2,12 @@
 //! application at a time, and an argument costs it more than an ID does.
 
 use std::cell::RefCell;
+use std::ffi::c_char;
+use std::sync::Arc;
 
 use uniflake_core::{Error, ErrorKind, IdGenerator, Result, Settings, internal};
 
-use crate::convert::{give_handle, signed};
+use crate::convert::{give_handle, give_string, signed};
 use crate::draw::or_zero;
 use crate::generator::uniflake_generator;
 use crate::settings::{or_none, uniflake_settings};
@@ -14,6 +16,12 @@ use crate::warning::reporting;
 
 thread_local! {
     static GENERATOR: RefCell<Option<IdGenerator>> = const { RefCell::new(None) };
+    /// Its settings, whose node or store the thread's other generators take too.
+    static CONFIGURED: RefCell<Option<Arc<Settings>>> = const { RefCell::new(None) };
+}
+
+pub(crate) fn configured() -> Option<Arc<Settings>> {
+    CONFIGURED.try_with(|it| it.borrow().clone()).ok().flatten()
 }
 
 #[inline]
@@ -34,26 +42,37 @@ pub unsafe extern "C" fn uniflake_thread_defer(
     settings: *const uniflake_settings,
 ) -> uniflake_result {
     guarded(|| {
-        let settings = or_none(settings).into_owned();
+        let settings = or_none(settings).in_request(None);
         GENERATOR.with_borrow_mut(|slot| match slot {
-            Some(generator) => internal::defer(generator, settings),
-            None => *slot = Some(internal::unopened(settings)),
+            Some(generator) => internal::defer(generator, &settings),
+            None => *slot = Some(internal::unopened(&settings)),
         });
+        CONFIGURED.set(Some(Arc::new(settings.keeping_the_choice())));
         Ok(())
     })
 }
 
 /// `uniflake_configure` for this thread's generator. A thread that has no generator gets one.
+/// It gives the value that the variable UNIFLAKE_CONFIGURED should have in child processes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_thread_configure(
     settings: *const uniflake_settings,
+    out: *mut *mut c_char,
 ) -> uniflake_result {
-    guarded(|| {
+    give_string(out, || {
         let generator = GENERATOR.with_borrow_mut(|slot| {
-            slot.get_or_insert_with(|| internal::unopened(Settings::new())).clone()
+            slot.get_or_insert_with(|| internal::unopened(&Settings::new())).clone()
         });
-        reporting(|| internal::reconfigure(&generator, &or_none(settings)))
+        let kept = reporting(|| internal::reconfigure(&generator, &or_none(settings)))?;
+        CONFIGURED.set(Some(Arc::new(kept)));
+        Ok(or_none(settings).for_children(false))
     })
+}
+
+/// Sets the store of this thread's generator up if it has a pool. A failure is only a warning.
+#[unsafe(no_mangle)]
+pub extern "C" fn uniflake_thread_prepare_store() -> uniflake_result {
+    guarded(|| current().map(|generator| internal::prepare_store(&generator)))
 }
 
 /// An ID from this thread's generator, or the error code made negative.
@@ -83,5 +102,5 @@ pub unsafe extern "C" fn uniflake_thread_generator(
 }
 
 pub(crate) fn close() {
-    let _ = GENERATOR.try_with(RefCell::take);
+    let _ = (GENERATOR.try_with(RefCell::take), CONFIGURED.try_with(RefCell::take));
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use uniflake_core::internal::{CONFIGURED_VARIABLE, DATABASE_VARIABLE};
+
 /// PHP's FFI reads what lies between `#` lines, and rejects `extern "C"`. It parses this on every
 /// request that needs more than `FIRST_ID`, so the comments go too.
 fn for_php(header: &str) -> String {
@@ -66,9 +68,10 @@ fn variables_for_php() -> String {
         "<?php\n\ndeclare(strict_types=1);\n\nnamespace Uniflake\\Internal;\n\n/**\n \
          * The environment variables that the library reads. Written by `make header`.\n *\n \
          * @internal\n */\nfinal class Variables\n{{\n    public const NAMES = [\n{}    ];\n    \
-         public const OF_LAYOUT = [\n{}    ];\n}}\n",
+         public const OF_LAYOUT = [\n{}    ];\n    public const INTERNAL = [\n{}    ];\n}}\n",
         uniflake_core::internal::VARIABLES.map(line).concat(),
-        uniflake_core::Settings::layout_variables().map(line).concat()
+        uniflake_core::Settings::layout_variables().map(line).concat(),
+        [CONFIGURED_VARIABLE, DATABASE_VARIABLE].map(line).concat()
     )
 }
 

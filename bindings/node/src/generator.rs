@@ -112,11 +112,13 @@ impl Generator {
     }
 }
 
+/// Gives the value that the variable UNIFLAKE_CONFIGURED should have in child processes.
 #[napi(catch_unwind)]
-pub fn configure(options: Options) -> napi::Result<()> {
-    guarded(|| uniflake::configure(&options.settings()?))?;
+pub fn configure(options: Options) -> napi::Result<String> {
+    let settings = guarded(|| options.settings())?;
+    guarded(|| uniflake::configure(&settings))?;
     IS_CONFIGURED.store(true, SeqCst);
-    Ok(())
+    Ok(settings.for_children(false))
 }
 
 /// Offers the default generator these settings, which it ignores once it is open.
@@ -124,7 +126,7 @@ pub fn configure(options: Options) -> napi::Result<()> {
 pub fn offer_settings(options: Options) -> napi::Result<()> {
     let offer = guarded(|| options.settings())?;
     if !IS_CONFIGURED.load(SeqCst) {
-        internal::defer_unless_open(IdGenerator::global(), offer);
+        internal::defer_unless_open(IdGenerator::global(), &offer);
     }
     Ok(())
 }

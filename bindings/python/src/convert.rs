@@ -98,6 +98,8 @@ fn typed(value: &Any<'_>) -> PyResult<Value> {
         Value::Boolean(flag)
     } else if class.hasattr("__index__")? {
         Value::Integer(text(&call(value, "__index__", ())?)?)
+    } else if value.is_instance_of::<PyRange>() {
+        Value::Text(range_text(value)?.into())
     } else if class.hasattr("__fspath__")? {
         return typed(&call(value, "__fspath__", ())?);
     } else if value.hasattr("items")? {
@@ -131,11 +133,13 @@ pub fn settings(given: Option<&Bound<'_, PyDict>>) -> PyResult<Settings> {
 
 /// A `range`, a pair of the first node and the last, or text.
 pub fn nodes(value: Option<&Any<'_>>) -> PyResult<Option<std::ops::RangeInclusive<u64>>> {
-    let Some(value) = value else { return Ok(None) };
-    let text = match (value.cast::<PyRange>(), value.extract::<[i128; 2]>()) {
+    value.map(|value| internal::parse_nodes(&range_text(value)?).or_raise()).transpose()
+}
+
+fn range_text(value: &Any<'_>) -> PyResult<String> {
+    Ok(match (value.cast::<PyRange>(), value.extract::<[i128; 2]>()) {
         (Ok(range), _) if range.step()? == 1 => format!("{}-{}", range.start()?, range.stop()? - 1),
         (Err(_), Ok([first, last])) => format!("{first}-{last}"),
         _ => text(value)?,
-    };
-    internal::parse_nodes(&text).map(Some).or_raise()
+    })
 }

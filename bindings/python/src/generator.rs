@@ -54,6 +54,10 @@ fn read_status<'py>(py: Python<'py>, generator: &Core) -> PyResult<Any<'py>> {
 }
 
 impl IdGenerator {
+    pub fn of(py: Python<'_>, generator: Core) -> PyResult<Self> {
+        Ok(Self(generator, Arguments::new(py, (), None)?))
+    }
+
     /// The state directory, if a pickle would carry a set node. A node from a variable or from the
     /// settings file is not among the arguments, and so stays behind.
     fn dir_of_carried_node(&self, py: Python<'_>) -> PyResult<Option<PathBuf>> {
@@ -151,10 +155,13 @@ impl IdGenerator {
 }
 
 /// Replaces the default generator's settings. If they are refused, the former ones stay.
+///
+/// The node or store stays unless these name one. Later generators and child processes take it too.
 #[pyfunction(signature = (**settings))]
 fn configure(py: Python<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
     let settings = convert::settings(settings)?;
-    waiting(py, || uniflake::configure(&settings))
+    waiting(py, || uniflake::configure(&settings))?;
+    crate::framework::tell_children(py, false)
 }
 
 /// A list of `n` increasing IDs, at most `MAX_BATCH`.

@@ -106,6 +106,7 @@ pub fn waiting<T: Send>(
     work: impl FnOnce() -> uniflake::Result<T> + Send,
 ) -> PyResult<T> {
     crate::fake::read_clock(py)?;
+    crate::framework::read_database(py)?;
     let is_on_a_loop = is_on_an_event_loop(py);
     let work = move || if is_on_a_loop { internal::without_patience(work) } else { work() };
     // SAFETY: the thread is attached.

@@ -8,6 +8,7 @@ mod convert;
 mod error;
 mod fake;
 mod fast;
+mod framework;
 mod generator;
 mod ids;
 mod interpreter;
@@ -37,6 +38,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<backfill::Backfill>()?;
     cipher::register(module)?;
     fast::register(module)?;
+    framework::register(module)?;
     generator::register(module)?;
     ids::register(module)?;
     store::register(module)?;

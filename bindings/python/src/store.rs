@@ -101,8 +101,8 @@ impl DailyCounter {
 
 /// Sets a new store up, once, to lease `nodes`, by default all.
 ///
-/// With `if_missing`, a store that is already set up is left as it is. That is for development and
-/// CI: in production it would reopen a store that had lost its data while old leases still ran.
+/// With `if_missing`, a store that is already set up is left as it is. That is safe in every
+/// deploy, since any other store is opened by stages, as after a failover.
 #[pyfunction(signature = (store, nodes = None, *, if_missing = false, **settings))]
 fn init_store(
     store: &Any<'_>,

@@ -104,8 +104,8 @@ pub(super) fn node(status: &Status) -> Finding {
         (NodeSource::Random, _) => (
             Level::Warning,
             format!(
-                "{picked}; before a second machine draws IDs, give each its own \
-                 node, or all the same store, with uniflake setup or UNIFLAKE_NODE and UNIFLAKE_STORE"
+                "{picked}; before a second machine draws IDs, give all the same \
+                 UNIFLAKE_STORE and UNIFLAKE_POOL, or each its own UNIFLAKE_NODE"
             ),
         ),
         _ => (

@@ -4,7 +4,7 @@ mod machine;
 mod store;
 
 use serde_json::json;
-use uniflake::internal::{self, Name, Values};
+use uniflake::internal::{self, Values};
 use uniflake::{Error, ErrorKind, Settings, Status};
 
 use crate::failure::{Failure, Outcome};
@@ -39,6 +39,10 @@ impl Finding {
         Self { check, level, message: message.to_string() }
     }
 
+    fn stops_ids(&self) -> bool {
+        self.level == Level::Problem && matches!(self.check, "settings" | "store" | "pool")
+    }
+
     fn of_error(error: &Error) -> Self {
         let check = match error.kind() {
             ErrorKind::State => "state",
@@ -60,11 +64,11 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     let findings = examine(&settings, values.as_ref(), status.as_ref());
     let is_sound = findings.iter().all(|finding| finding.level != Level::Problem);
     let verdict = match &status {
-        Ok(status) => format!("IDs are {}.", status.assurance()),
-        Err(_) => {
-            "No ID can be drawn with these settings: calls fail rather than risk a duplicate."
-                .into()
+        Ok(status) if !findings.iter().any(Finding::stops_ids) => {
+            format!("IDs are {}.", status.assurance())
         }
+        _ => "No ID can be drawn with these settings: calls fail rather than risk a duplicate."
+            .into(),
     };
 
     if out.is_json {
@@ -106,7 +110,7 @@ fn examine(
         ),
         Err(error) => findings.push(Finding::of_error(error)),
     }
-    let has_store = values.is_some_and(|it| matches!(it.node_or_store(), Ok(Some(Name::Store))));
+    let has_store = values.is_some_and(Values::has_store);
     if has_store && !status.is_err_and(|error| error.kind() == ErrorKind::Config) {
         let own_end_ms = status.ok().and_then(|status| status.lease_end_ms);
         findings.extend(

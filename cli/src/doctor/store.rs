@@ -25,15 +25,15 @@ pub(super) fn examine(settings: &Settings, own_end_ms: Option<u64>) -> Result<Ve
     let mut findings = vec![match &report.refusal {
         Some(refusal) => Finding::of_error(refusal),
         None => {
-            let message = format!("it answers, is set up, and its clock is within {skew} of ours");
+            let message = format!("it can lease nodes, and its clock is within {skew} of ours");
             Finding::new("store", Level::Ok, message)
         }
     }];
 
     if let Some(until_ms) = report.standby_only_until_ms {
         let message = format!(
-            "the store has failed over, restarted or been recovered, so new machines get only \
-             standby nodes until {}; counters on it may have lost writes",
+            "the store is new, or has failed over, restarted or been emptied, so new machines get \
+             only standby nodes until {}",
             format_time(until_ms)
         );
         findings.push(Finding::new("failover", Level::Warning, message));

@@ -1,5 +1,7 @@
 //! Replies. None may be cached: a cached ID is a duplicate.
 
+use std::sync::{Mutex, PoisonError};
+
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper::header::{
@@ -9,6 +11,7 @@ use hyper::{Response, StatusCode};
 use uniflake::{Error, ErrorKind, ErrorReason};
 
 use crate::failure::error_json;
+use crate::output::log;
 
 pub type Reply = Response<Full<Bytes>>;
 
@@ -56,9 +59,25 @@ impl From<Error> for Refusal {
             ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self {
-            reason: error.reason(),
-            ..Self::new(status, error.kind().as_str(), error.to_string())
-        }
+        // Any other message may name the store or a state file.
+        let message = match error.kind() {
+            ErrorKind::InvalidInput => error.to_string(),
+            _ => log_if_new(&error),
+        };
+        Self { reason: error.reason(), ..Self::new(status, error.kind().as_str(), message) }
     }
+}
+
+/// Returns what the client is told instead.
+fn log_if_new(error: &Error) -> String {
+    /// The latest messages, so that an outage does not fill the log.
+    static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let (mut logged, message) =
+        (LOGGED.lock().unwrap_or_else(PoisonError::into_inner), error.to_string());
+    if !logged.contains(&message) {
+        log(format_args!("a request was refused: {message}"));
+        logged.insert(0, message);
+        logged.truncate(16);
+    }
+    "cannot issue IDs; see the service's log".into()
 }

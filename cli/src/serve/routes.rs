@@ -149,7 +149,7 @@ impl Service {
             Route::LeafDecode => Ok(self.decode_as_leaf(uri)),
             Route::Health => Ok(ok(JSON, ALIVE.into())),
             // Boxed, like every rare wait, so that the future of an ordinary request stays small.
-            Route::Ready => Box::pin(self.readiness(request)).await,
+            Route::Ready => Box::pin(self.readiness()).await,
             Route::Metrics => Ok(Box::pin(self.render_metrics()).await),
             Route::Unknown => Err(not_found(
                 "there is no such route; there are /id, /ids?count=N, /counters/NAME/id, \
@@ -239,18 +239,13 @@ impl Service {
         ok(JSON, json.to_string())
     }
 
-    async fn readiness(&self, request: &Request<Incoming>) -> Result<Reply, Refusal> {
-        let refusal =
-            |kind, message: &str| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, kind, message);
+    async fn readiness(&self) -> Result<Reply, Refusal> {
         if self.is_stopping.load(Relaxed) {
-            return Err(refusal("stopping", "the service has been told to stop"));
+            let message = "the service has been told to stop";
+            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "stopping", message));
         }
-        match self.snowflakes.probe().await {
-            Ok(()) => Ok(ok(JSON, json!({ "ready": true }).to_string())),
-            Err(error) if self.is_authorized(authorization(request)) => Err(error.into()),
-            // The message names the store and the state file.
-            Err(error) => Err(refusal(error.kind().as_str(), "cannot issue IDs; see the log")),
-        }
+        self.snowflakes.probe().await?;
+        Ok(ok(JSON, json!({ "ready": true }).to_string()))
     }
 
     async fn render_metrics(&self) -> Reply {

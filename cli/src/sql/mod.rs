@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 63;
 #[derive(clap::Args)]
 #[command(after_help = "Example: uniflake sql --layout instagram --shard 5 | psql shop")]
 pub struct Args {
-    /// The schema to create them in [default: public]
+    /// The schema to create them in [default: public, with their sequences in uniflake]
     #[arg(long)]
     schema: Option<String>,
     /// The functions are called NAME_next_id and NAME_decode
@@ -54,17 +54,16 @@ fn fill(args: &Args, config: &Config) -> Result<String> {
     };
 
     let schema = identifier(args.schema.as_deref().unwrap_or("public"), "")?;
-    let create_schema = match args.schema {
-        Some(_) => format!("\nCREATE SCHEMA IF NOT EXISTS {schema};\n"),
-        None => String::new(),
-    };
+    // Schema tools propose to drop a sequence that they find among the application's tables.
+    let home = identifier(args.schema.as_deref().unwrap_or("uniflake"), "")?;
     // Named for what their values mean, so that functions whose IDs could meet share the sequences.
-    let state = format!("{schema}.uniflake_e{epoch_ms}_k{tick_ms}_s{}", sequence.bits);
+    let state = format!("uniflake_e{epoch_ms}_k{tick_ms}_s{}", sequence.bits);
     let texts = [
         ("LAYOUT", layout.to_string()),
         ("LAST_DATE", format_time(layout.last_unix_ms())),
-        ("CREATE_SCHEMA", create_schema),
-        ("STATE", state),
+        ("STATE", format!("{home}.{state}")),
+        ("FORMER_STATE", format!("{schema}.{state}")),
+        ("HOME", home),
         ("CLOCK_TICK", format!("({CLOCK_MS} - {epoch_ms}) / {tick_ms}")),
         ("NEXT_ID", format!("{schema}.{}", identifier(&args.name, "_next_id")?)),
         ("DECODE", format!("{schema}.{}", identifier(&args.name, "_decode")?)),

@@ -1,6 +1,23 @@
 -- IDs of the layout @LAYOUT@ for node @NODE@, made inside PostgreSQL.
 -- No other schema, database or generator may use this node. Running this again is safe.
-@CREATE_SCHEMA@
+
+DO $$
+BEGIN
+  IF to_regnamespace('@HOME@') IS NULL THEN
+    CREATE SCHEMA @HOME@;
+  END IF;
+  -- Sequences that lie beside the functions move, and every function that names them follows.
+  IF to_regclass('@STATE@_tick') IS NULL AND to_regclass('@FORMER_STATE@_tick') IS NOT NULL THEN
+    ALTER SEQUENCE @FORMER_STATE@_tick SET SCHEMA @HOME@;
+    ALTER SEQUENCE @FORMER_STATE@_word SET SCHEMA @HOME@;
+    EXECUTE (
+      SELECT coalesce(string_agg(replace(pg_get_functiondef(oid), '@FORMER_STATE@_', '@STATE@_'), ';'), '')
+      FROM pg_proc WHERE strpos(prosrc, '@FORMER_STATE@_') > 0
+    );
+  END IF;
+END
+$$;
+
 -- The tick from which IDs are being given, and the last tick and sequence number as one integer.
 -- Never reset either, and keep CACHE 1.
 CREATE SEQUENCE IF NOT EXISTS @STATE@_tick AS bigint MINVALUE 0 CACHE 1 NO CYCLE;

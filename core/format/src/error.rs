@@ -61,6 +61,8 @@ pub enum ErrorReason {
     Missing,
     /// The store could not be reached, or did not answer in time.
     Unreachable,
+    /// The store may have forgotten leases, and is closed to this machine until they have ended.
+    Recovering,
 }
 
 impl ErrorReason {
@@ -70,6 +72,7 @@ impl ErrorReason {
             Self::Exists => "exists",
             Self::Missing => "missing",
             Self::Unreachable => "unreachable",
+            Self::Recovering => "recovering",
         }
     }
 }
@@ -144,6 +147,13 @@ impl Error {
     pub fn without(mut self, secret: &str) -> Self {
         self.0.message = self.0.message.replace(secret, "***");
         self.0.source.take_if(|source| format!("{0} {0:?}", source.0).contains(secret));
+        self
+    }
+
+    /// The same cause, as another kind.
+    #[doc(hidden)]
+    pub fn as_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
         self
     }
 

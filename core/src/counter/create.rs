@@ -1,7 +1,6 @@
 //! Setting a counter up, and recovering it.
 
-use std::time::Duration;
-
+use super::guard;
 use crate::error::{ErrorReason, Result, bail, error, quoted};
 use crate::protocol::MAX_ID;
 use crate::settings::{Name, Settings};
@@ -54,7 +53,7 @@ impl CounterSpec {
     /// Makes [`Self::create`] do nothing, rather than fail, when the counter exists.
     ///
     /// This is for development and CI. In a production deploy script it would start a counter
-    /// that the store had lost from `start` again, and so repeat its IDs.
+    /// that the store had lost from `start` again, and so repeat its IDs on new machines.
     pub fn if_missing(self, if_missing: bool) -> Self {
         Self { if_missing, ..self }
     }
@@ -63,6 +62,16 @@ impl CounterSpec {
     /// [`ErrorReason::Exists`], unless [`Self::if_missing`] is set. An existing counter is never
     /// changed.
     pub fn create(&self, settings: &Settings) -> Result<()> {
+        if !self.create_if_missing(settings)? && !self.if_missing {
+            let name = quoted(&self.name);
+            let error = error!(Store, "the counter {name} already exists, and was left as it is");
+            return Err(error.because(ErrorReason::Exists));
+        }
+        Ok(())
+    }
+
+    /// [`Self::create`], except that it returns false if every server has the counter.
+    pub fn create_if_missing(&self, settings: &Settings) -> Result<bool> {
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
         self.mode.check(&self.name, &servers)?;
@@ -73,29 +82,21 @@ impl CounterSpec {
         if !(1..=i32::MAX as u64).contains(&self.block) {
             bail!(InvalidInput, "block must be 1 to {}, not {}", i32::MAX, self.block);
         }
-        let mut is_new = false;
+        let (mut is_new, timeout_ms) = (false, values.number(Name::StoreTimeoutMs)?);
         for server in servers {
-            let spec = self.clone();
-            is_new |= StoreClient::new(server, values.number(Name::StoreTimeoutMs)?).once(
-                move |store| match spec.mode {
-                    CounterMode::Block => store.create_blocks(&spec.name, spec.start, spec.block),
-                    _ => store.create_direct(&spec.name, spec.start),
-                },
-            )?;
+            let Self { name, mode, start, block, .. } = self.clone();
+            is_new |= StoreClient::new(server.clone(), timeout_ms).once(move |store| {
+                guard(&name, mode, &server, timeout_ms)?.create(store, start, block)
+            })?;
         }
-        if !is_new && !self.if_missing {
-            let name = quoted(&self.name);
-            let error = error!(Store, "the counter {name} already exists, and was left as it is");
-            return Err(error.because(ErrorReason::Exists));
-        }
-        Ok(())
+        Ok(is_new)
     }
 
     /// Moves the counter past the ID `past` on each of its servers, after one has lost writes.
     /// It is never lowered. Only the name and the mode are used.
     ///
-    /// `past` must be at least every ID that a machine has used or holds in a block. A machine that
-    /// noticed the loss draws again if it was given none higher.
+    /// `past` must be at least every ID that a machine has used or holds in a block. Machines draw
+    /// again unless one of them is known to have been given a higher one.
     pub fn recover(&self, past: u64, settings: &Settings) -> Result<()> {
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
@@ -105,13 +106,10 @@ impl CounterSpec {
         }
         let timeout_ms = values.number(Name::StoreTimeoutMs)?;
         let recover_on = |server: Endpoint| {
-            let (spec, replicas) = (self.clone(), server.replicas);
-            StoreClient::new(server, timeout_ms).once(move |store| {
-                match spec.mode {
-                    CounterMode::Block => store.recover_blocks(&spec.name, past)?,
-                    _ => store.recover_direct(&spec.name, past)?,
-                }
-                store.confirm(replicas, Duration::from_millis(timeout_ms))
+            let Self { name, mode, .. } = self.clone();
+            StoreClient::new(server.clone(), timeout_ms).once(move |store| {
+                let name = if mode == CounterMode::Block { store.spelling(&name)? } else { name };
+                guard(&name, mode, &server, timeout_ms)?.recover(store, past)
             })
         };
         // A server that is down does not keep the others from being recovered.

@@ -13,6 +13,10 @@ use crate::time::{Zone, format_time, timestamp};
 /// Every number with a date is larger than this.
 const FIRST_DATED: u64 = 19_000_000 * DAY;
 
+/// The 15th of each in 2025. Counters' records depend on these.
+const JANUARY_MS: u64 = 1_736_899_200_000;
+const JULY_MS: u64 = 1_752_537_600_000;
+
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Days {
     pub zone: Zone,
@@ -20,6 +24,14 @@ pub(super) struct Days {
 }
 
 impl Days {
+    /// The same for all zones that keep one time in winter and in summer, whatever they are called.
+    pub fn zone_id(&self) -> Result<u64> {
+        let offset =
+            |unix_ms| Ok(self.zone.rules().to_offset(timestamp(unix_ms)?).seconds() + 100_000);
+        let [winter, summer]: [Result<i32>; 2] = [JANUARY_MS, JULY_MS].map(offset);
+        Ok(winter? as u64 * 1_000_000 + summer? as u64)
+    }
+
     /// `seen` is the highest number that this machine knows of.
     pub fn draw(
         &self,

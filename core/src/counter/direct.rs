@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
-use super::Config;
 use super::days::Days;
+use super::{Config, guard};
 use crate::error::{Error, ErrorKind, ErrorReason, Result, bail, quoted};
 use crate::hash::fingerprint;
 use crate::protocol::Atomic;
 use crate::protocol::MAX_ID;
-use crate::protocol::counter::CounterStore;
-use crate::protocol::counter::loss::History;
+use crate::protocol::counter::{CounterStore, Guard, History};
 use crate::state::{self, Header, StateFile};
 use crate::store::{CounterMode, Endpoint, StoreClient};
 use crate::warning::warn_once;
@@ -32,12 +30,13 @@ struct Server {
     name: String,
     days: Option<Days>,
     client: StoreClient,
-    replicas: u64,
-    timeout: Duration,
-    /// Its first two words are the [`History`]. Their order is part of the file's format.
+    mode: CounterMode,
+    endpoint: Endpoint,
+    timeout_ms: u64,
+    /// Its first three words are the [`History`]. Their order is part of the file's format.
     file: Option<StateFile>,
     /// The same words for a process that has no state directory.
-    unshared: [AtomicU64; 2],
+    unshared: [AtomicU64; 3],
 }
 
 impl Direct {
@@ -134,8 +133,9 @@ impl Server {
             name: name.clone(),
             days: config.days.clone(),
             client: StoreClient::new(endpoint.clone(), timeout_ms),
-            replicas: endpoint.replicas,
-            timeout: Duration::from_millis(timeout_ms),
+            mode: config.mode,
+            endpoint: endpoint.clone(),
+            timeout_ms,
             file,
             unshared: Default::default(),
         })
@@ -143,7 +143,7 @@ impl Server {
 
     fn history(&self) -> History<'_, AtomicU64> {
         let words = self.file.as_ref().map_or(&self.unshared[..], |file| file.words());
-        History { seen: &words[0], lost: &words[1] }
+        History { seen: &words[0], lost: &words[1], born: &words[2] }
     }
 
     /// Whether there is a loss. If so it is put on disk, so that a power cut does not end the refusal.
@@ -158,22 +158,24 @@ impl Server {
 
     fn draw(&self, store: &mut dyn CounterStore, want: u64) -> Result<Vec<u64>> {
         let (name, history) = (&self.name, self.history());
+        let zone = self.days.as_ref().map_or(Ok(0), Days::zone_id)?;
+        let guard = Guard { zone, ..guard(name, self.mode, &self.endpoint, self.timeout_ms)? };
         let seen = history.seen.get();
-        let failed = |error| history.failed(seen, error);
-        let recovered_past = || match self.days {
-            Some(_) => store.recovered_past(name),
-            None => store.direct_recovered_past(name),
-        };
-        history.require_recovered(name, recovered_past).map_err(failed)?;
-        let ids = match &self.days {
-            Some(days) => days.draw(store, name, want, seen),
-            None => store.draw(name, want),
-        };
-        let ids = ids.map_err(failed)?;
-        if ids.first().is_some_and(|&first| first < seen) {
-            return Err(history.found_behind(name, seen));
-        }
-        store.confirm(self.replicas, self.timeout)?;
+        let ids = guard.run(
+            store,
+            &history,
+            || {},
+            |store| {
+                let ids = match &self.days {
+                    Some(days) => days.draw(store, name, want, seen),
+                    None => store.draw(name, want),
+                }?;
+                match ids.first() {
+                    Some(&first) if first < seen => Err(history.found_behind(name, seen)),
+                    _ => Ok(ids),
+                }
+            },
+        )?;
         ids.last().inspect(|&last| history.seen.raise(last + 1));
         Ok(ids)
     }

@@ -1,14 +1,13 @@
 //! [`IdCounter`]: small increasing integers from a database.
 
-mod aliases;
 mod create;
 mod daily;
 mod days;
 mod direct;
-mod replicas;
 mod shared;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use create::{CounterSpec, create_counter};
 pub use daily::DailyCounter;
@@ -16,10 +15,12 @@ use days::Days;
 use direct::Direct;
 use shared::SharedBlocks;
 
+use crate::entropy::random;
 use crate::error::{Result, bail};
 use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::text::batch_size;
 use crate::os::ForkSafe;
+use crate::protocol::counter::Guard;
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
 use crate::store::{CounterMode, Endpoint};
@@ -48,11 +49,30 @@ impl Config {
         let values = settings.resolve()?;
         let servers = Endpoint::parse_list(&values)?;
         mode.check(name, &servers)?;
-        let (dir, timeout_ms) = (StateDir::resolve(&values)?, values.number(Name::StoreTimeoutMs)?);
+        let (dir, timeout_ms) =
+            (StateDir::resolve_for_store(&values)?, values.number(Name::StoreTimeoutMs)?);
         let days =
             zone.map(|zone| values.number(Name::MaxSkewMs).map(|skew_ms| Days { zone, skew_ms }));
         Ok(Self { servers, name: name.clone(), mode, days: days.transpose()?, dir, timeout_ms })
     }
+}
+
+/// The checks on the counter `name` at one of its servers.
+fn guard<'a>(
+    name: &'a str,
+    mode: CounterMode,
+    server: &Endpoint,
+    timeout_ms: u64,
+) -> Result<Guard<'a>> {
+    Ok(Guard {
+        name,
+        is_direct: mode != CounterMode::Block,
+        is_vouched_for: server.is_durable,
+        replicas: server.replicas,
+        zone: 0,
+        timeout: Duration::from_millis(timeout_ms),
+        nonce: random()?,
+    })
 }
 
 #[derive(Clone)]

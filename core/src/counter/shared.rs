@@ -2,17 +2,13 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
-use super::Config;
-use super::aliases::{self, Aliases};
-use super::replicas::Replicated;
+use super::{Config, guard};
 use crate::clock::now_us;
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::os;
-use crate::protocol::counter::CounterStore;
-use crate::protocol::counter::blocks;
+use crate::protocol::counter::{Guard, blocks};
 use crate::protocol::refill::Refill;
 use crate::protocol::{StateAccess, Words};
 use crate::state::{self, Header, StateFile};
@@ -20,7 +16,6 @@ use crate::store::StoreClient;
 
 pub(super) struct SharedBlocks {
     file: StateFile,
-    subject_hash: u64,
     config: Config,
     client: StoreClient,
     this: Weak<Self>,
@@ -32,15 +27,10 @@ impl SharedBlocks {
         // The name is users' text, so the path holds only its hash. On PostgreSQL each user may
         // have a schema, and so a counter, of its own.
         let subject = format!("counter {} {}\n{}", endpoint.address(), endpoint.user, config.name);
-        let subject_hash = fingerprint(&subject);
-        let file = StateFile::open(
-            &config.dir,
-            &aliases::file_name(subject_hash),
-            &Header::new(1, &subject),
-        )?;
+        let name = format!("counter-{:016x}.state", fingerprint(&subject));
+        let file = StateFile::open(&config.dir, &name, &Header::new(1, &subject))?;
         let shared = Arc::new_cyclic(|this| Self {
             file,
-            subject_hash,
             config: config.clone(),
             client: StoreClient::new(endpoint, config.timeout_ms),
             this: this.clone(),
@@ -68,9 +58,7 @@ impl SharedBlocks {
             if taken.is_none() {
                 let this = Arc::clone(self);
                 taken = self.client.call(move |store| {
-                    this.at_store(store, |store, name| {
-                        blocks::fetch_strict(&*this, store, name, want)
-                    })
+                    this.at_store(|guard| blocks::fetch_strict(&*this, store, guard, want))
                 })?;
             }
             ids.extend(taken.into_iter().flatten());
@@ -78,26 +66,10 @@ impl SharedBlocks {
         Ok(ids)
     }
 
-    fn fetch(&self, store: &mut dyn CounterStore, need: u64) -> Result<()> {
-        // Uniqueness does not depend on the other host names, so a failure here stops nothing.
-        let mut aliases = store.counter_home().ok().flatten().and_then(|server| {
-            Aliases::join(&self.config, &self.file, self.subject_hash, &server).ok()
-        });
-        aliases.iter_mut().for_each(Aliases::before_fetch);
-        self.at_store(store, |store, name| blocks::fetch(self, store, name, need))?;
-        aliases.iter().for_each(Aliases::after_fetch);
-        Ok(())
-    }
-
-    /// Runs `work` so that it waits for replicas, and so that a loss which it finds reaches the disk.
-    fn at_store<T>(
-        &self,
-        store: &mut dyn CounterStore,
-        work: impl FnOnce(&mut dyn CounterStore, &str) -> Result<T>,
-    ) -> Result<T> {
-        let Config { servers, name, timeout_ms, .. } = &self.config;
-        let (replicas, timeout) = (servers[0].replicas, Duration::from_millis(*timeout_ms));
-        let result = work(&mut Replicated { store, replicas, timeout }, name);
+    /// Runs `work` so that a loss which it finds reaches the disk.
+    fn at_store<T>(&self, work: impl FnOnce(Guard) -> Result<T>) -> Result<T> {
+        let Config { servers, name, mode, timeout_ms, .. } = &self.config;
+        let result = work(guard(name, *mode, &servers[0], *timeout_ms)?);
         if blocks::history(self).has_loss() {
             // The caller is better served by the store's error than by the disk's.
             let _ = self.file.sync();
@@ -129,9 +101,9 @@ impl StateAccess for SharedBlocks {
             bail!(Internal, "the counter was dropped while in use")
         };
         self.client.send(refill.wait_ms, move |endpoint, timeout| {
-            let result = endpoint
-                .connect(timeout)
-                .and_then(|mut store| this.fetch(&mut *store, refill.need));
+            let result = endpoint.connect(timeout).and_then(|mut store| {
+                this.at_store(|guard| blocks::fetch(&*this, &mut *store, guard, refill.need))
+            });
             refill.finish(&*this);
             result
         })

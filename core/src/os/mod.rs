@@ -6,8 +6,6 @@ compile_error!("uniflake needs a 64-bit target");
 mod cycles;
 mod fork;
 mod map;
-#[cfg(all(unix, feature = "mysql"))]
-mod poll;
 mod slot;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -17,8 +15,6 @@ mod wait;
 pub(crate) use cycles::Freshness;
 pub(crate) use fork::{ForkSafe, fork_count};
 pub(crate) use map::{FILE_BYTES, HEADER_BYTES, Mapping, WORDS, raise_word};
-#[cfg(all(unix, feature = "mysql"))]
-pub(crate) use poll::first_readable;
 pub(crate) use slot::Slot;
 pub(crate) use system::*;
 pub use wait::interruptible;

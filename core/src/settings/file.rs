@@ -129,9 +129,8 @@ impl SettingsFile {
 
 /// The settings that a process would have from `text` alone, were it the file at `path`.
 pub fn parse_file(path: &Path, text: &str) -> Result<Settings> {
-    // An empty argument hides its variable, and an empty `config` hides the real file.
-    let given = SettingsFile::parse(path, text)?.values.map(|it| Some(it.unwrap_or_default()));
-    Ok(Settings { given, ..Settings::new() })
+    let given = SettingsFile::parse(path, text)?.values;
+    Ok(Settings { given, is_isolated: true, ..Settings::new() }.config(""))
 }
 
 fn read(path: &Path) -> io::Result<(Version, String)> {

@@ -1,32 +1,36 @@
-//! Merging the layers: arguments win over variables, and variables over the settings file.
+//! Merging the layers: arguments, `configure`, variables, the settings file, a framework's database.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Settings;
+use super::configured::{self, CHOICE};
 use super::file::SettingsFile;
-use super::platform::{self, Platform};
-use super::table::{Name, SETTINGS, Type};
-use crate::error::{Error, Result, bail, error, quoted};
+use super::table::{Name, SETTINGS, Type, VARIABLES};
+use super::{Settings, framework, platform};
+use crate::error::{Error, ErrorKind, Result, bail, error, quoted};
 use crate::format::layout::Layout;
 use crate::format::text::digits;
+use crate::protocol::lease::{Limits, Terms, parse_nodes};
 
 /// Where a value came from. A later one wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Layer {
     File,
     Variable,
+    Configured,
     Argument,
 }
 
 /// The value in force for each setting, read once. Each is checked when it is asked for.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Values {
     /// Arguments and variables, empty ones too.
     given: [Option<(Layer, OsString)>; SETTINGS.len()],
     file: Option<Arc<SettingsFile>>,
-    platform: Option<Platform>,
+    configured: Option<Arc<Settings>>,
+    /// The framework's database. It is only looked for when neither `node` nor `store` is set.
+    database: Option<String>,
 }
 
 impl Settings {
@@ -48,25 +52,52 @@ impl Settings {
             Name::Config => None,
             name => self.argument_or_variable(name),
         });
-        let mut values = Values { given, file: self.file()?, platform: None };
+        let mut values =
+            Values { given, file: self.file()?, configured: self.configured(), database: None };
         values.check_no_stray_url()?;
         if values.find(Name::Node).is_none() && values.find(Name::Store).is_none() {
-            values.platform = platform::detect(|variable| self.variable(variable));
+            values.database = self.database().or_else(|| values.configured.as_ref()?.database());
         }
         Ok(values)
+    }
+
+    /// Where the process is, if replicas are likely there.
+    pub(crate) fn platform(&self) -> Option<&'static str> {
+        platform::detect(|variable| self.variable(variable)).filter(|_| !self.is_isolated)
+    }
+
+    /// A variable that was probably meant to set the node or the store, and the name that would.
+    pub(crate) fn misspelt_variable(&self) -> Option<(String, &'static str)> {
+        let words = [
+            (Name::Store, ["STORE", "DATABASE", "REDIS"]),
+            (Name::Node, ["NODE", "WORKER", "MACHINE"]),
+        ];
+        let of_process = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names = self.variables.iter().map(|(name, _)| name.clone()).chain(of_process);
+        names.filter(|name| !self.is_isolated && !VARIABLES.contains(&&**name)).find_map(|name| {
+            let upper = name.to_ascii_uppercase();
+            let (meant, _) = words.iter().find(|(setting, words)| {
+                let right = setting.setting().variable;
+                let is_near = upper.len().abs_diff(right.len()) <= 1
+                    && strsim::osa_distance(&upper, right) <= 1;
+                is_near
+                    || (upper.starts_with("UNIFLAKE") && words.iter().any(|it| upper.contains(it)))
+            })?;
+            Some((name, meant.setting().variable))
+        })
     }
 
     /// The environment variables that [`Self::resolve_layout`] reads. A binding whose calls are
     /// slow need not ask again for the layout while these stay the same.
     #[doc(hidden)]
-    pub fn layout_variables() -> [&'static str; 2] {
-        [Name::Layout, Name::Config].map(|name| name.setting().variable)
+    pub fn layout_variables() -> [&'static str; 3] {
+        [Name::Layout.setting().variable, Name::Config.setting().variable, configured::VARIABLE]
     }
 
     /// The layout that these settings, the environment or the settings file choose.
     pub fn resolve_layout(&self) -> Result<Layout> {
         // Each `decode` without a layout comes here, so this reads no more than it must.
-        let mut values = Values { given: Default::default(), file: None, platform: None };
+        let mut values = Values::default();
         values.given[Name::Layout as usize] = self.argument_or_variable(Name::Layout);
         if values.find(Name::Layout).is_none() {
             values.file = self.file()?;
@@ -89,8 +120,18 @@ impl Values {
     /// What each layer says of a setting, from the highest layer down.
     fn layers(&self, name: Name) -> impl Iterator<Item = (Layer, &OsStr)> {
         let given = self.given[name as usize].as_ref().map(|(layer, value)| (*layer, &**value));
+        let is_argument = matches!(given, Some((Layer::Argument, _)));
+        let configured =
+            self.configured.as_ref().filter(|_| !is_argument && CHOICE.contains(&name));
+        let configured = configured.and_then(|it| it.given[name as usize].as_deref());
         let in_file = self.file.as_ref().and_then(|file| file.values[name as usize].as_deref());
-        given.into_iter().chain(in_file.map(|value| (Layer::File, value)))
+        let above_file = configured.map(|value| (Layer::Configured, value)).or(given);
+        above_file.into_iter().chain(in_file.map(|value| (Layer::File, value)))
+    }
+
+    /// The same without the configured node or store.
+    pub(crate) fn unconfigured(&self) -> Self {
+        Self { configured: None, ..self.clone() }
     }
 
     fn find(&self, name: Name) -> Option<(Layer, &OsStr)> {
@@ -189,7 +230,7 @@ impl Values {
             (None, None) => return Ok(None),
             (node, store) if node > store => return Ok(Some(Name::Node)),
             (node, store) if node < store => return Ok(Some(Name::Store)),
-            (Some(Layer::Argument), _) => " in arguments",
+            (Some(Layer::Argument | Layer::Configured), _) => " in arguments",
             (Some(Layer::Variable), _) => ", by UNIFLAKE_NODE and UNIFLAKE_STORE",
             _ => "",
         };
@@ -201,8 +242,34 @@ impl Values {
         self.layers(name).next().is_some() && self.find(name).is_none()
     }
 
-    /// What this process runs on. It is only looked for when neither `node` nor `store` is set.
-    pub(crate) fn platform(&self) -> Option<Platform> {
-        self.platform
+    /// The framework's database, if it is the store. See `store/framework.rs` for its form.
+    pub(crate) fn database(&self) -> Option<&str> {
+        self.database.as_deref().filter(|&text| text != framework::TESTING)
+    }
+
+    /// Whether the framework is running its tests, and nothing sets a node or a store.
+    pub(crate) fn is_testing(&self) -> bool {
+        self.database.as_deref() == Some(framework::TESTING)
+    }
+
+    /// Whether a generator leases its node.
+    pub fn has_store(&self) -> bool {
+        matches!(self.node_or_store(), Ok(Some(Name::Store))) || self.database().is_some()
+    }
+
+    pub(crate) fn terms(&self) -> Result<Terms> {
+        let pool = self.text(Name::Pool).map(|text| parse_nodes(&text)).transpose();
+        let pool =
+            pool.map_err(|error| self.locate(Name::Pool, error.as_kind(ErrorKind::Config)))?;
+        let own = Limits {
+            lease_ms: self.number(Name::LeaseMs)?,
+            skew_ms: self.number(Name::MaxSkewMs)?,
+        };
+        Ok(Terms {
+            own: own.within(Limits::FIXED),
+            fixed: Limits::FIXED,
+            timeout_ms: self.number(Name::StoreTimeoutMs)?,
+            pool: pool.map(|nodes| nodes.into_inner()).or(self.database().map(|_| framework::POOL)),
+        })
     }
 }

@@ -1,6 +1,8 @@
 //! Settings as users give them: in arguments, in environment variables and in the machine's file.
 
+mod configured;
 mod file;
+mod framework;
 mod layers;
 mod origin;
 mod platform;
@@ -10,10 +12,14 @@ mod value;
 use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::path::Path;
+use std::sync::Arc;
 
+pub use configured::VARIABLE as CONFIGURED_VARIABLE;
+pub(crate) use configured::WITHHELD;
 pub use file::{DEFAULT_FILE, parse_file};
+pub use framework::VARIABLE as DATABASE_VARIABLE;
+pub(crate) use framework::set_database;
 pub use layers::{Values, resolve};
-pub(crate) use platform::{Platform, Replicas};
 pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
 pub use value::{Value, set_value};
 
@@ -23,7 +29,8 @@ use crate::error::Result;
 ///
 /// One that is not given comes from its environment variable, `UNIFLAKE_LAYOUT` and so on, or
 /// else from the file `/etc/uniflake.toml`. An empty value hides the variable, but not the file.
-/// `node` and `store` count as one choice, which the first of the three to set either makes.
+/// `node` and `store` count as one choice. It is made by the first to set either, of these
+/// settings, those given to [`configure`](crate::configure), the variables and the file.
 ///
 /// ```
 /// let settings = uniflake::Settings::new().layout("sonyflake").node(7).max_lead_ms(500);
@@ -33,6 +40,10 @@ pub struct Settings {
     given: [Option<OsString>; SETTINGS.len()],
     /// Variables that a language keeps apart from the process's environment.
     variables: Vec<(String, String)>,
+    /// What `configure` was given, where a language keeps that for each request.
+    of_request: Option<Arc<Self>>,
+    /// Whether the process's variables and configured settings are ignored.
+    is_isolated: bool,
 }
 
 impl Settings {
@@ -61,6 +72,11 @@ impl Settings {
         self.with(Name::Store, url)
     }
 
+    /// The nodes that the store leases, such as `0..=999`. With them, the store sets itself up.
+    pub fn pool(self, nodes: std::ops::RangeInclusive<u64>) -> Self {
+        self.with(Name::Pool, format_args!("{}-{}", nodes.start(), nodes.end()))
+    }
+
     /// The directory of the state files, through which processes share a stream of IDs.
     pub fn state_dir(mut self, path: impl AsRef<Path>) -> Self {
         self.given[Name::StateDir as usize] = Some(path.as_ref().into());
@@ -72,7 +88,7 @@ impl Settings {
         self.with(Name::MaxLeadMs, ms)
     }
 
-    /// The length that a lease grows to. The default is 10 minutes and the limit an hour.
+    /// The length that a lease grows to. The default is 10 minutes, and no lease is longer.
     pub fn lease_ms(self, ms: u64) -> Self {
         self.with(Name::LeaseMs, ms)
     }
@@ -122,7 +138,8 @@ impl Settings {
 
     fn variable(&self, variable: &str) -> Option<OsString> {
         let own = self.variables.iter().find(|(name, _)| name == variable);
-        own.map(|(_, value)| value.into()).or_else(|| std::env::var_os(variable))
+        let of_process = || std::env::var_os(variable).filter(|_| !self.is_isolated);
+        own.map(|(_, value)| value.into()).or_else(of_process)
     }
 }
 

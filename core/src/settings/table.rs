@@ -1,8 +1,9 @@
 //! The one table of settings. The command's flags and the list of variables follow from it.
 
 use super::platform::SIGNS;
+use super::{configured, framework};
 use crate::error::{Result, error, quoted};
-use crate::protocol::lease::{MAX_LEASE_MS, MAX_SKEW_MS};
+use crate::protocol::lease::Limits;
 
 /// A setting's row in [`SETTINGS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +12,7 @@ pub enum Name {
     Layout,
     Node,
     Store,
+    Pool,
     StateDir,
     MaxLeadMs,
     LeaseMs,
@@ -31,6 +33,8 @@ pub enum Type {
     Node,
     /// A URL, or a list of them.
     Urls,
+    /// A first and a last number.
+    Range,
     /// The path of a file or a directory.
     Path,
     /// A whole number from the first bound to the second.
@@ -61,7 +65,7 @@ pub struct Setting {
 }
 
 /// Every setting, in the order of [`Name`].
-pub const SETTINGS: [Setting; 12] = [
+pub const SETTINGS: [Setting; 13] = [
     Setting {
         id: Name::Layout,
         name: "layout",
@@ -90,6 +94,15 @@ pub const SETTINGS: [Setting; 12] = [
         help: "The database that leases nodes or holds counters",
     },
     Setting {
+        id: Name::Pool,
+        name: "pool",
+        variable: "UNIFLAKE_POOL",
+        takes: Type::Range,
+        default: None,
+        placeholder: "FIRST-LAST",
+        help: "The nodes that the store leases, like 0-999. With it, the store sets itself up",
+    },
+    Setting {
         id: Name::StateDir,
         name: "state_dir",
         variable: "UNIFLAKE_STATE_DIR",
@@ -111,10 +124,10 @@ pub const SETTINGS: [Setting; 12] = [
         id: Name::LeaseMs,
         name: "lease_ms",
         variable: "UNIFLAKE_LEASE_MS",
-        takes: Type::Number(20, MAX_LEASE_MS),
-        default: Some(600_000),
+        takes: Type::Number(20, 3_600_000),
+        default: Some(Limits::FIXED.lease_ms),
         placeholder: "MS",
-        help: "The length that a lease grows to",
+        help: "The length that a lease grows to, if that is under ten minutes",
     },
     Setting {
         id: Name::StoreTimeoutMs,
@@ -129,8 +142,8 @@ pub const SETTINGS: [Setting; 12] = [
         id: Name::MaxSkewMs,
         name: "max_skew_ms",
         variable: "UNIFLAKE_MAX_SKEW_MS",
-        takes: Type::Number(10, MAX_SKEW_MS),
-        default: Some(MAX_SKEW_MS),
+        takes: Type::Number(10, Limits::FIXED.skew_ms),
+        default: Some(Limits::FIXED.skew_ms),
         placeholder: "MS",
         help: "How far the clock may be from the store's",
     },
@@ -173,19 +186,20 @@ pub const SETTINGS: [Setting; 12] = [
 ];
 
 /// Every environment variable that is read: each setting's, then those by which a platform shows
-/// itself.
-pub const VARIABLES: [&str; SETTINGS.len() + SIGNS.len()] = {
-    let mut variables = [""; SETTINGS.len() + SIGNS.len()];
+/// itself, and the two that carry a parent process's settings and a framework's database.
+pub const VARIABLES: [&str; SETTINGS.len() + SIGNS.len() + 2] = {
+    let mut variables = [configured::VARIABLE; SETTINGS.len() + SIGNS.len() + 2];
     let mut at = 0;
     while at < SETTINGS.len() {
         assert!(SETTINGS[at].id as usize == at, "the table must be in the order of `Name`");
         variables[at] = SETTINGS[at].variable;
         at += 1;
     }
-    while at < variables.len() {
-        variables[at] = SIGNS[at - SETTINGS.len()].variable;
+    while at < SETTINGS.len() + SIGNS.len() {
+        variables[at] = SIGNS[at - SETTINGS.len()].0;
         at += 1;
     }
+    variables[at] = framework::VARIABLE;
     variables
 };
 

@@ -1,11 +1,12 @@
 //! A generator's settings, checked against each other and the clock.
 
-use super::node_choice::NodeChoice;
+use super::node_choice::{self, NodeChoice};
 use crate::clock::now_ms;
 use crate::error::{Result, bail, error};
 use crate::format::layout::{Geometry, Layout};
 use crate::format::text::parse_id;
-use crate::protocol::stream::{Rules, Source, Terms, shares};
+use crate::protocol::lease::Terms;
+use crate::protocol::stream::{Rules, Source, shares};
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
 use crate::time::format_time;
@@ -30,29 +31,42 @@ impl Config {
     pub fn resolve(settings: &Settings) -> Result<Self> {
         let values = settings.resolve()?;
         let (layout, lead_ms) = (values.layout()?, values.number(Name::MaxLeadMs)?);
-        let node = NodeChoice::resolve(&values, &layout)?;
+        let node = NodeChoice::resolve(settings, &values, &layout)?;
         if now_ms() > layout.last_unix_ms() {
             return Err(layout.ran_out());
         }
         let after = values.text(Name::After).map(|text| resolve_after(&text, &layout));
         let floor = after.transpose()?.map_or(0, |after| layout.geometry.tick_of(after) + 1);
-        let terms = Terms {
-            lease_ms: values.number(Name::LeaseMs)?,
-            skew_ms: values.number(Name::MaxSkewMs)?,
-            timeout_ms: values.number(Name::StoreTimeoutMs)?,
-        };
+        let terms = values.terms()?;
         let source = match node {
             NodeChoice::Set(node) => Source::Set(node),
             NodeChoice::Random { .. } => Source::Random,
             NodeChoice::Leased(_) => Source::Leased(checked(terms, &layout, lead_ms)?),
         };
+        let dir = match source {
+            Source::Leased(_) => StateDir::resolve_for_store(&values)?,
+            _ => StateDir::resolve(&values)?,
+        };
         Ok(Self {
             rules: Rules { layout, source, lead_ms, has_shares: false },
             node,
-            dir: StateDir::resolve(&values)?,
+            dir,
             floor,
             max_nodes: values.optional_number(Name::MaxNodes)?,
         })
+    }
+
+    /// [`Self::resolve`], or `None` where all that the settings lack is a store for replicas. A
+    /// framework that starts later may yet bring one.
+    pub(super) fn resolve_if_complete(settings: &Settings) -> Result<Option<Self>> {
+        let values = settings.resolve()?;
+        let is_chosen =
+            values.node_or_store()?.is_some() || values.has_store() || values.is_testing();
+        if is_chosen || settings.platform().is_none() {
+            return Self::resolve(settings).map(Some);
+        }
+        node_choice::check_for_mistakes(settings, &values, &values.layout()?)?;
+        Self::resolve(&settings.clone().node("random")).map(|_| None)
     }
 
     /// The same settings, for the stream of short uniqids.
@@ -112,11 +126,15 @@ impl Config {
 
 fn checked(terms: Terms, layout: &Layout, lead_ms: u64) -> Result<Terms> {
     let shortest_ms = 4 * layout.tick_ms();
-    if terms.lease_ms < shortest_ms {
+    if terms.own.lease_ms < shortest_ms {
         bail!(Config, "lease_ms must span at least 4 ticks of the layout, {shortest_ms} ms");
     }
-    if lead_ms > terms.skew_ms {
-        bail!(Config, "with a store, max_lead_ms may not exceed max_skew_ms ({})", terms.skew_ms);
+    if lead_ms > terms.own.skew_ms {
+        bail!(
+            Config,
+            "with a store, max_lead_ms may not exceed max_skew_ms ({})",
+            terms.own.skew_ms
+        );
     }
     Ok(terms)
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::handle::{Handle, Phase};
 use super::open::OpenStream;
-use super::{Status, cache, uniqid};
+use super::{Config, Status, cache, uniqid};
 use crate::error::Result;
 use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::layout::{Decoded, Layout};
 use crate::format::text::{batch_size, to_base32};
 use crate::settings::Settings;
 
-static DEFAULT: Handle = Handle::new();
+pub(super) static DEFAULT: Handle = Handle::new();
 
 /// A source of snowflake IDs. It is cheap to make, clone and share between threads, and keeps
 /// working in a forked child.
@@ -27,37 +27,8 @@ static DEFAULT: Handle = Handle::new();
 #[derive(Clone)]
 pub struct IdGenerator(
     /// `None` is the default generator.
-    Option<Arc<Handle>>,
+    pub(super) Option<Arc<Handle>>,
 );
-
-/// Replaces the default generator's settings. If they are refused, the former ones stay.
-pub fn configure(settings: &Settings) -> Result<()> {
-    DEFAULT.configure(settings)
-}
-
-/// [`configure`] for any generator and its clones.
-pub fn reconfigure(generator: &IdGenerator, settings: &Settings) -> Result<()> {
-    generator.handle().configure(settings)
-}
-
-/// A generator that checks its settings, and opens its state file, for its first ID.
-pub fn unopened(settings: Settings) -> IdGenerator {
-    let generator = IdGenerator(Some(Arc::new(Handle::new())));
-    defer(&generator, settings);
-    generator
-}
-
-/// Closes a generator, and gives it these settings for its next ID.
-pub fn defer(generator: &IdGenerator, settings: Settings) {
-    generator.handle().change(Phase::Unopened(settings), |_| true);
-}
-
-/// [`defer`], except that an open generator stays as it is.
-pub fn defer_unless_open(generator: &IdGenerator, settings: Settings) {
-    generator
-        .handle()
-        .change(Phase::Unopened(settings), |now| !matches!(now, Some(Phase::Open(_))));
-}
 
 /// Fills an array of any length with increasing IDs.
 pub fn fill_with_ids(generator: &IdGenerator, ids: &mut [u64]) -> Result<()> {
@@ -68,11 +39,11 @@ impl IdGenerator {
     /// Checks the settings and opens the state file. A store is first called for the first ID.
     pub fn new(settings: &Settings) -> Result<Self> {
         let handle = Arc::new(Handle::new());
-        handle.configure(settings)?;
+        handle.configure(settings, |settings| Config::resolve(settings).map(Some))?;
         Ok(Self(Some(handle)))
     }
 
-    /// The default generator, whatever [`configure`] makes it from now on.
+    /// The default generator, whatever [`configure`](crate::configure) makes it from now on.
     #[inline]
     pub fn global() -> &'static Self {
         static GLOBAL: IdGenerator = IdGenerator(None);
@@ -80,7 +51,7 @@ impl IdGenerator {
     }
 
     #[inline]
-    fn handle(&self) -> &Handle {
+    pub(super) fn handle(&self) -> &Handle {
         self.0.as_deref().unwrap_or(&DEFAULT)
     }
 
@@ -247,7 +218,7 @@ impl IdGenerator {
         match self.handle().phase().as_deref() {
             Some(Phase::Open(stream)) => Ok(stream.config.rules.layout.clone()),
             Some(Phase::Unopened(settings)) => settings.resolve_layout(),
-            None => Settings::new().resolve_layout(),
+            None => Settings::new().for_the_default().resolve_layout(),
         }
     }
 
@@ -263,8 +234,7 @@ impl IdGenerator {
         }
         match self.handle().phase().as_deref() {
             Some(Phase::Open(stream)) => Status::of_open(stream),
-            Some(Phase::Unopened(settings)) => Status::of_settings(settings),
-            None => Status::of_settings(&Settings::new()),
+            _ => Status::of_config(&self.handle().config()?),
         }
     }
 }

@@ -83,14 +83,29 @@ impl Handle {
     }
 
     /// Opens these settings now. If they are refused, the former ones stay.
-    pub fn configure(&self, settings: &Settings) -> Result<()> {
-        if is_faking() {
-            settings.resolve_layout()?;
-            self.change(Phase::Unopened(settings.clone()), |_| true);
-            return Ok(());
-        }
-        self.change(Phase::Open(cache::open(&Config::resolve(settings)?)?), |_| true);
+    /// Where `resolve` gives no config, they are left for the first ID.
+    pub fn configure(
+        &self,
+        settings: &Settings,
+        resolve: impl FnOnce(&Settings) -> Result<Option<Config>>,
+    ) -> Result<()> {
+        let config =
+            if is_faking() { settings.resolve_layout().map(|_| None) } else { resolve(settings) };
+        let next = match config? {
+            Some(config) => Phase::Open(cache::open(&config)?),
+            None => Phase::Unopened(settings.clone()),
+        };
+        self.change(next, |_| true);
         Ok(())
+    }
+
+    /// What its next ID would be drawn under.
+    pub fn config(&self) -> Result<Config> {
+        match self.phase().as_deref() {
+            Some(Phase::Open(stream)) => Ok(stream.config.clone()),
+            Some(Phase::Unopened(settings)) => Config::resolve(settings),
+            None => Config::resolve(&Settings::new().for_the_default()),
+        }
     }
 
     /// Runs `work` on the stream, which is opened first if need be. `work` may put the same stream,
@@ -99,8 +114,7 @@ impl Handle {
         let phase = self.phase();
         let mut stream = match phase.as_deref() {
             Some(Phase::Open(stream)) => Arc::clone(stream),
-            Some(Phase::Unopened(settings)) => cache::open(&Config::resolve(settings)?)?,
-            None => cache::open(&Config::resolve(&Settings::new())?)?,
+            _ => cache::open(&self.config()?)?,
         };
         let result = work(&mut stream);
         if !matches!(phase.as_deref(), Some(Phase::Open(same)) if Arc::ptr_eq(same, &stream)) {

@@ -20,11 +20,14 @@ mod backfill;
 mod diagnose;
 mod generator;
 
+mod configure;
+
 pub use backfill::Backfill;
 pub use config::Config;
-pub use diagnose::diagnose;
-pub use generator::{
-    IdGenerator, configure, defer, defer_unless_open, fill_with_ids, reconfigure, unopened,
+pub use configure::{
+    configure, defer, defer_unless_open, prepare_store, reconfigure, set_database, unopened,
 };
+pub use diagnose::diagnose;
+pub use generator::{IdGenerator, fill_with_ids};
 pub use handle::change_count;
 pub use status::{NodeSource, Status};

@@ -1,11 +1,10 @@
-//! Where a generator's node comes from, and when a random one is refused or warned of.
+//! Where a generator's node comes from, and when a random one is refused.
 
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::hash::{fingerprint, mix};
-use crate::settings::{Name, Platform, Replicas, Values};
+use crate::settings::{Name, Settings, Values};
 use crate::store::Endpoint;
-use crate::warning::warn_once;
 
 /// How the name of a stream with a random node begins.
 pub(super) const RANDOM: &str = "random";
@@ -23,14 +22,23 @@ pub(crate) enum NodeChoice {
 }
 
 impl NodeChoice {
-    pub fn resolve(values: &Values, layout: &Layout) -> Result<Self> {
-        let is_strict = values.boolean(Name::Strict)?;
-        let Some(name) = values.node_or_store()? else {
-            check_unasked(values, layout, is_strict)?;
-            return Ok(Self::Random { is_asked: false });
-        };
-        let text = values.text(name).unwrap_or_default();
-        Self::parse(name, &text, layout).map_err(|error| values.locate(name, error))
+    pub fn resolve(settings: &Settings, values: &Values, layout: &Layout) -> Result<Self> {
+        let has_nodes = layout.node_count() > 1;
+        // What `configure` chose for another layout cannot apply to one with no node field.
+        let values = if has_nodes { values } else { &values.unconfigured() };
+        values.boolean(Name::Strict)?;
+        if let Some(name) = values.node_or_store()? {
+            let text = values.text(name).unwrap_or_default();
+            return Self::parse(name, &text, layout).map_err(|error| values.locate(name, error));
+        }
+        match values.database().filter(|_| has_nodes) {
+            Some(database) => Endpoint::of_framework(database).map(Self::Leased),
+            None if values.is_testing() => Ok(Self::Random { is_asked: true }),
+            None => {
+                check_for_mistakes(settings, values, layout)?;
+                check_platform(settings, layout).map(|()| Self::Random { is_asked: false })
+            }
+        }
     }
 
     fn parse(name: Name, text: &str, layout: &Layout) -> Result<Self> {
@@ -58,37 +66,50 @@ impl NodeChoice {
     }
 }
 
-/// Refuses a random node that nobody asked for, or warns of it, where it is likely a mistake.
-fn check_unasked(values: &Values, layout: &Layout, is_strict: bool) -> Result<()> {
-    let (replicas, fix) = match layout.node_count() {
-        1 => (
-            "replicas whose layout has no node field",
-            "use a layout that has a node field, or set UNIFLAKE_NODE=random if there is only one \
-             replica",
-        ),
-        _ => (
-            "replicas with a random node",
-            "set UNIFLAKE_STORE to lease nodes, UNIFLAKE_NODE to a number that no other replica \
-             has, or UNIFLAKE_NODE=random if there is only one",
-        ),
+fn fix(layout: &Layout) -> &'static str {
+    match layout.node_count() {
+        1 => {
+            "use a layout that has a node field, or set UNIFLAKE_NODE=random if only one machine \
+             ever draws IDs"
+        }
+        _ => {
+            "set UNIFLAKE_STORE to your database's URL and UNIFLAKE_POOL=0-999, so that each replica \
+             leases a node of its own; or set UNIFLAKE_NODE=random if only one machine ever draws \
+             IDs, even during a deploy"
+        }
+    }
+}
+
+/// Refuses a random node where the settings show that another was meant.
+pub(super) fn check_for_mistakes(
+    settings: &Settings,
+    values: &Values,
+    layout: &Layout,
+) -> Result<()> {
+    let empty = [Name::Store, Name::Node].into_iter().find(|&name| values.is_empty(name));
+    let mistake = if values.boolean(Name::Strict)? {
+        "strict is set, but neither node nor store has a value".into()
+    } else if let Some((given, meant)) = settings.misspelt_variable() {
+        format!("the variable {} is not a setting (is {meant} meant?)", given.escape_debug())
+    } else if let Some(setting) = empty.map(Name::setting) {
+        format!(
+            "the setting {} ({}) is empty, as when a secret is missing",
+            setting.name, setting.variable
+        )
+    } else if values.text(Name::Pool).is_some() && layout.node_count() > 1 {
+        "pool is set, but store is not".into()
+    } else {
+        return Ok(());
     };
-    if is_strict {
-        bail!(Config, "strict is set, but neither node nor store has a value; {fix}");
-    }
-    if values.is_empty(Name::Store) {
-        warn_once!(
-            "the setting store (UNIFLAKE_STORE) is empty, as when a secret is missing, so no node \
-             is leased, and {replicas} could give the same ID; {fix}"
-        );
-    }
-    let Some(Platform { place, replicas: likelihood }) = values.platform() else { return Ok(()) };
-    match likelihood {
-        Replicas::Possible => warn_once!("{place}, {replicas} could give the same ID; {fix}"),
-        Replicas::Expected => bail!(Config, "{place}, {replicas} could give the same ID; {fix}"),
-        Replicas::Proven => bail!(
-            Config,
-            "{place}, this is one of several replicas, and {replicas} could give the same ID; {fix}"
-        ),
-    }
-    Ok(())
+    bail!(Config, "{mistake}, so the node would be random; {}", fix(layout))
+}
+
+/// Refuses a random node where replicas are likely.
+pub(super) fn check_platform(settings: &Settings, layout: &Layout) -> Result<()> {
+    let Some(place) = settings.platform() else { return Ok(()) };
+    let replicas = match layout.node_count() {
+        1 => "replicas whose layout has no node field",
+        _ => "replicas with a random node",
+    };
+    bail!(Config, "{place}, {replicas} could give the same ID; {}", fix(layout))
 }

@@ -1,8 +1,7 @@
 //! An open stream: the real file, table, clock and store under the protocol.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwapOption;
@@ -13,17 +12,18 @@ use super::outage::{self, Recorder};
 use super::table::NodeTable;
 use super::{Config, migration};
 use crate::clock::{now_ms, now_us};
+use crate::entropy::random;
 use crate::error::{Result, bail};
-use crate::os::{self, ForkSafe, Freshness};
+use crate::os::{self, Freshness};
 use crate::protocol::refill::Refill;
 use crate::protocol::stream::open::{self, Directory};
 use crate::protocol::stream::table::{Row, Table};
 use crate::protocol::stream::{Rules, Source, Start, Stream, StreamFile, Word, draw};
 use crate::protocol::{Atomic, FileIdentity, StateAccess, Words, lease};
 use crate::state::StateFile;
-use crate::store::StoreClient;
+use crate::store::{Store, StoreClient};
 use crate::time::format_time;
-use crate::warning::{warn, warn_once};
+use crate::warning::warn_once;
 
 const OPEN_TRIES: u32 = 16;
 
@@ -36,6 +36,7 @@ pub(super) struct OpenStream {
     start: Start,
     table: NodeTable,
     freshness: Freshness,
+    has_looked_around: AtomicBool,
     client: Option<StoreClient>,
     this: Weak<Self>,
 }
@@ -69,10 +70,11 @@ impl OpenStream {
             start,
             table: NodeTable::new(&config.dir, &key),
             freshness: Freshness::new(),
+            has_looked_around: false.into(),
             client,
             this: this.clone(),
         });
-        stream.warn_of_neighbours(&dir);
+        stream.warn_of_order();
         // Root may give up its privileges before the first uniqid, and could open no file then.
         if os::user() == 0 && !rules.has_shares {
             stream.uniqids.store(config.for_uniqids().and_then(|it| Self::open(&it, None)).ok());
@@ -80,7 +82,7 @@ impl OpenStream {
         Ok(stream)
     }
 
-    fn warn_of_neighbours(&self, dir: &StreamDirectory) {
+    fn warn_of_order(&self) {
         if let Some(tick) = self.start.out_of_reach {
             warn_once!(
                 "IDs from other settings in {} have reached {}, further ahead than a lease can go, \
@@ -90,18 +92,25 @@ impl OpenStream {
                 format_time(self.config.geometry().time_of(tick))
             );
         }
-        // A process that lacks the settings of its neighbours has probably lost them on the way.
+    }
+
+    /// A process that lacks the settings of its neighbours has probably lost them on the way. This
+    /// waits for the first permit, since a framework may bring a store after the stream is opened.
+    fn warn_of_neighbours(&self) {
         let has_configured_neighbour = || {
+            let key = self.config.rules.key();
+            let dir = StreamDirectory::new(&self.config.dir, &key);
             let siblings = dir.list().unwrap_or_default().into_iter().map(|name| name.stream);
             let mut streams = siblings.chain(self.table.streams_of_other_users());
             streams.any(|stream| stream.contains("-lead") && !stream.starts_with(RANDOM))
         };
         if self.config.node == (NodeChoice::Random { is_asked: false })
+            && !self.has_looked_around.swap(true, Relaxed)
             && has_configured_neighbour()
         {
             warn_once!(
                 "this process has a random node, while others on this machine have a set node or a \
-                 store; its IDs could equal another machine's. Cron jobs and spawned workers get \
+                 store; its IDs could equal another machine's. A cron job gets \
                  neither an application's variables nor its configure() call, so put the setting in \
                  /etc/uniflake.toml (`uniflake setup`), or set UNIFLAKE_NODE=random if this is meant"
             );
@@ -174,9 +183,13 @@ impl StateAccess for OpenStream {
         };
         let recorder = Arc::new(Recorder::new(Arc::clone(&this)));
         client.send_observed(recorder, refill.wait_ms, move |endpoint, timeout| {
+            let obtain = |mut store: Box<dyn Store>| {
+                lease::obtain(&*this, &mut *store, refill.need, random()?)
+            };
             let store_id = endpoint
                 .connect(timeout)
-                .and_then(|mut store| lease::obtain(&*this, &mut *store, refill.need));
+                .and_then(obtain)
+                .map_err(|error| endpoint.if_denied(error));
             refill.finish(&*this);
             store_id.map(|id| outage::store_id(&*this).set(id))
         })
@@ -199,6 +212,7 @@ impl Stream for OpenStream {
     }
 
     fn write_row(&self, node: u64, holder: u64, end_ms: u64) -> Result<()> {
+        self.warn_of_neighbours();
         self.table.write(node, holder, &self.config.stream_name(), end_ms)
     }
 
@@ -209,12 +223,5 @@ impl Stream for OpenStream {
     fn describe(&self, node: u64, row: Option<&Row>) -> String {
         let pattern = row.map_or(String::new(), |row| format!("/{:016x}.*", row.holder));
         format!("{}{pattern}", self.table.path(node).display())
-    }
-
-    fn warn(&self, message: String) {
-        static SAID: ForkSafe<BTreeSet<String>> = ForkSafe::new(BTreeSet::new());
-        if SAID.lock().insert(message.clone()) {
-            warn(message);
-        }
     }
 }

@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::format::layout::Layout;
 use crate::protocol::Atomic;
 use crate::protocol::stream::{Stream, StreamFile, Word, history};
-use crate::settings::Settings;
 use crate::time::format_time;
 
 /// Where a generator's node comes from.
@@ -98,10 +97,6 @@ impl Status {
         let (used, _) = history::used_ticks(stream, rules, stream.clock_tick());
         let status = Self::new(config, stream.path().into(), used.max(stream.start().floor));
         Ok(status.with_file(stream, stream.last_store_error()))
-    }
-
-    pub(super) fn of_settings(settings: &Settings) -> Result<Self> {
-        Self::of_config(&Config::resolve(settings)?)
     }
 
     /// What a process would find on opening the stream.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::error::{Error, Result, error};
-use crate::os;
+use crate::os::{self, ForkSafe};
 use crate::settings::Values;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,21 @@ impl StateDir {
         Ok(Self { is_default: named.is_none(), path: named.unwrap_or_else(os::default_state_dir) })
     }
 
+    /// For what a store keeps unique, which needs no file that lasts. Where the default directory
+    /// cannot be written, as under a read-only root, it takes the same name in one that can.
+    pub fn resolve_for_store(values: &Values) -> Result<Self> {
+        static IS_READ_ONLY: ForkSafe<Option<bool>> = ForkSafe::new(None);
+        let usual = Self::resolve(values)?;
+        let is_read_only = || usual.check_writable(&usual.path).is_err();
+        if !usual.is_default || !*IS_READ_ONLY.lock().get_or_insert_with(is_read_only) {
+            return Ok(usual);
+        }
+        let name = usual.path.file_name().unwrap_or_default();
+        let parents = ["/tmp".into(), std::env::temp_dir(), "/dev/shm".into()];
+        let others = parents.map(|parent| Self { path: parent.join(name), is_default: true });
+        Ok(others.into_iter().find(|it| it.check_writable(&it.path).is_ok()).unwrap_or(usual))
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -26,7 +41,7 @@ impl StateDir {
     /// Creates the directory if it is missing.
     pub fn ensure(&self) -> Result<()> {
         // The default directory must come out private even when it is asked for by name.
-        let made = match self.path == os::default_state_dir() {
+        let made = match self.is_default || self.path == os::default_state_dir() {
             true => os::create_private_dir(&self.path),
             false => fs::create_dir_all(&self.path),
         };

@@ -8,15 +8,19 @@ use crate::clock::now_ms;
 use crate::entropy::random;
 use crate::error::{ErrorReason, Result, bail, error};
 use crate::format::layout::Layout;
-use crate::protocol::lease::failover::{Pool, Remembered, closed_until};
-use crate::protocol::lease::{ALL_NODES, Failover, MAX_LEASE_MS, Marker, parse_nodes};
-use crate::settings::{Name, Settings, Values};
+use crate::protocol::lease::failover::{self, Pool, Remembered, closed_until, too_far_for_standby};
+use crate::protocol::lease::{ALL_NODES, Limits, Marker, Terms, parse_nodes};
+use crate::protocol::stream::permit::PATIENCE_MS;
+use crate::settings::Settings;
 use crate::time::from_unix_ms;
+
+const MAX_TRIES: u32 = 8;
 
 /// The operator's side of a store.
 pub struct StoreAdmin {
     pub(super) client: StoreClient,
-    pub(super) values: Values,
+    pub(super) endpoint: Endpoint,
+    pub(super) terms: Terms,
 }
 
 /// A node that has been leased.
@@ -42,7 +46,8 @@ pub struct StoreReport {
     /// After a failover or a recovery: until when new machines get only standby nodes, in
     /// milliseconds since 1970.
     pub standby_only_until_ms: Option<u64>,
-    /// Why this machine could not lease now: its clock is too far off, or a recovery is under way.
+    /// Why this machine could not lease now: its clock is too far off, a recovery is under way, or
+    /// its login lacks a right.
     pub refusal: Option<crate::Error>,
 }
 
@@ -59,87 +64,119 @@ pub struct CounterInfo {
 }
 
 impl StoreAdmin {
-    /// Uses the settings `store` and `store_timeout_ms`. It does not connect yet.
+    /// Uses the settings `store`, `pool` and `store_timeout_ms`. It does not connect yet.
     pub fn new(settings: &Settings) -> Result<Self> {
         let values = settings.resolve()?;
         let Ok([endpoint]) = <[Endpoint; 1]>::try_from(Endpoint::parse_list(&values)?) else {
             bail!(Config, "give one store's URL; only a counter takes several");
         };
-        Ok(Self {
-            client: StoreClient::new(endpoint, values.number(Name::StoreTimeoutMs)?),
-            values,
-        })
+        Ok(Self::of(endpoint, values.terms()?))
     }
 
-    /// Sets a new store up to lease `nodes`, by default all. The settings `lease_ms` and
-    /// `max_skew_ms` become the longest lease that it grants to any machine.
+    pub(crate) fn of(endpoint: Endpoint, terms: Terms) -> Self {
+        Self { client: StoreClient::new(endpoint.clone(), terms.timeout_ms), endpoint, terms }
+    }
+
+    /// `nodes`, or else the setting `pool`.
+    fn pool(&self, nodes: Option<RangeInclusive<u64>>) -> Result<Option<RangeInclusive<u64>>> {
+        let ends = nodes.map(RangeInclusive::into_inner).or(self.terms.pool);
+        ends.map(|(first, last)| parse_nodes(&format!("{first}-{last}"))).transpose()
+    }
+
+    /// Sets a new store up to lease `nodes`: by default the setting `pool`, or else all.
     ///
-    /// It fails on a store that is already set up, which keeps it out of deploy scripts: there it
-    /// would reopen a store that had lost its data while old leases still ran.
+    /// It opens every node at once, so it is only for a store that has never leased. It fails on
+    /// one that is set up, which keeps it out of deploy scripts.
     pub fn init(&self, nodes: Option<RangeInclusive<u64>>) -> Result<()> {
-        if !self.init_if_missing(nodes)? {
-            let error =
-                error!(Store, "the store is already set up; init_store is run once, by hand");
-            return Err(error.because(ErrorReason::Exists));
-        }
-        Ok(())
+        let nodes = self.pool(nodes)?.unwrap_or(ALL_NODES);
+        self.client.once(move |store| {
+            if store.is_partly_lost()? {
+                bail!(
+                    Store,
+                    "some of the store's data has been lost or replaced; run recover_store (`uniflake \
+                     store recover`)"
+                );
+            }
+            let marker = Marker::new(&store.leases(None)?, nodes, Limits::FIXED, random()?);
+            let exists = || error!(Store, "the store is already set up; init_store is run once, by hand");
+            store.add_marker(&marker)?.then_some(()).ok_or_else(|| exists().because(ErrorReason::Exists))
+        })
     }
 
-    /// [`Self::init`], except that it returns false for a store that is already set up. This is for
-    /// development and CI: in production it would reopen a store that had lost its data.
+    /// Sets the store up as a machine with a `pool` does, and returns false if it was set up already.
+    ///
+    /// This is safe in every deploy. The store may have been emptied, so new machines get standby
+    /// nodes after a few seconds, and the others after ten minutes.
     pub fn init_if_missing(&self, nodes: Option<RangeInclusive<u64>>) -> Result<bool> {
-        let (nodes, nonce) = (checked(nodes)?.unwrap_or(ALL_NODES), random()?);
-        let (lease_ms, skew_ms) =
-            (self.values.number(Name::LeaseMs)?, self.values.number(Name::MaxSkewMs)?);
-        self.client.once(move |store| {
-            let failover = Some(Failover::new(&store.leases(None)?, lease_ms, skew_ms));
-            store.put_marker(&Marker { nodes, floor_ms: 0, nonce, failover }, false)
-        })
+        let pool = self.pool(nodes)?.map(RangeInclusive::into_inner);
+        set_up_if_missing(self.endpoint.clone(), Terms { pool, ..self.terms })
     }
 
     /// Reopens a store that has lost data or was restored. Returns at once, with the time from
     /// which it leases again: when every lease that it may have forgotten has ended.
     ///
-    /// That is `lease_ms` plus `max_skew_ms` away. Each is taken at its upper limit unless it is
-    /// set; set it only to the largest value that any machine has. `nodes` defaults to the range
-    /// that the store remembers, else to all. If it is given, and the store remembers no other,
-    /// new machines get standby nodes after a few seconds, and that is the time returned.
+    /// That is ten and a half minutes away. `nodes` defaults to the setting `pool`, else to the range
+    /// that the store remembers, else to all. If it is given or set, and the store remembers no
+    /// other, new machines get standby nodes after a few seconds, and that is the time returned.
     pub fn recover(&self, nodes: Option<RangeInclusive<u64>>) -> Result<SystemTime> {
-        let nodes = checked(nodes)?;
-        let lease_ms = self.values.optional_number(Name::LeaseMs)?.unwrap_or(MAX_LEASE_MS);
-        let longest = (lease_ms, self.values.number(Name::MaxSkewMs)?);
+        let nodes = self.pool(nodes)?;
         self.client.once(move |store| {
-            let snapshot = store.leases(None)?;
-            let marker = Marker::recovered(&snapshot, nodes, longest, random()?);
-            store.put_marker(&marker, true)?;
-            let standby = marker.failover.filter(|_| marker.nodes.start() < marker.nodes.end());
-            Ok(from_unix_ms(standby.map_or(u64::MAX, |it| it.standby_ms).min(marker.floor_ms)))
+            let (nonce, mut snapshot) = (random()?, store.leases(None)?);
+            for _ in 0..MAX_TRIES {
+                let marker = Marker::recovered(&snapshot, nodes.clone(), Limits::FIXED, nonce);
+                match snapshot.marker {
+                    Some(_) => store.swap_marker(&snapshot.marker_text, &marker)?,
+                    None => drop(store.add_marker(&marker)?),
+                }
+                snapshot = store.leases(None)?;
+                if snapshot.marker.as_ref().is_some_and(|found| found.nonce == nonce) {
+                    let standby =
+                        marker.failover.filter(|_| marker.nodes.start() < marker.nodes.end());
+                    let standby_ms = standby.map_or(u64::MAX, |it| it.standby_ms);
+                    return Ok(from_unix_ms(standby_ms.min(marker.floor_ms)));
+                }
+            }
+            bail!(Store, "others kept changing the store's marker; try again")
         })
     }
 
-    /// The leases of `layout`. Fails if the store is not set up for them.
+    /// The leases of `layout`. Fails if the store is not set up for them, and no `pool` is set.
     pub fn report(&self, layout: &Layout) -> Result<StoreReport> {
-        let (geometry, last_node) = (layout.geometry, layout.node_count() - 1);
-        let skew_ms = self.values.number(Name::MaxSkewMs)?;
+        let (geometry, terms) = (layout.geometry, self.terms);
         self.client.once(move |store| {
             let asked_ms = now_ms();
             let snapshot = store.leases(Some(&geometry.key()))?;
-            let marker = snapshot.marker()?;
-            // This also shows a failover that no machine has noticed yet.
-            let successor = marker.successor(&snapshot, Remembered::default());
-            let closed_ms = successor.as_ref().unwrap_or(marker).closed_ms();
-            let opens_ms = Pool::new(marker, &geometry).standby_closed_ms(marker);
-            let closed = (opens_ms > snapshot.now_ms).then(|| closed_until(opens_ms));
+            let skew = snapshot.check_skew(asked_ms, now_ms(), terms.own.skew_ms);
+            let lead_ms = asked_ms.saturating_sub(snapshot.now_ms + snapshot.clock_step_ms);
+            // This is the marker that the next machine would leave.
+            let found = match (&snapshot.marker, terms.pool) {
+                (None, Some((first, last))) => {
+                    Marker::unconfirmed(&snapshot, first..=last, terms.fixed, 0)
+                }
+                _ => snapshot.marker()?.clone(),
+            };
+            let marker =
+                found.successor(&snapshot, Remembered::default(), terms.fixed).unwrap_or(found);
+            let (pool, closed_ms) = (Pool::new(&marker, &geometry), marker.closed_ms());
+            let closed = match pool.standby_closed_ms(&marker) {
+                opens_ms if opens_ms > snapshot.now_ms + PATIENCE_MS => Err(closed_until(opens_ms)),
+                _ if closed_ms > snapshot.now_ms && lead_ms >= pool.standby_ms => {
+                    Err(too_far_for_standby(closed_ms))
+                }
+                _ => Ok(()),
+            };
+            let usable = marker.check_pool(terms.pool).and(skew).and(closed);
+            let (&first, last) = (marker.nodes.start(), pool.standby.end.saturating_sub(1));
             Ok(StoreReport {
                 now_ms: snapshot.now_ms,
-                nodes: *marker.nodes.start()..=last_node.min(*marker.nodes.end()),
+                nodes: first..=last,
                 leases: snapshot
                     .marks
                     .iter()
                     .map(|(&node, &until_ms)| NodeLease { node, until_ms })
                     .collect(),
                 standby_only_until_ms: Some(closed_ms).filter(|&ms| ms > snapshot.now_ms),
-                refusal: snapshot.check_skew(asked_ms, now_ms(), skew_ms).err().or(closed),
+                refusal: usable.and_then(|()| store.check_rights()).err(),
             })
         })
     }
@@ -160,8 +197,15 @@ impl StoreAdmin {
     }
 }
 
-fn checked(nodes: Option<RangeInclusive<u64>>) -> Result<Option<RangeInclusive<u64>>> {
-    nodes.map(|nodes| parse_nodes(&format!("{}-{}", nodes.start(), nodes.end()))).transpose()
+/// True if the store had no marker. With no pool in `terms`, a new one has all nodes.
+pub(crate) fn set_up_if_missing(endpoint: Endpoint, terms: Terms) -> Result<bool> {
+    StoreClient::new(endpoint, terms.timeout_ms).once(move |store| {
+        let is_missing = store.leases(None)?.marker.is_none();
+        let pool = terms.pool.or(is_missing.then(|| ALL_NODES.into_inner()));
+        let terms = Terms { pool, ..terms };
+        failover::read_leases(store, None, terms, Remembered::default(), random()?)
+            .map(|_| is_missing)
+    })
 }
 
 /// Sets a new store up to lease `nodes`, by default all. See [`StoreAdmin::init`].

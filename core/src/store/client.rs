@@ -11,8 +11,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Endpoint, Store, idle};
+use crate::clock::now_ms;
 use crate::error::{Error, ErrorKind, ErrorReason, Result, error};
 use crate::os::{self, CHECK_EVERY, ForkSafe};
+use crate::protocol::stream::permit::PATIENCE_MS;
 use crate::warning::warn;
 
 /// How long a caller who needs nothing yet stays for a refill. A short-lived process would
@@ -231,6 +233,10 @@ impl ClientState {
     }
 
     fn record(&self, error: Option<Error>, trip: &Trip) {
+        // A store that is about to open is not failing: its callers wait.
+        if error.as_ref().and_then(Error::until_ms).is_some_and(|ms| ms <= now_ms() + PATIENCE_MS) {
+            return;
+        }
         self.warn_of_change(error.as_ref(), trip);
         // A quick refusal costs the next caller nothing, and may have been put right by then.
         let took = trip.started.elapsed();

@@ -7,14 +7,15 @@ use super::endpoint::{Endpoint, Engine};
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
 use crate::protocol::MAX_ID;
-use crate::protocol::counter::{CounterRow, RECOVERY_PREFIX, counter_ran_out};
+use crate::protocol::counter::{CounterRow, counter_ran_out};
 
 /// MySQL's limit for `auto_increment_increment`.
 const MAX_STRIDE: u64 = 65_535;
 
-/// The answer to [`CounterStore::counters`]: a list of all counters leaves the recoveries out.
+/// The answer to [`CounterStore::counters`]: a list of all counters leaves out their records
+/// and recoveries, whose names have a tab.
 pub(crate) fn listed(name: Option<&str>, mut rows: Vec<CounterRow>) -> Vec<CounterRow> {
-    rows.retain(|row| name.is_some() || !row.name.starts_with(RECOVERY_PREFIX));
+    rows.retain(|row| name.is_some() || !row.name.contains('\t'));
     rows
 }
 
@@ -23,6 +24,17 @@ pub(crate) fn too_few_replicas(have: u64, count: u64) -> Error {
         Store,
         "{have} of the {count} replicas that the URL asks for confirmed the write in time, so a \
          failover could repeat its IDs; bring the replicas back, or lower the option replicas"
+    )
+}
+
+/// For a server that will not say which copy of the database it is.
+pub(crate) fn unknown_copy(error: Error) -> Error {
+    if error.reason().is_some() {
+        return error;
+    }
+    error.context(
+        "a failover could go unnoticed, so give a primary that says which server it is, or add \
+         ?durable=true if the database can never lose a write",
     )
 }
 

@@ -4,6 +4,9 @@ use super::endpoint::{Endpoint, Engine};
 use super::url::Scheme;
 use crate::error::{Result, bail};
 
+pub(super) const LACKS_A_RIGHT: &str =
+    "grant that right, or have a DBA run what `uniflake store ddl` prints";
+
 pub(super) const MYSQL_LEASES: &str = "\
 CREATE TABLE IF NOT EXISTS uniflake_leases (
   layout VARCHAR(128) CHARACTER SET ascii NOT NULL,
@@ -58,7 +61,7 @@ pub(super) fn create_schema(endpoint: &Endpoint) -> Option<String> {
 }
 
 /// The statements that create the tables, for a DBA to run where the application may not.
-/// `store` is `mysql`, `postgres` or a URL. [`init_store`](crate::init_store) is still needed.
+/// `store` is `mysql`, `postgres` or a URL. The setting `pool` or [`init_store`](crate::init_store) does the rest.
 pub fn store_ddl(store: &str) -> Result<String> {
     let store = store.trim();
     let scheme = store.split_once("://").or(store.split_once(':')).map_or(store, |parts| parts.0);
@@ -81,9 +84,9 @@ pub fn store_ddl(store: &str) -> Result<String> {
     });
     let schema = schema.unwrap_or_default();
     Ok(format!(
-        "{schema}-- For leased nodes. The application needs SELECT, INSERT and UPDATE. Run init_store next.\n\
+        "{schema}-- For leased nodes. The application needs SELECT, INSERT and UPDATE.\n\
          {leases};\n\n\
-         -- For block counters, in the shape of Meituan's Leaf. The same rights.\n\
+         -- For counters of any mode, in the shape of Meituan's Leaf. The same rights.\n\
          {blocks};\n"
     ))
 }

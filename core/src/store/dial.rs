@@ -31,6 +31,10 @@ pub(super) fn unreachable(cause: impl Display) -> Error {
     error!(Store, "{cause}").because(ErrorReason::Unreachable)
 }
 
+pub(super) fn lacks_a_right(cause: impl Display) -> Error {
+    error!(Store, "{cause}; {}", super::ddl::LACKS_A_RIGHT)
+}
+
 /// For where the timeout is not at hand.
 pub(super) fn timed_out() -> Error {
     unreachable(TIMED_OUT)

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Endpoint, StoreAdmin};
+use super::StoreAdmin;
 use crate::error::Result;
-use crate::settings::Name;
 
 pub(crate) trait Durability {
     /// The server's settings under which a crash can lose acknowledged writes, in words.
@@ -12,6 +11,11 @@ pub(crate) trait Durability {
     /// Whether the server refuses writes, as a replica does.
     fn is_read_only(&mut self) -> Result<bool> {
         Ok(false)
+    }
+    /// Fails if the login may not write leases, or create their table where that is missing. It
+    /// changes nothing.
+    fn check_rights(&mut self) -> Result<()> {
+        Ok(())
     }
     /// How many replicas are attached for which a write does not wait.
     fn asynchronous_replicas(&mut self) -> Result<u64> {
@@ -25,11 +29,11 @@ impl StoreAdmin {
         self.client.once(|store| store.is_read_only())
     }
 
-    /// What the server's replicas mean for counters, with the fix: that a failover can lose their
-    /// writes, or that the URL's `replicas` cannot be met. `None` if there is nothing to mend.
+    /// What the server's replicas mean for counters, with the fix: that a failover stops
+    /// them, or that the URL's `replicas` cannot be met. `None` if there is nothing to mend.
     pub fn replication_risk(&self) -> Result<Option<String>> {
-        let replicas = Endpoint::parse_list(&self.values)?[0].replicas;
-        let timeout = Duration::from_millis(self.values.number(Name::StoreTimeoutMs)?);
+        let (replicas, timeout) =
+            (self.endpoint.replicas, Duration::from_millis(self.terms.timeout_ms));
         self.client.once(move |store| {
             if replicas > 0 {
                 let refusal = store.confirm(replicas, timeout).err();
@@ -39,7 +43,7 @@ impl StoreAdmin {
             Ok((count > 0).then(|| {
                 format!(
                     "replication is asynchronous to {count} of the server's replicas, so a failover \
-                     can make counters repeat IDs; if you use counters, add ?replicas={count} to their URL"
+                     stops counters until they are recovered; if you use counters, add ?replicas={count} to their URL"
                 )
             }))
         })

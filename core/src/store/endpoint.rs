@@ -90,6 +90,8 @@ pub(crate) struct TlsOptions {
     pub check: TlsCheck,
     /// The authorities to trust instead of the system's.
     pub ca_file: Option<PathBuf>,
+    /// The same as text, where a framework's driver holds them in memory.
+    pub ca_pem: Option<String>,
     /// The files of the client's certificate and of its key.
     pub identity: Option<(PathBuf, PathBuf)>,
 }
@@ -131,13 +133,15 @@ pub(crate) struct Endpoint {
     pub database: String,
     pub tls: TlsOptions,
     pub numbering: Option<Stride>,
-    /// The user vouches that this Redis keeps its writes by other means than an append-only file.
+    /// The user vouches that the database loses no write, in a restart or a failover.
     pub is_durable: bool,
     /// How many replicas must have a counter's write before it counts.
     pub replicas: u64,
     pub sentinel: Option<Sentinel>,
     pub postgres: PostgresOptions,
     pub kubernetes: KubernetesOptions,
+    /// Whether a framework gave it, and no setting.
+    pub is_frameworks: bool,
 }
 
 impl Endpoint {
@@ -155,13 +159,19 @@ impl Endpoint {
             sentinel: None,
             postgres: PostgresOptions::default(),
             kubernetes: KubernetesOptions::default(),
+            is_frameworks: false,
         }
     }
 
-    /// The setting `store`, which may hold several URLs with spaces between.
+    /// The setting `store`, which may hold several URLs with spaces between. The default generator's
+    /// store comes after the variable and the file here, since those may name one for counters.
     pub fn parse_list(values: &Values) -> Result<Vec<Self>> {
-        let Some(text) = values.text(Name::Store) else {
-            bail!(Config, "no store is set; give its URL, or set UNIFLAKE_STORE");
+        let text = values.unconfigured().text(Name::Store).or_else(|| values.text(Name::Store));
+        let Some(text) = text else {
+            let Some(database) = values.database() else {
+                bail!(Config, "no store is set; give its URL, or set UNIFLAKE_STORE");
+            };
+            return Ok(vec![Self::of_framework(database)?]);
         };
         if text.split_whitespace().count() > MAX_SERVERS {
             bail!(Config, "a counter has at most {MAX_SERVERS} servers");

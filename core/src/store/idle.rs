@@ -41,15 +41,12 @@ pub(super) fn take(endpoint: &Endpoint, timeout: Duration) -> Option<Box<dyn Sto
         let mut connection = idle.remove(at);
         drop(idle);
         if connection.is_ours() {
-            let mut store = connection.store.take()?;
-            store.resume();
-            return Some(store);
+            return connection.store.take();
         }
     }
 }
 
-pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, mut store: Box<dyn Store>) {
-    store.pause();
+pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, store: Box<dyn Store>) {
     let (store, witness) = (Some(store), Witness::new().ok());
     let connection =
         Connection { endpoint: endpoint.clone(), timeout, store, fork: fork_count(), witness };

@@ -1,10 +1,7 @@
 //! The databases that lease nodes and keep counters.
 
 // The clients share helpers, of which a build with fewer clients needs only some.
-#![cfg_attr(
-    not(all(unix, feature = "redis", feature = "mysql", feature = "postgres")),
-    allow(dead_code)
-)]
+#![cfg_attr(not(all(feature = "redis", feature = "mysql", feature = "postgres")), allow(dead_code))]
 
 mod admin;
 mod client;
@@ -14,15 +11,19 @@ mod ddl;
 mod dial;
 mod durability;
 mod endpoint;
+mod framework;
 mod idle;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
+mod libpq;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(any(feature = "redis", feature = "mysql"))]
+mod socket;
 #[cfg(any(feature = "redis", feature = "mysql", feature = "postgres"))]
 mod tls;
 mod url;
@@ -30,6 +31,7 @@ mod url_options;
 
 use std::time::Duration;
 
+pub(crate) use admin::set_up_if_missing;
 pub use admin::{CounterInfo, NodeLease, StoreAdmin, StoreReport, init_store, recover_store};
 pub(crate) use client::{Observer, StoreClient};
 pub use client::{omit_warnings_of_errors, refill_in_background, without_patience};
@@ -45,13 +47,7 @@ use crate::protocol::lease::LeaseStore;
 /// One connection. Every write is one atomic statement, so a client that stops half way holds
 /// no lock, and a transaction pooler changes nothing. An error says nothing about whether the
 /// write was applied.
-pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {
-    /// Ends any thread of the connection's, before it is put aside for later.
-    fn pause(&mut self) {}
-
-    /// Makes a paused connection usable again.
-    fn resume(&mut self) {}
-}
+pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {}
 
 impl Endpoint {
     /// Blocks, so it is only called on a [`StoreClient`]'s thread.
@@ -60,7 +56,7 @@ impl Endpoint {
             // A server that does not know the login command echoes it.
             let sentinel = self.sentinel.as_ref().and_then(|sentinel| sentinel.password.as_ref());
             let passwords = self.password.iter().chain(sentinel).filter(|it| it.len() >= 4);
-            passwords.fold(error, |error, password| error.without(password))
+            self.with_ways_out(passwords.fold(error, |error, password| error.without(password)))
         })
     }
 

@@ -22,7 +22,7 @@ use super::endpoint::{Endpoint, TlsCheck};
 use crate::error::{Error, Result, bail, error, quoted};
 
 /// The host's provider if it has installed one.
-pub(super) fn provider() -> Arc<CryptoProvider> {
+fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with cc alone")]
     let ring = || Arc::new(crypto::ring::default_provider());
     CryptoProvider::get_default().cloned().unwrap_or_else(ring)
@@ -49,8 +49,6 @@ fn certificates(option: &str, path: &Path) -> Result<Vec<CertificateDer<'static>
 #[derive(Clone)]
 pub(super) struct Tls {
     pub config: Arc<ClientConfig>,
-    /// The certificate is to be checked, but neither the URL nor the system names an authority.
-    pub lacks_authorities: bool,
 }
 
 impl Tls {
@@ -73,11 +71,11 @@ impl Tls {
                 verifier.listed = certificates("sslrootcert", path)?;
                 verifier.listed.clone()
             }
-            None => rustls_native_certs::load_native_certs().certs,
+            None => match &options.ca_pem {
+                Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect(),
+                None => rustls_native_certs::load_native_certs().certs,
+            },
         });
-        let lacks_authorities = options.check != TlsCheck::Nothing
-            && options.ca_file.is_none()
-            && verifier.roots.is_empty();
         let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(|cause| error!(Config, "cannot set up TLS: {cause}"))?
@@ -94,7 +92,7 @@ impl Tls {
                     .map_err(|cause| error!(Config, "cannot use sslcert with sslkey: {cause}"))?
             }
         };
-        Ok(Self { config: Arc::new(config), lacks_authorities })
+        Ok(Self { config: Arc::new(config) })
     }
 
     /// Completes a handshake on an open connection.

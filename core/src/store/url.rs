@@ -9,14 +9,37 @@ use super::endpoint::{Address, Endpoint, Engine, Sentinel};
 use super::url_options::Options;
 use crate::error::{Error, Result, bail, error};
 use crate::format::text::digits;
+use crate::settings::WITHHELD;
 
-const MAX_URL_BYTES: usize = 2048;
+const MAX_URL_BYTES: usize = 8192;
 const SENTINEL_PORT: u16 = 26379;
 const SHAPE: &str = "it should look like redis://, rediss://, mysql:// or postgres://user:password@host:port/database, \
                      with any space, @, /, ?, # or % in the password percent-encoded";
 
 fn malformed(why: impl Display) -> Error {
     error!(Config, "the store's URL is malformed ({why}); {SHAPE}")
+}
+
+pub(super) fn check_not_withheld(text: &str) -> Result<()> {
+    if text == WITHHELD {
+        bail!(
+            Config,
+            "the parent process has a node or a store that it cannot pass on, as when the URL holds a \
+             password; call configure() or load the framework in this process too, or give both \
+             UNIFLAKE_STORE"
+        );
+    }
+    Ok(())
+}
+
+/// Whether a part of a URL holds a password that was meant as an option. Errors repeat such parts.
+pub(super) fn hides_password(part: &str) -> bool {
+    let lower = part.to_ascii_lowercase();
+    ["password=", "passwd=", "pass=", "pwd="].iter().any(|name| lower.contains(name))
+}
+
+pub(super) fn misplaced_option() -> Error {
+    malformed("its options must follow a ?, with & between them")
 }
 
 fn decoded(text: &str) -> String {
@@ -94,6 +117,9 @@ fn split(text: &str) -> Result<(Scheme, Vec<Place>, Url)> {
     if url[Position::BeforePath..].contains('@') || url.fragment().is_some() {
         return Err(malformed("it has a stray @ or #"));
     }
+    if hosts.contains('=') || url.path().contains('=') || hides_password(&decoded(url.username())) {
+        return Err(misplaced_option());
+    }
     let places = match hosts {
         "" => Vec::new(),
         _ => hosts.split(',').map(place).collect::<Result<_>>()?,
@@ -103,6 +129,7 @@ fn split(text: &str) -> Result<(Scheme, Vec<Place>, Url)> {
 
 impl Endpoint {
     pub fn parse(text: &str) -> Result<Self> {
+        check_not_withheld(text)?;
         let (scheme, mut places, url) = split(text)?;
         let mut endpoint = Self::new(scheme.engine);
         endpoint.user = decoded(url.username());

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::counter::Stride;
 use super::endpoint::{Endpoint, Engine, TlsCheck, TlsMode};
+use super::url::{hides_password, misplaced_option};
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
 
@@ -75,19 +76,27 @@ pub(super) struct Options {
 impl Options {
     pub fn read(url: &Url, endpoint: &mut Endpoint, needs_tls: bool) -> Result<Self> {
         let mut options = Self { needs_tls, ..Self::default() };
+        let mut follows_password = false;
         for (name, value) in url.query_pairs() {
             let (pair, plain) = (Pair { name: &name, value: &value }, plain_name(&name));
+            let is_password = matches!(&*plain, "password" | "sentinelpassword");
+            if !is_password && hides_password(&value) {
+                return Err(misplaced_option());
+            }
             let is_known = options.read_general(&plain, &pair, endpoint)?
                 || options.read_tls(&plain, &pair, endpoint)?
                 || IGNORED.split(' ').any(|ignored| ignored == plain);
             if !is_known {
+                // Otherwise it may be part of a password.
+                let is_word = !follows_password && plain.chars().all(|it| it.is_ascii_lowercase());
                 bail!(
                     Config,
                     "the store's URL has the unknown option {}; remove it, or correct it to one such as \
                      sslmode, sslrootcert, schema, durable, replicas, offset or stride",
-                    quoted(&name)
+                    if is_word { quoted(&name) } else { "(not shown)".into() }
                 );
             }
+            follows_password = is_password;
         }
         endpoint.numbering = Stride::from_options(options.offset, options.stride)?;
         options.resolve_tls(endpoint)?;

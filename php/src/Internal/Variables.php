@@ -15,6 +15,7 @@ final class Variables
         'UNIFLAKE_LAYOUT',
         'UNIFLAKE_NODE',
         'UNIFLAKE_STORE',
+        'UNIFLAKE_POOL',
         'UNIFLAKE_STATE_DIR',
         'UNIFLAKE_MAX_LEAD_MS',
         'UNIFLAKE_LEASE_MS',
@@ -42,9 +43,16 @@ final class Variables
         'WEBSITE_INSTANCE_ID',
         'CONTAINER_APP_REPLICA_NAME',
         'GAE_INSTANCE',
+        'UNIFLAKE_FRAMEWORK_DATABASE',
+        'UNIFLAKE_CONFIGURED',
     ];
     public const OF_LAYOUT = [
         'UNIFLAKE_LAYOUT',
         'UNIFLAKE_CONFIG',
+        'UNIFLAKE_CONFIGURED',
+    ];
+    public const INTERNAL = [
+        'UNIFLAKE_CONFIGURED',
+        'UNIFLAKE_FRAMEWORK_DATABASE',
     ];
 }

@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use super::loss::History;
-use super::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
+use super::{CounterRow, CounterStore, Guard, History, counter_ran_out, unknown_counter};
 use crate::{Atomic, FileIdentity, MAX_ID, StateAccess, refill};
-use uniflake_format::error::{Error, Result, bail};
+use uniflake_format::error::{Result, bail};
 
 /// The adaptive step, with the figures of Meituan's Leaf.
 const MAX_STEP: u64 = 1_000_000;
@@ -46,8 +45,8 @@ pub enum CounterWord {
     Seen = 12,
     /// The second.
     Lost = 13,
-    /// A hash of the run of the server that the last block came from.
-    Server = 14,
+    /// The third.
+    Born = 15,
 }
 
 /// One of the words.
@@ -58,7 +57,9 @@ pub fn word<S: StateAccess>(state: &S, which: CounterWord) -> &S::Atomic {
 /// What the machine knows of the counter's past.
 #[inline]
 pub fn history<S: StateAccess>(state: &S) -> History<'_, S::Atomic> {
-    History { seen: word(state, CounterWord::Seen), lost: word(state, CounterWord::Lost) }
+    let [seen, lost, born] =
+        [CounterWord::Seen, CounterWord::Lost, CounterWord::Born].map(|it| word(state, it));
+    History { seen, lost, born }
 }
 
 /// Drops the blocks of a file that has been rebooted or copied: what was issued from them may not
@@ -178,21 +179,22 @@ fn fetch_ahead(state: &impl StateAccess, next: u64, timeout_ms: u64) {
 pub fn fetch(
     state: &impl StateAccess,
     store: &mut dyn CounterStore,
-    name: &str,
+    guard: Guard,
     need: u64,
 ) -> Result<()> {
-    let (row, known_end) = read_row(state, store, name)?;
-    if row.step == 1 {
-        return Ok(());
-    }
     let now_ms = state.now_us() / 1000;
     let lasted_ms = now_ms.saturating_sub(word(state, CounterWord::FetchedMs).get());
-    let step = next_step(word(state, CounterWord::Step).get(), row.step, lasted_ms);
-    let block = take(state, store, &row, step.max(need), known_end)?;
-    word(state, CounterWord::Step).set(step);
-    word(state, CounterWord::FetchedMs).set(now_ms);
-    word(state, CounterWord::SpareStart).raise(block.start);
-    word(state, CounterWord::SpareEnd).raise(block.end);
+    let mut step = word(state, CounterWord::Step).get();
+    let block = take(state, store, guard, |row| {
+        step = next_step(step, row.step, lasted_ms);
+        (row.step != 1).then_some(step.max(need))
+    })?;
+    if let Some(block) = block {
+        word(state, CounterWord::Step).set(step);
+        word(state, CounterWord::FetchedMs).set(now_ms);
+        word(state, CounterWord::SpareStart).raise(block.start);
+        word(state, CounterWord::SpareEnd).raise(block.end);
+    }
     Ok(())
 }
 
@@ -200,74 +202,55 @@ pub fn fetch(
 pub fn fetch_strict(
     state: &impl StateAccess,
     store: &mut dyn CounterStore,
-    name: &str,
+    guard: Guard,
     count: u64,
 ) -> Result<Option<Range<u64>>> {
-    let (row, known_end) = read_row(state, store, name)?;
-    (row.step == 1).then(|| take(state, store, &row, count, known_end)).transpose()
+    take(state, store, guard, |row| (row.step == 1).then_some(count))
 }
 
-/// The counter's row, and the end of what the store had given this machine before it was read.
-/// Fails if the store is behind that, or was and has not been recovered.
-fn read_row(
-    state: &impl StateAccess,
-    store: &mut dyn CounterStore,
-    name: &str,
-) -> Result<(CounterRow, u64)> {
-    let history = history(state);
-    // The oldest files record their blocks only in `SpareEnd`.
-    let known_end = history.seen.get().max(word(state, CounterWord::SpareEnd).get());
-    let row = store.counters(Some(name))?.pop();
-    let row = row.ok_or_else(|| history.failed(known_end, unknown_counter(name)))?.checked()?;
-    history.require_recovered(name, || {
-        // Blocks from before the recovery may overlap what others were given.
-        drop_blocks(state);
-        store.recovered_past(&row.name)
-    })?;
-    if (row.max_id as u64) < known_end {
-        // A replica that merely lags has lost nothing, and refuses this write.
-        store.add(&row.name, 0)?;
-        return Err(found_behind(state, name, known_end));
-    }
-    word(state, CounterWord::RowStep).set(row.step as u64);
-    if row.step == 1 {
-        // What is left of earlier blocks would break the order.
-        drop_blocks(state);
-    }
-    Ok((row, known_end))
-}
-
-fn drop_blocks(state: &impl StateAccess) {
-    word(state, CounterWord::Next).raise(word(state, CounterWord::SpareEnd).get());
-}
-
-fn found_behind(state: &impl StateAccess, name: &str, known_end: u64) -> Error {
-    let refusal = history(state).found_behind(name, known_end);
-    drop_blocks(state);
-    refusal
-}
-
-/// A block of `size`, or of what is left before 2^63 - 1.
+/// A block of the size that `size_for` gives the counter's row, or of what is left before 2^63 - 1.
 fn take(
     state: &impl StateAccess,
     store: &mut dyn CounterStore,
-    row: &CounterRow,
-    size: u64,
-    known_end: u64,
-) -> Result<Range<u64>> {
-    let size = size.min(MAX_ID - row.max_id as u64);
-    let end = if size == 0 { None } else { store.add(&row.name, size)? };
-    let end = end.ok_or_else(|| counter_ran_out(&row.name))?;
-    // Behind a pooler, the server may have changed since the row was read.
-    if end.saturating_sub(size) < known_end {
-        return Err(found_behind(state, &row.name, known_end));
-    }
-    history(state).seen.raise(end);
-    match end.checked_sub(size) {
-        // An existing row may start at 0, which is no ID.
-        Some(start) => Ok(start.max(1)..end),
-        None => bail!(Store, "the counter's max_id was lowered while it was in use"),
-    }
+    guard: Guard,
+    size_for: impl FnOnce(&CounterRow) -> Option<u64>,
+) -> Result<Option<Range<u64>>> {
+    let history = history(state);
+    // The oldest files record their blocks only in `SpareEnd`.
+    history.seen.raise(word(state, CounterWord::SpareEnd).get());
+    let seen = history.seen.get();
+    let row = store.counters(Some(guard.name))?.pop().map(CounterRow::checked).transpose()?;
+    // An existing table may ignore case, so the row's own spelling names the record.
+    let guard = Guard { name: row.as_ref().map_or(guard.name, |row| &row.name), ..guard };
+    let name = guard.name;
+    let drop_blocks =
+        || word(state, CounterWord::Next).raise(word(state, CounterWord::SpareEnd).get());
+    let block = guard.run(store, &history, drop_blocks, |store| {
+        let row = row.as_ref().ok_or_else(|| unknown_counter(name))?;
+        if (row.max_id as u64) < seen {
+            // A replica that merely lags has lost nothing, and refuses this write.
+            store.add(name, 0)?;
+            return Err(history.found_behind(name, seen));
+        }
+        word(state, CounterWord::RowStep).set(row.step as u64);
+        if row.step == 1 {
+            // What is left of earlier blocks would break the order.
+            drop_blocks();
+        }
+        let Some(size) = size_for(row) else { return Ok(None) };
+        let size = size.min(MAX_ID - row.max_id as u64);
+        let end = if size == 0 { None } else { store.add(name, size)? };
+        let end = end.ok_or_else(|| counter_ran_out(name))?;
+        match end.checked_sub(size) {
+            // Behind a pooler, the server may have changed since the row was read.
+            start if start.unwrap_or(0) < seen => Err(history.found_behind(name, seen)),
+            // An existing row may start at 0, which is no ID.
+            Some(start) => Ok(Some(start.max(1)..end)),
+            None => bail!(Store, "the counter's max_id was lowered while it was in use"),
+        }
+    })?;
+    block.iter().for_each(|block| history.seen.raise(block.end));
+    Ok(block)
 }
 
 fn next_step(last: u64, row_step: i64, lasted_ms: u64) -> u64 {

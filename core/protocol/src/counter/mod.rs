@@ -1,7 +1,10 @@
 //! Counters that a machine's processes share a block at a time.
 
 pub mod blocks;
-pub mod loss;
+mod guard;
+mod record;
 mod store;
 
-pub use store::{CounterRow, CounterStore, RECOVERY_PREFIX, counter_ran_out, unknown_counter};
+pub use guard::{Guard, History};
+pub use record::DatabaseCopy;
+pub use store::{CounterRow, CounterStore, counter_ran_out, unknown_counter};

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use super::DatabaseCopy;
 use uniflake_format::error::{Error, ErrorReason, Result, bail, error, quoted};
 use uniflake_format::hash::fingerprint;
 
 /// Starts the name of a row that records a recovery. Such rows lie among the block counters, so
 /// that they need no table or grant of their own. No counter's name can hold the tab.
-pub const RECOVERY_PREFIX: &str = "uniflake recovered\t";
+const RECOVERY_PREFIX: &str = "uniflake recovered\t";
 
 /// Keeps counters.
 pub trait CounterStore {
@@ -26,16 +27,27 @@ pub trait CounterStore {
     fn now_ms(&mut self) -> Result<u64> {
         bail!(Config, "this store has no counters")
     }
-    /// Text that tells this run of this server, and its table of block counters, from every other.
-    /// It is the same under each host name.
-    fn counter_home(&mut self) -> Result<Option<String>> {
+    /// The copy of the database that holds the block counters, or else the direct counter `name`.
+    fn copy(&mut self, _name: Option<&str>) -> Result<DatabaseCopy> {
+        bail!(Config, "this store has no counters")
+    }
+    /// The text of a counter's record, which lies among the block counters.
+    fn record(&mut self, _key: &str) -> Result<Option<String>> {
         Ok(None)
+    }
+    /// Writes that text if it is still `from`, or still missing.
+    fn swap_record(&mut self, _key: &str, _from: Option<&str>, _to: &str) -> Result<bool> {
+        bail!(Config, "this store has no counters")
     }
     /// Waits up to `limit` until `count` replicas have this connection's writes, and fails if not.
     fn wait_for_replicas(&mut self, _count: u64, _limit: Duration) -> Result<()> {
         bail!(Config, "this store cannot wait for replicas; remove the option replicas")
     }
 
+    /// A block counter's name as its row spells it, since an existing table may ignore case.
+    fn spelling(&mut self, name: &str) -> Result<String> {
+        Ok(self.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?.name)
+    }
     /// Fails unless `replicas` replicas get this connection's writes, within a call's `timeout`.
     fn confirm(&mut self, replicas: u64, timeout: Duration) -> Result<()> {
         // A call may be made twice, and should still end with this error rather than a timeout.
@@ -44,10 +56,8 @@ pub trait CounterStore {
     }
     /// Moves a block counter past the ID `past`, and then records that.
     fn recover_blocks(&mut self, name: &str, past: u64) -> Result<()> {
-        // The row's own spelling, since an existing table may ignore case.
-        let row = self.counters(Some(name))?.pop().ok_or_else(|| unknown_counter(name))?;
-        self.raise(&row.name, past + 1)?;
-        self.record_recovery(&row.name, past)
+        self.raise(name, past + 1)?;
+        self.record_recovery(name, past)
     }
     /// Records that a counter has been recovered past the ID `past`.
     fn record_recovery(&mut self, name: &str, past: u64) -> Result<()> {

@@ -1,8 +1,9 @@
-//! The marker: what `init_store` leaves. It is kept with the marks, so that it is lost with them.
+//! The marker: what setting a store up leaves. It is kept with the marks, so that it is lost with them.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use super::Limits;
 use crate::MAX_ID;
 use uniflake_format::error::{Result, bail, error, quoted};
 use uniflake_format::text::digits;
@@ -31,10 +32,8 @@ pub struct Failover {
     pub server: u64,
     /// When it was written. Each marker's is larger than that of the one before.
     pub written_ms: u64,
-    /// No lease is longer than this.
-    pub lease_ms: u64,
-    /// Nor does one end further past the store's clock than its length and this.
-    pub skew_ms: u64,
+    /// Every lease keeps within these. A store that 0.2.0 set up may have others than the fixed ones.
+    pub limits: Limits,
     /// A forgotten lease on an ordinary node may run until this time.
     pub closed_ms: u64,
     /// The same for the standby nodes.
@@ -63,8 +62,7 @@ impl Marker {
             let failover = Failover {
                 server: digits(server)?,
                 written_ms: time("written=")?,
-                lease_ms: time("lease=")?,
-                skew_ms: time("skew=")?,
+                limits: Limits { lease_ms: time("lease=")?, skew_ms: time("skew=")? },
                 closed_ms: time("closed=")?,
                 standby_ms: time("standby=")?,
             };
@@ -92,7 +90,8 @@ impl fmt::Display for Marker {
         let (first, last) = (nodes.start(), nodes.end());
         write!(f, "v{VERSION} nodes={first}-{last} floor={floor_ms} nonce={nonce}")?;
         let Some(failover) = failover else { return Ok(()) };
-        let Failover { server, written_ms, lease_ms, skew_ms, closed_ms, standby_ms } = failover;
+        let Failover { server, written_ms, limits, closed_ms, standby_ms } = failover;
+        let Limits { lease_ms, skew_ms } = limits;
         // Nothing here reads the last item, but version 1 of the marker has it.
         write!(
             f,
@@ -111,7 +110,7 @@ pub fn parse_nodes(text: &str) -> Result<RangeInclusive<u64>> {
     read().ok_or_else(|| {
         error!(
             InvalidInput,
-            "nodes is a range from a first node to a last, like 100-1023, not {}",
+            "a pool is a range from a first node to a last, like 0-999, not {}",
             quoted(text)
         )
     })
@@ -127,8 +126,7 @@ mod tests {
         let failover = Failover {
             server: u64::MAX,
             written_ms: ms,
-            lease_ms: 3_600_000,
-            skew_ms: 30_000,
+            limits: Limits { lease_ms: 3_600_000, skew_ms: 30_000 },
             closed_ms: ms - 1,
             standby_ms: ms - 2,
         };

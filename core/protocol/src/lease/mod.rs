@@ -11,11 +11,42 @@ mod offer;
 mod store;
 
 pub use marker::{ALL_NODES, Failover, Marker, parse_nodes};
-pub(crate) use obtain::covering;
 pub use obtain::obtain;
+pub(crate) use obtain::{Waited, covering};
 pub use store::{LeaseSnapshot, LeaseStore, MARKER_ROW};
 
-/// The largest `lease_ms` that any machine may have.
-pub const MAX_LEASE_MS: u64 = 3_600_000;
-/// The largest `max_skew_ms` that any machine may have.
-pub const MAX_SKEW_MS: u64 = 30_000;
+/// How far a lease may end past the store's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The longest lease.
+    pub lease_ms: u64,
+    /// How far a machine's clock may be from the store's.
+    pub skew_ms: u64,
+}
+
+impl Limits {
+    /// No machine's settings go past these. So they bound what a store has forgotten, even when it
+    /// has lost its marker too.
+    pub const FIXED: Self = Self { lease_ms: 600_000, skew_ms: 30_000 };
+
+    /// The shorter of each.
+    pub fn within(self, other: Self) -> Self {
+        Self {
+            lease_ms: self.lease_ms.min(other.lease_ms),
+            skew_ms: self.skew_ms.min(other.skew_ms),
+        }
+    }
+}
+
+/// A machine's settings for its store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    /// This machine's limits.
+    pub own: Limits,
+    /// Every machine's. Only the simulation has others than [`Limits::FIXED`].
+    pub fixed: Limits,
+    /// How long a call waits for the store.
+    pub timeout_ms: u64,
+    /// The first and last node of the pool. With these, the machine sets the store up itself.
+    pub pool: Option<(u64, u64)>,
+}

@@ -1,36 +1,46 @@
 //! Getting a lease for a stream, and renewing it ahead of time.
 
-use super::failover::{self, Pool, Remembered, closed_until};
+use super::failover::{self, Pool, Remembered, SEVERAL_SERVERS, closed_until, too_far_for_standby};
 use super::offer::{NoLease, Offer, Taken};
-use super::{LeaseStore, Marker};
-use crate::stream::{Rules, Source, Stream, Terms, Word};
+use super::{LeaseStore, Marker, Terms};
+use crate::stream::permit::PATIENCE_MS;
+use crate::stream::{Rules, Source, Stream, Word};
 use crate::{Atomic, refill};
-use uniflake_format::error::{Error, Result, bail, error};
+use uniflake_format::error::{Error, ErrorKind, Result, bail, error};
 use uniflake_format::time::format_time;
 
 /// A crash-looping pod holds each node this long, not for the whole of `lease_ms`.
 const FIRST_LEASE_MS: u64 = 10_000;
-/// A caller who waits for a store to open keeps this much of its timeout for the trip there.
-const TRIP_MS: u64 = 100;
+/// A try fails if it meets others' writes, or a table that is being dropped. The next one will not.
+const TRIES: u32 = 4;
 const TURN: usize = Word::RefillStartedMs as usize;
 
+/// How long one call has waited so far.
+#[derive(Default)]
+pub(crate) struct Waited {
+    /// For an answer from the store.
+    answer_us: u64,
+    /// For the store to open, which does not count towards the timeout.
+    opening_us: u64,
+}
+
 /// The leased node, and the tick up to which a permit may use it. `None` after one round of getting
-/// or renewing a lease that covers `tick`. `waited_us` adds up the rounds.
+/// or renewing a lease that covers `tick`.
 pub(crate) fn covering(
     stream: &impl Stream,
     terms: Terms,
     tick: u64,
-    waited_us: &mut u64,
+    waited: &mut Waited,
 ) -> Result<Option<(u64, u64)>> {
     let (rules, geometry) = (stream.rules(), stream.rules().geometry());
     let (lease, due) = (stream.word(Word::Lease).get(), stream.word(Word::RenewAt).get());
     if tick >= geometry.tick_of(lease) {
-        wait_for(stream, terms, tick, waited_us)?;
+        wait_for(stream, terms, tick, waited)?;
     } else if tick < due {
         return Ok(Some((geometry.node_of(lease), geometry.tick_of(lease).min(due))));
     } else {
         // Putting off the next try first spaces out failures, and covers for a caller who is killed.
-        let pause_ms = length_ms(stream, tick).min(terms.lease_ms) / 16;
+        let pause_ms = length_ms(stream, tick).min(terms.own.lease_ms) / 16;
         let pause = rules.ticks(pause_ms).min((geometry.tick_of(lease) - tick) / 2);
         if stream.word(Word::RenewAt).replace(due, tick + pause + 1) {
             refill::ahead(stream, TURN, tick, terms.timeout_ms);
@@ -39,22 +49,26 @@ pub(crate) fn covering(
     Ok(None)
 }
 
-fn wait_for(stream: &impl Stream, terms: Terms, tick: u64, waited_us: &mut u64) -> Result<()> {
+fn wait_for(stream: &impl Stream, terms: Terms, tick: u64, waited: &mut Waited) -> Result<()> {
     let is_needed = || tick >= stream.rules().geometry().tick_of(stream.word(Word::Lease).get());
-    let asked_us = stream.now_us();
-    refill::wait_for(stream, TURN, tick, terms.timeout_ms, waited_us, is_needed).or_else(
-        |refusal| {
-            // After a failover the store opens within seconds, which is worth waiting for.
-            let Some(opens_ms) = refusal.until_ms() else { return Err(refusal) };
-            let now_us = stream.now_us();
-            let wait_us = opens_ms.saturating_mul(1000).saturating_sub(now_us).max(1000);
-            *waited_us = wait_us.saturating_add(*waited_us + now_us.saturating_sub(asked_us));
-            if *waited_us / 1000 + TRIP_MS > terms.timeout_ms {
-                return Err(refusal);
-            }
-            stream.sleep_us(wait_us)
-        },
-    )
+    let (asked_us, answer_us) = (stream.now_us(), &mut waited.answer_us);
+    let Err(refusal) = refill::wait_for(stream, TURN, tick, terms.timeout_ms, answer_us, is_needed)
+    else {
+        return Ok(());
+    };
+    // After a failover the standby nodes open within seconds, which is worth waiting for.
+    let Some(opens_ms) = refusal.until_ms() else { return Err(refusal) };
+    let now_us = stream.now_us();
+    let wait_us = opens_ms.saturating_mul(1000).saturating_sub(now_us).max(1000);
+    if wait_us / 1000 > PATIENCE_MS {
+        return Err(refusal);
+    }
+    let trip_us = now_us.saturating_sub(asked_us).min(terms.timeout_ms * 1000);
+    waited.opening_us += std::mem::take(answer_us) + trip_us + wait_us;
+    if waited.opening_us / 1000 > PATIENCE_MS {
+        return Err(refusal.reworded(format!("the store keeps closing again: {SEVERAL_SERVERS}")));
+    }
+    stream.sleep_us(wait_us)
 }
 
 /// A lease is no longer than its stream has been drawing, so that machines which live for a short
@@ -66,8 +80,29 @@ fn length_ms(stream: &impl Stream, tick: u64) -> u64 {
 }
 
 /// One trip to the store, which extends the stream's lease past `tick` or takes a new one. Returns
-/// the number that names the store.
-pub fn obtain(stream: &impl Stream, store: &mut dyn LeaseStore, tick: u64) -> Result<u64> {
+/// the number that names the store. `nonce` is a random number.
+pub fn obtain(
+    stream: &impl Stream,
+    store: &mut dyn LeaseStore,
+    tick: u64,
+    nonce: u64,
+) -> Result<u64> {
+    let may_pass = |error: &Error| error.kind() == ErrorKind::Store && error.reason().is_none();
+    for attempt in 1..TRIES {
+        match try_to_obtain(stream, store, tick, nonce.rotate_left(attempt)) {
+            Err(error) if may_pass(&error) => {}
+            result => return result,
+        }
+    }
+    try_to_obtain(stream, store, tick, nonce)
+}
+
+fn try_to_obtain(
+    stream: &impl Stream,
+    store: &mut dyn LeaseStore,
+    tick: u64,
+    nonce: u64,
+) -> Result<u64> {
     let (rules, geometry) = (stream.rules(), stream.rules().geometry());
     let Source::Leased(terms) = rules.source else {
         bail!(Internal, "a lease was wanted without a store");
@@ -80,15 +115,15 @@ pub fn obtain(stream: &impl Stream, store: &mut dyn LeaseStore, tick: u64) -> Re
 
     let asked_ms = stream.now_us() / 1000;
     let remembered = Remembered { written_ms, lease: held };
-    let snapshot = failover::read_leases(store, &rules.key(), remembered)?;
-    snapshot.check_skew(asked_ms, stream.now_us() / 1000, terms.skew_ms)?;
+    let snapshot = failover::read_leases(store, Some(&rules.key()), terms, remembered, nonce)?;
+    snapshot.check_skew(asked_ms, stream.now_us() / 1000, terms.own.skew_ms)?;
     let (marker, store_ms) = (snapshot.marker()?, snapshot.now_ms);
     let pool = pool_of(rules, marker)?;
 
-    let (longest_ms, skew_ms) = limits(stream, terms, marker);
+    let limits = terms.own.within(marker.failover.map_or(terms.fixed, |it| it.limits));
     // Closing the store after a failover counts on no lease ending later than this.
-    let horizon_ms = store_ms + skew_ms + longest_ms;
-    let length_ms = length_ms(stream, tick).min(longest_ms).max(4 * geometry.tick_ms);
+    let horizon_ms = store_ms + limits.skew_ms + limits.lease_ms;
+    let length_ms = length_ms(stream, tick).min(limits.lease_ms).max(4 * geometry.tick_ms);
     let end_by = |horizon_ms| {
         let end_ms = (geometry.time_of(tick).max(store_ms) + length_ms).min(horizon_ms);
         geometry.tick_at(end_ms).min(geometry.end_tick())
@@ -132,7 +167,7 @@ pub fn obtain(stream: &impl Stream, store: &mut dyn LeaseStore, tick: u64) -> Re
         };
         // An emptied store accepts any compare-and-set, so check the marker again.
         let again = store.leases(None)?;
-        if again.marker()? != marker || again.server != snapshot.server {
+        if again.marker.as_ref() != Some(marker) || again.server != snapshot.server {
             bail!(Store, "the store was reset while a lease was being taken; try again");
         }
         stream.close_below(start);
@@ -144,19 +179,6 @@ pub fn obtain(stream: &impl Stream, store: &mut dyn LeaseStore, tick: u64) -> Re
         return Ok(marker.nonce);
     }
     Err(explain(stream, &pool, &refusals))
-}
-
-/// The longest lease, and the skew on top of it, that both the machine and the store allow.
-fn limits(stream: &impl Stream, terms: Terms, marker: &Marker) -> (u64, u64) {
-    let Some(store) = marker.failover else { return (terms.lease_ms, terms.skew_ms) };
-    if terms.lease_ms > store.lease_ms {
-        stream.warn(format!(
-            "lease_ms is {}, but the store was set up to grant at most {} ms, so leases are cut to \
-             that; set lease_ms to it",
-            terms.lease_ms, store.lease_ms
-        ));
-    }
-    (terms.lease_ms.min(store.lease_ms), terms.skew_ms.min(store.skew_ms))
 }
 
 fn pool_of(rules: &Rules, marker: &Marker) -> Result<Pool> {
@@ -180,8 +202,9 @@ fn pool_of(rules: &Rules, marker: &Marker) -> Result<Pool> {
 fn explain(stream: &impl Stream, pool: &Pool, refusals: &[NoLease]) -> Error {
     let (first, last) = (pool.ordinary.start, pool.standby.end - 1);
     match *refusals {
-        [NoLease::Closed { opens_ms, .. }] if !pool.standby.is_empty() => closed_until(opens_ms)
-            .context("this machine's IDs are too far past the store's clock for a standby node"),
+        [NoLease::Closed { opens_ms, .. }] if !pool.standby.is_empty() => {
+            too_far_for_standby(opens_ms)
+        }
         [.., NoLease::Closed { opens_ms, wait_ms }] => {
             closed_until(opens_ms).until(stream.now_us() / 1000 + wait_ms + 1)
         }

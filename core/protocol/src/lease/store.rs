@@ -22,10 +22,14 @@ pub trait LeaseStore {
         from_ms: Option<u64>,
         to_ms: u64,
     ) -> Result<bool>;
-    /// Writes the marker, creating what holds it. False if there is one and `replace` is not set.
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool>;
+    /// Writes the marker if there is none, creating what holds it. False if there is one.
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool>;
     /// Replaces the marker if its text is still `from_text`.
     fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()>;
+    /// Whether the store holds marks, even though it may have no marker.
+    fn is_partly_lost(&mut self) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// One reading of a store.
@@ -78,13 +82,14 @@ impl LeaseSnapshot {
         Ok(())
     }
 
-    /// The marker, whose absence is how a store that has lost its data fails closed.
+    /// The marker. A store without one leases nothing, since it may have lost its data.
     pub fn marker(&self) -> Result<&Marker> {
         self.marker.as_ref().ok_or_else(|| {
             let error = error!(
                 Store,
-                "the store is not set up for leases; if it is new, run init_store once (`uniflake \
-                 store init`); if it has lost its data, run recover_store (`uniflake store recover`)"
+                "the store is not set up for leases, or has lost its data; give every machine the \
+                 same pool (UNIFLAKE_POOL=0-999, or the range that it had), and it sets itself up; or \
+                 run init_store on a new store, and recover_store on one that was emptied"
             );
             error.because(ErrorReason::Missing)
         })

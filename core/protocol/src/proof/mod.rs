@@ -10,7 +10,7 @@ use crate::stream::{Rules, Source};
 use uniflake_format::layout::Layout;
 
 /// Enough for a stream's file, and for a counter's.
-const WORDS: usize = 15;
+const WORDS: usize = 16;
 /// The clock at the start of a check: 2026-01-01.
 const START_MS: u64 = 1_767_225_600_000;
 const DAY_MS: u64 = 86_400_000;

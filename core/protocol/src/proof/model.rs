@@ -10,13 +10,15 @@ use super::rig::{self, START_TICK, layout};
 use super::rules;
 use crate::Atomic;
 use crate::counter::blocks;
+use crate::lease::{Limits, Terms};
 use crate::stream::draw::{self, Run};
-use crate::stream::{self, Source, StreamFile, Terms, history, permit};
+use crate::stream::{self, Source, StreamFile, history, permit};
 
 type Caller = rig::Caller<Word>;
 type Work<'a> = (Caller, &'a dyn Fn(&Caller, &Record));
 
-const TERMS: Terms = Terms { lease_ms: 4000, skew_ms: 30_000, timeout_ms: 1 };
+const LIMITS: Limits = Limits { lease_ms: 4000, skew_ms: 30_000 };
+const TERMS: Terms = Terms { own: LIMITS, fixed: LIMITS, timeout_ms: 1, pool: None };
 
 #[derive(Default)]
 struct Word {
@@ -284,7 +286,7 @@ fn moving_to_a_counters_next_block() {
         let first = Caller::counting(2);
         blocks::draw(&first, 1, 1).unwrap();
         // Another machine takes a block, so this one's are 1..3, 3..7 and from 107 on.
-        first.tables().max_id += 100;
+        first.tables().counter.max_id += 100;
         blocks::draw(&first, 1, 1).unwrap();
         blocks::draw(&first, 3, 1).unwrap();
         let count = &|caller: &Caller, record: &Record| {

@@ -6,13 +6,14 @@ use std::rc::Rc;
 
 use super::store::{COUNTER, Connection, Link, Tables, Write};
 use super::{START_MS, WORDS, rules};
-use crate::counter::blocks;
+use crate::counter::{Guard, blocks};
+use crate::lease::Terms;
 use crate::refill::Refill;
 use crate::stream::draw::Run;
 use crate::stream::table::{Row, Table};
-use crate::stream::{Rules, Source, Start, Stream, StreamFile, Terms, Word, history, permit};
+use crate::stream::{Rules, Source, Start, Stream, StreamFile, Word, history, permit};
 use crate::{Atomic, FileIdentity, StateAccess, Words, lease};
-use uniflake_format::error::{Result, bail};
+use uniflake_format::error::{ErrorReason, Result, bail, error};
 use uniflake_format::layout::Layout;
 
 /// The tick of [`START_MS`] in [`layout`].
@@ -40,10 +41,10 @@ pub(super) struct File<A> {
 pub(super) struct Machine<A> {
     pub rows: RefCell<Vec<(u64, Row)>>,
     pub changed_ms: Cell<u64>,
-    pub warnings: RefCell<Vec<String>>,
     pub tables: RefCell<Tables>,
     pub store_is_down: Cell<bool>,
     pub store_loses_writes: Cell<bool>,
+    pub replica_is_down: Cell<bool>,
     /// Raised by each request to the store, which also shows `loom` that their order matters.
     pub requests: A,
     /// The same for each use of the table.
@@ -61,6 +62,7 @@ pub(super) struct Caller<A> {
     pub rules: Rules,
     pub start: Start,
     pub is_counter: bool,
+    pub guard: Guard<'static>,
     pub clock_us: Cell<u64>,
     pub clock_stands_still: bool,
     pub slept_us: Cell<u64>,
@@ -77,6 +79,7 @@ impl<A: Atomic + Default> Caller<A> {
             rules,
             start: Start::default(),
             is_counter: false,
+            guard: COUNTER,
             clock_us: clock_us.into(),
             clock_stands_still: false,
             slept_us: 0.into(),
@@ -98,7 +101,7 @@ impl<A: Atomic + Default> Caller<A> {
     /// The same, with a new store.
     pub fn leasing(layout: Layout, lead_ms: u64, terms: Terms, nodes: RangeInclusive<u64>) -> Self {
         let caller = Self::new(rules(layout, Source::Leased(terms), lead_ms));
-        caller.tables().init(nodes, terms);
+        caller.tables().init(nodes, terms.fixed);
         caller
     }
 
@@ -106,7 +109,15 @@ impl<A: Atomic + Default> Caller<A> {
     pub fn counting(step: u64) -> Self {
         let rules = rules(layout(1), Source::Set(0), 0);
         let caller = Self::on(Rc::default(), Rc::default(), rules, START_MS * 1000);
-        *caller.tables() = Tables { max_id: 1, step, ..Tables::default() };
+        COUNTER.create(&mut Connection::over(&caller), 1, step).unwrap();
+        blocks::recover(&caller, caller.identity());
+        Self { is_counter: true, ..caller }
+    }
+
+    /// The first user of this counter on another machine.
+    pub fn newcomer(&self) -> Self {
+        let machine = Rc::clone(&self.machine);
+        let caller = Self::on(Rc::default(), machine, self.rules.clone(), self.clock_us.get());
         blocks::recover(&caller, caller.identity());
         Self { is_counter: true, ..caller }
     }
@@ -134,7 +145,7 @@ impl<A: Atomic + Default> Caller<A> {
 
     /// One trip to the store.
     pub fn obtain(&self, tick: u64) -> Result<()> {
-        lease::obtain(self, &mut Connection::over(self), tick).map(drop)
+        lease::obtain(self, &mut Connection::over(self), tick, self.now_us()).map(drop)
     }
 
     pub fn tables(&self) -> RefMut<'_, Tables> {
@@ -185,7 +196,7 @@ impl<A: Atomic + Default> StateAccess for Caller<A> {
 
     fn refill(&self, refill: Refill) -> Result<()> {
         let result = match self.is_counter {
-            true => blocks::fetch(self, &mut Connection::over(self), COUNTER, refill.need),
+            true => blocks::fetch(self, &mut Connection::over(self), self.guard, refill.need),
             false => self.obtain(refill.need),
         };
         refill.finish(self);
@@ -251,26 +262,29 @@ impl<A: Atomic + Default> Stream for Caller<A> {
     fn describe(&self, _: u64, row: Option<&Row>) -> String {
         row.map_or("the table".into(), |row| format!("the row {}", row.holder))
     }
-
-    fn warn(&self, message: String) {
-        self.machine.warnings.borrow_mut().push(message);
-    }
 }
 
 impl<A: Atomic> Link for Caller<A> {
     fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
         self.machine.requests.raise(self.machine.requests.get() + 1);
         if self.machine.store_is_down.get() {
-            bail!(Store, "the store is down");
+            return Err(error!(Store, "the store is down").because(ErrorReason::Unreachable));
         }
         if write.is_some() && self.machine.store_loses_writes.get() {
-            bail!(Store, "the write was lost");
+            return Err(error!(Store, "the write was lost").because(ErrorReason::Unreachable));
         }
         let store_ms = (self.clock_us.get() / 1000).saturating_add_signed(self.skew_ms.get());
         Ok((self.machine.tables.borrow_mut(), store_ms))
     }
 
     fn reply(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn replicate(&self, _: &Tables) -> Result<()> {
+        if self.machine.replica_is_down.get() {
+            bail!(Store, "the replica is down");
+        }
         Ok(())
     }
 }

@@ -3,15 +3,24 @@
 use std::cell::RefMut;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::START_MS;
 use crate::MAX_ID;
-use crate::counter::{CounterRow, CounterStore};
-use crate::lease::{Failover, LeaseSnapshot, LeaseStore, Marker};
-use crate::stream::Terms;
+use crate::counter::{CounterRow, CounterStore, DatabaseCopy, Guard};
+use crate::lease::{LeaseSnapshot, LeaseStore, Limits, Marker};
 use uniflake_format::error::Result;
 
-pub(super) const COUNTER: &str = "orders";
+/// The one counter, with the default URL.
+pub(super) const COUNTER: Guard = Guard {
+    name: "orders",
+    is_direct: false,
+    is_vouched_for: false,
+    replicas: 0,
+    zone: 0,
+    timeout: Duration::ZERO,
+    nonce: 0,
+};
 
 /// The leases of one layout, and one counter.
 #[derive(Clone, Default)]
@@ -21,14 +30,24 @@ pub(super) struct Tables {
     /// The run of the server that holds them.
     pub server: u64,
     pub recoveries: u64,
-    pub max_id: u64,
+    pub counter: Counter,
     pub step: u64,
+    /// How the server describes itself, where that does not follow from `server`.
+    pub copy: Option<DatabaseCopy>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Default)]
+pub(super) struct Counter {
+    pub max_id: u64,
+    pub record: Option<String>,
+    pub recovered_past: u64,
+}
+
+#[derive(Clone, Debug)]
 pub(super) enum Write {
     Mark { node: u64, from_ms: Option<u64>, to_ms: u64 },
     Add(u64),
+    NewMarker(Marker),
 }
 
 impl Tables {
@@ -41,8 +60,12 @@ impl Tables {
                     to_ms
                 }),
             Write::Add(amount) => {
-                self.max_id = self.max_id.checked_add(amount).filter(|&sum| sum <= MAX_ID)?;
-                Some(self.max_id)
+                let max_id = &mut self.counter.max_id;
+                *max_id = max_id.checked_add(amount).filter(|&sum| sum <= MAX_ID)?;
+                Some(*max_id)
+            }
+            Write::NewMarker(marker) => {
+                self.marker.is_none().then(|| self.marker.insert(marker).nonce)
             }
         }
     }
@@ -54,17 +77,14 @@ impl Tables {
     }
 
     /// What `init_store` does.
-    pub fn init(&mut self, nodes: RangeInclusive<u64>, terms: Terms) {
-        let failover = Failover::new(&self.snapshot(START_MS), terms.lease_ms, terms.skew_ms);
-        self.marker = Some(Marker { nodes, floor_ms: 0, nonce: 0, failover: Some(failover) });
+    pub fn init(&mut self, nodes: RangeInclusive<u64>, limits: Limits) {
+        self.marker = Some(Marker::new(&self.snapshot(START_MS), nodes, limits, 0));
     }
 
     /// What `recover_store` does. With no pool, it takes the marker's or else all nodes.
-    pub fn recover(&mut self, pool: Option<RangeInclusive<u64>>, now_ms: u64, terms: Terms) {
-        let longest = (terms.lease_ms, terms.skew_ms);
+    pub fn recover(&mut self, pool: Option<RangeInclusive<u64>>, now_ms: u64, fixed: Limits) {
         self.recoveries += 1;
-        self.marker =
-            Some(Marker::recovered(&self.snapshot(now_ms), pool, longest, self.recoveries));
+        self.marker = Some(Marker::recovered(&self.snapshot(now_ms), pool, fixed, self.recoveries));
     }
 }
 
@@ -73,6 +93,10 @@ pub(super) trait Link {
     /// Carries a request there, and gives the store's tables and clock as it finds them.
     fn request(&self, write: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)>;
     fn reply(&self) -> Result<()>;
+    /// Gives the replica all that the store has.
+    fn replicate(&self, _: &Tables) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) struct Connection<'a>(&'a dyn Link);
@@ -87,8 +111,14 @@ impl<'a> Connection<'a> {
         self.0.reply().map(|()| answer)
     }
 
+    fn change<T>(&self, change: impl FnOnce(&mut Tables) -> T) -> Result<T> {
+        let answer = self.0.request(None).map(|(mut tables, _)| change(&mut tables))?;
+        self.0.reply().map(|()| answer)
+    }
+
+    /// Unlike a `change`, this may arrive after its sender has given up.
     fn write(&self, write: Write) -> Result<Option<u64>> {
-        let answer = self.0.request(Some(write))?.0.apply(write);
+        let answer = self.0.request(Some(write.clone()))?.0.apply(write);
         self.0.reply().map(|()| answer)
     }
 }
@@ -102,28 +132,27 @@ impl LeaseStore for Connection<'_> {
     }
 
     fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
-        let (mut tables, _) = self.0.request(None)?;
-        if tables.marker.as_ref().is_some_and(|marker| marker.to_string() == from_text) {
-            tables.marker = Some(to.clone());
-        }
-        drop(tables);
-        self.0.reply()
+        self.change(|tables| {
+            if tables.marker.as_ref().is_some_and(|marker| marker.to_string() == from_text) {
+                tables.marker = Some(to.clone());
+            }
+        })
     }
 
     fn move_mark(&mut self, _: &str, node: u64, from_ms: Option<u64>, to_ms: u64) -> Result<bool> {
         Ok(self.write(Write::Mark { node, from_ms, to_ms })?.is_some())
     }
 
-    fn put_marker(&mut self, _: &Marker, _: bool) -> Result<bool> {
-        unreachable!("only an operator writes the marker")
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
+        Ok(self.write(Write::NewMarker(marker.clone()))?.is_some())
     }
 }
 
 impl CounterStore for Connection<'_> {
     fn counters(&mut self, _: Option<&str>) -> Result<Vec<CounterRow>> {
         self.read(|tables, _| {
-            let (max_id, step) = (tables.max_id as i64, tables.step as i64);
-            vec![CounterRow { name: COUNTER.into(), max_id, step }]
+            let (max_id, step) = (tables.counter.max_id as i64, tables.step as i64);
+            vec![CounterRow { name: COUNTER.name.into(), max_id, step }]
         })
     }
 
@@ -131,7 +160,43 @@ impl CounterStore for Connection<'_> {
         self.write(Write::Add(amount))
     }
 
-    fn create_blocks(&mut self, _: &str, _: u64, _: u64) -> Result<bool> {
-        unreachable!("only an operator creates a counter")
+    fn create_blocks(&mut self, _: &str, start: u64, step: u64) -> Result<bool> {
+        self.change(|tables| (tables.counter.max_id, tables.step) = (start, step)).map(|()| true)
+    }
+
+    fn copy(&mut self, _: Option<&str>) -> Result<DatabaseCopy> {
+        self.read(|tables, _| {
+            let (id, run) = (tables.server + 1, tables.server + 1);
+            tables.copy.unwrap_or(DatabaseCopy { id, run, is_synced: true, ..Default::default() })
+        })
+    }
+
+    fn record(&mut self, _: &str) -> Result<Option<String>> {
+        self.read(|tables, _| tables.counter.record.clone())
+    }
+
+    fn swap_record(&mut self, _: &str, from: Option<&str>, to: &str) -> Result<bool> {
+        self.change(|tables| {
+            let is_unchanged = tables.counter.record.as_deref() == from;
+            is_unchanged.then(|| tables.counter.record = Some(to.into())).is_some()
+        })
+    }
+
+    fn wait_for_replicas(&mut self, _: u64, _: Duration) -> Result<()> {
+        self.read(|tables, _| self.0.replicate(tables))?
+    }
+
+    fn raise(&mut self, _: &str, max_id: u64) -> Result<()> {
+        self.change(|tables| tables.counter.max_id = tables.counter.max_id.max(max_id))
+    }
+
+    fn record_recovery(&mut self, _: &str, past: u64) -> Result<()> {
+        self.change(|tables| {
+            tables.counter.recovered_past = tables.counter.recovered_past.max(past)
+        })
+    }
+
+    fn recovered_past(&mut self, _: &str) -> Result<u64> {
+        self.read(|tables, _| tables.counter.recovered_past)
     }
 }

@@ -60,7 +60,7 @@ pub(super) fn record_gap(file: &impl StreamFile, rules: &Rules, tick: u64) -> Re
         if tick <= ceiling + rules.ticks(DAY_MS) {
             return Ok(());
         }
-        // On disk, the new end beside the old start would pass used ticks off as a gap.
+        // The start is synced before the end is raised, or a power cut could mark used ticks unused.
         file.word(Word::GapStart).raise(ceiling);
         file.sync()?;
     }

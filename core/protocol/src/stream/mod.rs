@@ -15,5 +15,5 @@ pub mod history;
 pub mod open;
 pub mod shares;
 
-pub use rules::{Rules, Source, Terms};
+pub use rules::{Rules, Source};
 pub use words::{Start, Stream, StreamFile, Word};

@@ -91,7 +91,7 @@ pub fn open<D: Directory>(
         start.used.extend((!range.is_empty()).then_some(range));
     }
     if let Source::Leased(terms) = rules.source
-        && start.floor > clock_tick + rules.ticks(terms.lease_ms)
+        && start.floor > clock_tick + rules.ticks(terms.own.lease_ms)
     {
         start.out_of_reach = Some(std::mem::take(&mut start.floor));
     } else if rules.is_far(start.floor, clock_tick) {

@@ -21,7 +21,7 @@ pub fn draw(stream: &impl Stream, count: u64) -> Result<Option<Run>> {
     // An ID may carry the time at which its call began, however slow the disk or the store is.
     let mut began = u64::MAX;
     let (mut obstacle, mut waited_for) = (None::<Obstacle>, None);
-    let (mut spent_us, mut store_us) = (0, 0);
+    let (mut spent_us, mut waited) = (0, lease::Waited::default());
     loop {
         let clock_tick = stream.clock_tick();
         if history::has_clock_returned(stream, rules, clock_tick) {
@@ -52,7 +52,7 @@ pub fn draw(stream: &impl Stream, count: u64) -> Result<Option<Run>> {
             let wait_us = wait_us(stream, tick, now_us, is_contested);
             stream.sleep_us(wait_us)?;
             spent_us += wait_us;
-            // Unless the sleep has merely ended early, a clock that is behind now gives way.
+            // After one full wait this tick is used, even if the clock is still behind.
             let is_early = (now_us + 1..now_us + wait_us).contains(&stream.now_us());
             waited_for = (!is_early).then_some(tick);
             continue;
@@ -62,7 +62,7 @@ pub fn draw(stream: &impl Stream, count: u64) -> Result<Option<Run>> {
         let (node, end) = match rules.source {
             Source::Set(node) => (node, wanted),
             Source::Random => (table::pick_node(stream)?, wanted),
-            Source::Leased(terms) => match lease::covering(stream, terms, tick, &mut store_us)? {
+            Source::Leased(terms) => match lease::covering(stream, terms, tick, &mut waited)? {
                 Some((node, end)) => (node, wanted.min(end)),
                 None => continue,
             },

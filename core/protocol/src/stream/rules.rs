@@ -2,6 +2,7 @@
 //! change.
 
 use super::shares;
+use crate::lease::Terms;
 use uniflake_format::layout::{Geometry, Layout};
 
 /// The longest permit. Another stream that wants the node has to start this far ahead.
@@ -19,17 +20,6 @@ pub enum Source {
     Random,
     /// It is leased from a store.
     Leased(Terms),
-}
-
-/// The settings of a store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
-    /// The longest lease.
-    pub lease_ms: u64,
-    /// How far the clock may be from the store's.
-    pub skew_ms: u64,
-    /// How long a call waits for the store.
-    pub timeout_ms: u64,
 }
 
 /// A stream's layout, source of nodes and lead.

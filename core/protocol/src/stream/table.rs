@@ -84,13 +84,11 @@ pub(super) fn take(stream: &impl Stream, node: u64, tick: u64, end: u64) -> Resu
     let mut obstacle = Obstacle { end: 0, node, row: None };
     for row in rows.into_iter().filter(|row| row.holder != holder) {
         let row_end = geometry.tick_at(row.end_ms.saturating_sub(1)) + 1;
-        let is_in_reach =
-            row.end_ms <= own_ms + PATIENCE_MS || (row.is_local && row.is_live(now_ms));
-        if row.end_ms == 0 || (!is_in_reach && row.end_ms > now_ms + row.lead_ms + geometry.tick_ms)
-        {
+        let must_wait = row.end_ms <= own_ms + PATIENCE_MS || (row.is_local && row.is_live(now_ms));
+        if row.end_ms == 0 || (!must_wait && row.end_ms > now_ms + row.lead_ms + geometry.tick_ms) {
             // It is spoilt, forged or from a wrong clock, and so tells no more than a lost row.
             changed_ms = changed_ms.max(row.changed_ms);
-        } else if !is_in_reach {
+        } else if !must_wait {
             return Err(Obstacle { end: row_end, node, row: Some(row) }.refusal(stream));
         } else if row_end > obstacle.end {
             obstacle = Obstacle { end: row_end, node, row: Some(row) };

@@ -80,8 +80,6 @@ pub trait Stream: StreamFile + StateAccess {
     fn read_table(&self, node: u64) -> Result<Table>;
     /// Names a row, or else the place of all rows for `node`, in an error.
     fn describe(&self, node: u64, row: Option<&Row>) -> String;
-    /// Tells the user something, once.
-    fn warn(&self, message: String);
 
     /// The tick that the clock is in.
     fn clock_tick(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 mod lanes;
 mod marks;
+mod shared;
 mod vetting;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::SystemTime;
 
 use marks::MarksFile;
+use shared::SharedMarks;
 
 use super::config::resolve_after;
 use crate::clock::now_ms;
@@ -16,7 +18,7 @@ use crate::error::{Result, bail, error};
 use crate::format::layout::Layout;
 use crate::format::text::batch_size;
 use crate::protocol::Atomic;
-use crate::protocol::lease::MAX_SKEW_MS;
+use crate::protocol::lease::Limits;
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
 use crate::time::{format_time, unix_ms};
@@ -25,7 +27,7 @@ use crate::time::{format_time, unix_ms};
 ///
 /// Pass the rows in order of time, in batches of any size; within a batch any order will do. An
 /// ID's time is less than a second after its row's. A job that is killed may start again from any
-/// earlier row, with a new `Backfill` and the same state directory.
+/// earlier row, with a new `Backfill` and the same store or state directory.
 ///
 /// ```
 /// # let dir = tempfile::tempdir().unwrap();
@@ -48,8 +50,8 @@ impl Backfill {
     /// `node` must be among the arguments: the variable and the file name the machine's live node.
     /// One that is in live use on this machine, or in the pool of `store`, is refused.
     ///
-    /// `after`, which also counts only as an argument, is for a job that has lost its state
-    /// directory. It is the largest back-filled ID that has been stored.
+    /// `after`, which also counts only as an argument, is for a job with no store that has lost its
+    /// state directory. It is the largest back-filled ID that has been stored.
     pub fn new(settings: &Settings) -> Result<Self> {
         let values = settings.resolve()?;
         let layout = values.layout()?;
@@ -62,9 +64,23 @@ impl Backfill {
         let node = layout.parse_node(&node)?;
         let after = values.argument(Name::After).map(|text| resolve_after(&text, &layout));
         let after = after.transpose()?;
-        let dir = StateDir::resolve(&values)?;
-        vetting::check_unused(&dir, &layout, node, settings)?;
-        let marks = MarksFile::open(&dir, layout.geometry, node, after)?;
+        let (shared, report) = SharedMarks::find(settings, &layout, node)?.unzip();
+        let dir = match shared {
+            Some(_) => StateDir::resolve_for_store(&values)?,
+            None => StateDir::resolve(&values)?,
+        };
+        vetting::check_unused(&dir, &layout, node, settings, report.as_ref())?;
+        let is_testing = settings.without(Name::Node).resolve()?.is_testing();
+        let may_repeat = shared.is_none() && after.is_none() && !is_testing;
+        if let Some(place) = settings.platform().filter(|_| may_repeat) {
+            bail!(
+                Config,
+                "{place}, a back-fill's state does not outlast its container, so the next run could \
+                 repeat its IDs; set UNIFLAKE_STORE and UNIFLAKE_POOL=0-999, or pass `after`: the \
+                 largest ID that has been back-filled on this node, or 0 for none"
+            );
+        }
+        let marks = MarksFile::open(&dir, layout.geometry, node, after, shared)?;
         Ok(Self { layout, node, marks, reached_ms: AtomicU64::new(0) })
     }
 
@@ -122,7 +138,7 @@ impl Backfill {
             );
         }
         // The database's clock may be a little ahead of this machine's.
-        if time_ms as u64 > now_ms + MAX_SKEW_MS {
+        if time_ms as u64 > now_ms + Limits::FIXED.skew_ms {
             let time = format_time(time_ms as u64);
             bail!(InvalidInput, "{time} is in the future; check the time's zone and its unit");
         }

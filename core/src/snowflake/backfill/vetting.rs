@@ -4,22 +4,23 @@ use super::super::directory::StreamDirectory;
 use super::super::migration;
 use super::super::table::NodeTable;
 use crate::clock::now_ms;
-use crate::error::{ErrorReason, Result, bail};
+use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::protocol::Atomic;
 use crate::protocol::stream::{StreamFile, Word};
 use crate::settings::{Name, Settings};
 use crate::state::{Snapshot, StateDir};
-use crate::store::StoreAdmin;
+use crate::store::StoreReport;
 
 pub(super) fn check_unused(
     dir: &StateDir,
     layout: &Layout,
     node: u64,
     settings: &Settings,
+    report: Option<&StoreReport>,
 ) -> Result<()> {
     let found = match seen_on_machine(dir, layout, node, settings)? {
-        None => seen_in_store(layout, node, settings)?,
+        None => report.and_then(|report| seen_in_store(node, report)),
         found => found,
     };
     match found {
@@ -40,7 +41,9 @@ fn seen_on_machine(
 ) -> Result<Option<String>> {
     let machines_own = settings.without(Name::Node).resolve()?.text(Name::Node);
     if machines_own.is_some_and(|text| layout.parse_node(&text).is_ok_and(|it| it == node)) {
-        return Ok(Some("is this machine's own, by UNIFLAKE_NODE or the settings file".into()));
+        return Ok(Some(
+            "is this machine's own, by configure(), UNIFLAKE_NODE or the settings file".into(),
+        ));
     }
     let (geometry, key) = (&layout.geometry, layout.geometry.key());
     let streams = StreamDirectory::new(dir, &key).snapshots();
@@ -56,27 +59,12 @@ fn seen_on_machine(
         .then(|| "is in use by a generator on this machine".into()))
 }
 
-fn seen_in_store(layout: &Layout, node: u64, settings: &Settings) -> Result<Option<String>> {
-    // A list of several servers is a counter's, and leases nothing.
-    let store = settings.resolve()?.text(Name::Store);
-    if store.is_none_or(|urls| urls.contains(char::is_whitespace)) {
-        return Ok(None);
+fn seen_in_store(node: u64, report: &StoreReport) -> Option<String> {
+    if report.leases.iter().any(|lease| lease.node == node) {
+        return Some("has been leased from the store".into());
     }
-    let report = match StoreAdmin::new(settings)?.report(layout) {
-        Err(error) if error.reason() == Some(ErrorReason::Missing) => return Ok(None),
-        other => {
-            other.map_err(|error| error.context("cannot check that the node is never leased"))?
-        }
-    };
-    Ok(if report.leases.iter().any(|lease| lease.node == node) {
-        Some("has been leased from the store".into())
-    } else if report.nodes.contains(&node) {
-        let (first, last) = report.nodes.into_inner();
-        Some(format!(
-            "is in the store's pool, {first}-{last} (`uniflake store recover --nodes` sets a \
-             smaller one)"
-        ))
-    } else {
-        None
+    let (first, last) = (report.nodes.start(), report.nodes.end());
+    report.nodes.contains(&node).then(|| {
+        format!("is in the store's pool, {first}-{last} (`uniflake store recover --nodes` sets a smaller one)")
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Kubernetes;
 use super::api::Retries;
 use super::object::{LABEL, Object, Objects, marker_name, shard_name};
-use crate::error::{Error, ErrorReason, Result, bail, error};
+use crate::error::{Error, ErrorReason, Result, error};
 use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
 
 /// The `Date` header leaves out the milliseconds.
@@ -130,7 +130,12 @@ impl LeaseStore for Kubernetes {
         }
     }
 
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
+    fn is_partly_lost(&mut self) -> Result<bool> {
+        let (objects, _) = self.list(&mut self.api.retries())?;
+        Ok(objects.marker_text().is_none() && objects.has_data())
+    }
+
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
         let retries = &mut self.api.retries();
         let (name, text) = (marker_name(&self.name), marker.to_string());
         loop {
@@ -138,13 +143,8 @@ impl LeaseStore for Kubernetes {
             match objects.marker_text() {
                 // The nonce shows that this is our own write, whose reply was lost.
                 Some(found) if found == text => return Ok(true),
-                Some(_) if !replace => return Ok(false),
-                None if !replace && objects.has_data() => bail!(
-                    Store,
-                    "some of the store's Lease objects have been lost or replaced; run \
-                     recover_store (`uniflake store recover`)"
-                ),
-                _ => {}
+                Some(_) => return Ok(false),
+                None => {}
             }
             let Some(seal) = objects.seal() else {
                 self.make_shards(&objects, retries)?;
@@ -152,8 +152,11 @@ impl LeaseStore for Kubernetes {
             };
             let mut object = match objects.marker {
                 Some(listed) => listed,
-                None if replace => self.get(&name, retries)?.unwrap_or_else(|| Object::new(&name)),
-                None => Object::new(&name),
+                // One that has lost its label exists, but is not listed.
+                None => match self.get(&name, retries)? {
+                    Some(found) if found.is_listed(&self.name) => continue,
+                    found => found.unwrap_or_else(|| Object::new(&name)),
+                },
             };
             object.set_marker(&text, seal);
             if self.write(object, retries)? {

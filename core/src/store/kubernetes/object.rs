@@ -82,6 +82,11 @@ impl Object {
         self.0
     }
 
+    /// Whether a listing of the store `store` has it.
+    pub fn is_listed(&self, store: &str) -> bool {
+        self.0["metadata"]["labels"][LABEL] == store
+    }
+
     pub fn name(&self) -> &str {
         self.0["metadata"]["name"].as_str().unwrap_or_default()
     }

@@ -1,27 +1,72 @@
 //! Whether MySQL is set to keep what it acknowledges.
 
-use mysql::prelude::Queryable;
+use std::collections::BTreeMap;
 
-use super::{Mysql, failed};
+use super::{Mysql, NO_SUCH_TABLE, code, failed};
 use crate::error::Result;
 use crate::store::Durability;
+use crate::store::ddl::MYSQL_LEASES;
+
+/// A server's replication settings and status. Names are in lower case, with `source` for `master`.
+pub(super) struct Replication(BTreeMap<String, String>);
+
+impl Replication {
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.0.get(name)?.parse().ok()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| value == "ON")
+    }
+
+    /// How many replicas take part in semi-synchronous replication. None do after it has timed out,
+    /// until they have caught up.
+    pub fn semi_synchronous(&self) -> u64 {
+        let is_working = self.is_on("rpl_semi_sync_source_status");
+        self.number("rpl_semi_sync_source_clients").filter(|_| is_working).unwrap_or(0)
+    }
+}
+
+impl Mysql {
+    pub(super) fn replication(&mut self) -> Result<Replication> {
+        let mut values = BTreeMap::new();
+        for kind in ["VARIABLES", "STATUS"] {
+            let sql = format!(
+                "SHOW GLOBAL {kind} WHERE Variable_name LIKE 'rpl_semi_sync%' OR Variable_name = 'Slaves_connected'"
+            );
+            values.extend(self.shown(&sql)?.into_iter().map(|(name, value)| {
+                (name.replace("master", "source").replace("slave", "replica"), value)
+            }));
+        }
+        Ok(Replication(values))
+    }
+}
 
 impl Durability for Mysql {
     fn durability_risks(&mut self) -> Result<Vec<String>> {
-        let sql = "SELECT @@innodb_flush_log_at_trx_commit";
-        let flush: Option<u64> = self.connection.query_first(sql).map_err(failed)?;
-        let risk = |value| {
-            format!(
-                "innodb_flush_log_at_trx_commit is {value}, so a crash can make counters repeat IDs; set it to 1"
-            )
-        };
-        Ok(flush.filter(|value| matches!(value, 0 | 2)).map(risk).into_iter().collect())
+        let risk = "innodb_flush_log_at_trx_commit is not 1, so each restart stops counters until they \
+                    are recovered; set it to 1";
+        Ok(Vec::from_iter((!self.server()?.is_synced).then(|| risk.into())))
     }
 
     fn is_read_only(&mut self) -> Result<bool> {
         // A privileged user can still write to such a server, which would part it from its primary.
+        // The first is a number, except from MariaDB 12 on.
         let sql = "SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF') OR @@innodb_read_only";
-        Ok(self.connection.query_first(sql).map_err(failed)?.unwrap_or(false))
+        Ok(self.scalar(sql)? == Some(1))
+    }
+
+    /// Preparing a statement checks its rights, and runs nothing.
+    fn check_rights(&mut self) -> Result<()> {
+        let mut prepare = |sql| self.link.query(&format!("PREPARE rights FROM '{sql}'"));
+        let writes =
+            "INSERT INTO uniflake_leases (node) VALUES (0) ON DUPLICATE KEY UPDATE node = 0";
+        match prepare(writes) {
+            Err(failure) if code(&failure) == NO_SUCH_TABLE => prepare(MYSQL_LEASES),
+            result => result,
+        }
+        .map(drop)
+        .map_err(failed)
     }
 
     fn asynchronous_replicas(&mut self) -> Result<u64> {
@@ -29,10 +74,7 @@ impl Durability for Mysql {
         // Only MariaDB counts them for every user.
         let attached = match replication.number("replicas_connected") {
             Some(count) => count,
-            None => {
-                let rows: mysql::Result<Vec<mysql::Row>> = self.connection.query("SHOW REPLICAS");
-                rows.map_err(failed)?.len() as u64
-            }
+            None => self.rows("SHOW REPLICAS")?.len() as u64,
         };
         Ok(attached.saturating_sub(replication.semi_synchronous()))
     }

@@ -1,21 +1,18 @@
 //! Leases in MySQL.
 
-use std::collections::BTreeMap;
-
-use mysql::prelude::Queryable;
-
-use super::{DUPLICATE_KEY, Mysql, NO_SUCH_TABLE, failed, or_default};
+use super::{Mysql, Row, literal, value};
 use crate::error::{Result, bail};
 use crate::format::text::digits;
 use crate::hash::fingerprint;
-use crate::protocol::lease::MARKER_ROW;
-use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
+use crate::protocol::lease::{LeaseSnapshot, LeaseStore, MARKER_ROW, Marker};
 use crate::store::ddl::MYSQL_LEASES;
 
-/// Unlike UNIX_TIMESTAMP(NOW()), this is right in the hour that a time zone repeats.
-const CLOCK: &str = "\
+/// Unlike UNIX_TIMESTAMP(NOW()), the first is right in the hour that a time zone repeats. Only MySQL
+/// runs what is in the comment. MariaDB has no UUID, so its servers differ by their numbers.
+const SERVER: &str = "\
     SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000, \
-           CONCAT_WS(' ', @@server_id, @@hostname, @@port)";
+           CONCAT_WS(' ', @@server_id, @@hostname, @@port), @@innodb_flush_log_at_trx_commit, \
+           /*!50700 @@server_uuid, */ @@server_id";
 /// A server can become a replica and be promoted again within one run. Only its counts of the
 /// statements that do so show that, and any user may read them.
 const STATUS: &str = "\
@@ -24,28 +21,49 @@ const STATUS: &str = "\
         'Com_stop_all_slaves', 'Com_slave_stop', 'Com_replica_stop')";
 const CLOCK_TRIES: u32 = 8;
 
+/// What a server says of itself.
+pub(super) struct Server {
+    pub now_ms: u64,
+    /// Changes at a promotion.
+    pub id: u64,
+    /// Changes at a promotion, and at a restart.
+    pub run: u64,
+    /// Whether each commit is on disk when it returns.
+    pub is_synced: bool,
+}
+
 impl Mysql {
-    pub(super) fn clock(&mut self) -> Result<(u64, String)> {
-        Ok(self.connection.query_first(CLOCK).map_err(failed)?.unwrap_or_default())
+    fn facts(&mut self) -> Result<Row> {
+        Ok(self.rows(SERVER)?.pop().unwrap_or_default())
     }
 
-    fn clock_and_server(&mut self) -> Result<(u64, u64)> {
+    pub(super) fn server(&mut self) -> Result<Server> {
         for _ in 0..CLOCK_TRIES {
-            let (before_ms, _) = self.clock()?;
-            let status: Vec<(String, String)> = self.connection.query(STATUS).map_err(failed)?;
-            let mut status = BTreeMap::from_iter(status);
-            let (now_ms, name) = self.clock()?;
-            // Every node of a Galera cluster has each write before it is acknowledged.
+            let before_ms: u64 = value(&self.facts()?, 0)?;
+            let (mut status, facts) = (self.shown(STATUS)?, self.facts()?);
+            let (now_ms, name): (u64, String) = (value(&facts, 0)?, value(&facts, 1)?);
+            let is_synced = !matches!(value(&facts, 2)?, 0 | 2);
             let cluster = status.remove("wsrep_cluster_state_uuid").unwrap_or_default();
-            if cluster.contains(|digit| !matches!(digit, '0' | '-')) {
-                return Ok((now_ms, fingerprint(&cluster)));
+            // Every node of a Galera cluster has each write before it is acknowledged. But unless
+            // they sync it, all may lose it in one crash, and the cluster keeps its UUID.
+            if cluster.contains(|digit| !matches!(digit, '0' | '-'))
+                && (is_synced || self.is_vouched_for)
+            {
+                let run = fingerprint(&cluster);
+                return Ok(Server { now_ms, id: run, run, is_synced });
             }
             // The uptime is in whole seconds, so it gives the start only if no new one has begun.
             if before_ms / 1000 == now_ms / 1000 {
-                let uptime = status.remove("Uptime").as_deref().and_then(digits);
+                let uptime = status.remove("uptime").as_deref().and_then(digits);
                 let started = uptime.map_or(0, |uptime| (now_ms / 1000).wrapping_sub(uptime));
                 let counts = status.into_values().collect::<Vec<_>>().join(" ");
-                return Ok((now_ms, fingerprint(&format!("{name} {started} {counts}"))));
+                let run = fingerprint(&format!("{name} {started} {counts}"));
+                return Ok(Server {
+                    now_ms,
+                    id: fingerprint(&value::<String>(&facts, 3)?),
+                    run,
+                    is_synced,
+                });
             }
         }
         bail!(Store, "the server takes about a second for each statement; try again")
@@ -54,12 +72,18 @@ impl Mysql {
 
 impl LeaseStore for Mysql {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
-        let sql =
-            "SELECT layout, node, until_ms, marker FROM uniflake_leases WHERE layout IN (?, ?)";
-        let rows = self.connection.exec(sql, (MARKER_ROW, layout.unwrap_or(MARKER_ROW)));
-        let rows = or_default(rows, NO_SUCH_TABLE)?;
-        let (now_ms, server) = self.clock_and_server()?;
-        LeaseSnapshot::from_rows(now_ms, server, rows)
+        let rows = self.rows(&format!(
+            "SELECT layout, node, until_ms, marker FROM uniflake_leases WHERE layout IN ('{MARKER_ROW}', {})",
+            literal(layout.unwrap_or(MARKER_ROW))
+        ))?;
+        let read =
+            |row: &Row| Ok((value(row, 0)?, value(row, 1)?, value(row, 2)?, Some(value(row, 3)?)));
+        let server = self.server()?;
+        LeaseSnapshot::from_rows(
+            server.now_ms,
+            server.run,
+            rows.iter().map(read).collect::<Result<_>>()?,
+        )
     }
 
     fn move_mark(
@@ -69,30 +93,31 @@ impl LeaseStore for Mysql {
         from_ms: Option<u64>,
         to_ms: u64,
     ) -> Result<bool> {
-        let moved = match from_ms {
-            Some(from_ms) => {
-                let sql = "UPDATE uniflake_leases SET until_ms = ? WHERE layout = ? AND node = ? AND until_ms = ?";
-                self.write(sql, (to_ms, layout, node, from_ms))
-            }
-            None => self.write(
-                "INSERT INTO uniflake_leases (layout, node, until_ms) VALUES (?, ?, ?)",
-                (layout, node, to_ms),
+        let layout = literal(layout);
+        self.write(&match from_ms {
+            Some(from_ms) => format!(
+                "UPDATE uniflake_leases SET until_ms = {to_ms} \
+                 WHERE layout = {layout} AND node = {node} AND until_ms = {from_ms}"
             ),
-        };
-        or_default(moved, DUPLICATE_KEY)
+            None => format!(
+                "INSERT INTO uniflake_leases (layout, node, until_ms) VALUES ({layout}, {node}, {to_ms})"
+            ),
+        })
     }
 
     fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
-        let sql = "UPDATE uniflake_leases SET marker = ? WHERE layout = ? AND marker = ?";
-        self.write(sql, (to.to_string(), MARKER_ROW, from_text)).map(drop).map_err(failed)
+        let (from, to) = (literal(from_text), literal(&to.to_string()));
+        let sql = format!(
+            "UPDATE uniflake_leases SET marker = {to} WHERE layout = '{MARKER_ROW}' AND marker = {from}"
+        );
+        self.write(&sql).map(drop)
     }
 
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
-        let text = marker.to_string();
-        let sql =
-            "INSERT INTO uniflake_leases (layout, node, until_ms, marker) VALUES (?, 0, 0, ?)";
-        let is_new = self.insert(MYSQL_LEASES, sql, (MARKER_ROW, &text))?;
-        let sql = "UPDATE uniflake_leases SET marker = ? WHERE layout = ?";
-        Ok(is_new || (replace && self.write(sql, (&text, MARKER_ROW)).map_err(failed)?))
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
+        let text = literal(&marker.to_string());
+        let sql = format!(
+            "INSERT INTO uniflake_leases (layout, node, until_ms, marker) VALUES ('{MARKER_ROW}', 0, 0, {text})"
+        );
+        self.insert(MYSQL_LEASES, &sql)
     }
 }

@@ -4,106 +4,106 @@ mod connect;
 mod counters;
 mod durability;
 mod leases;
-#[cfg(unix)]
-mod tunnel;
+mod link;
+mod tickets;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::str::FromStr;
 
-use mysql::prelude::Queryable;
-use mysql::{Conn, DriverError, Params};
-
-use self::connect::Transport;
+use self::link::{Failure, Link, Reply};
+use super::Store;
 use super::counter::Stride;
-use super::dial::{io_failure, timed_out, unreachable};
-use super::{Endpoint, Store};
-use crate::error::{Error, Result, error};
+use super::dial::{io_failure, lacks_a_right, unreachable};
+use crate::error::{Error, Result, error, quoted};
 
 const DUPLICATE_KEY: u16 = 1062;
+const DENIED: u16 = 1142;
 const NO_SUCH_TABLE: u16 = 1146;
 /// The server is stopping, a lock was not granted in time, or the connection was killed.
 const NO_ANSWER: [u16; 3] = [1053, 1205, 1927];
 
+type Row = Vec<Option<String>>;
+
 pub(super) struct Mysql {
-    connection: Conn,
-    transport: Transport,
+    link: Link,
     numbering: Option<Stride>,
+    is_vouched_for: bool,
     /// The ticket table that has been checked on this connection, and its numbering.
     checked: Option<(String, Stride)>,
 }
 
-fn code(cause: &mysql::Error) -> u16 {
-    match cause {
-        mysql::Error::MySqlError(cause) => cause.code,
-        _ => 0,
-    }
+impl Store for Mysql {}
+
+fn code(failure: &Failure) -> u16 {
+    if let Failure::Server(code, _) = failure { *code } else { 0 }
 }
 
-fn failed(cause: mysql::Error) -> Error {
-    explain(&cause).caused_by(cause)
-}
-
-fn explain(cause: &mysql::Error) -> Error {
-    use mysql::Error::{CodecError, IoError, MySqlError};
-
-    match cause {
-        MySqlError(cause) if NO_ANSWER.contains(&cause.code) => unreachable(cause),
-        MySqlError(cause) => error!(Store, "{cause}"),
-        IoError(cause) => io_failure(cause),
-        // The crate does not export this error's type, but it has the I/O error as its source.
-        CodecError(cause) => {
-            match std::error::Error::source(cause).and_then(|it| it.downcast_ref()) {
-                Some(cause) => io_failure(cause),
-                None => unreachable(cause),
-            }
-        }
-        mysql::Error::DriverError(cause) => match cause {
-            DriverError::ConnectTimeout | DriverError::Timeout => timed_out(),
-            DriverError::CouldNotConnect(_) => unreachable(cause),
-            _ => error!(Store, "{cause}"),
+fn failed(failure: Failure) -> Error {
+    match failure {
+        Failure::Server(code, text) => match format!("ERROR {code}: {text}") {
+            text if NO_ANSWER.contains(&code) => unreachable(text),
+            text if code == DENIED => lacks_a_right(text),
+            text => error!(Store, "{text}"),
         },
-        other => error!(Store, "{other}"),
+        Failure::Io(cause) => io_failure(&cause).caused_by(cause),
+        Failure::NoTls => error!(Store, "the URL asks for TLS, but the server does not offer it"),
+        Failure::Plugin(name) => {
+            error!(Store, "the server's way of logging in, {}, is not supported", quoted(&name))
+        }
     }
 }
 
-impl Store for Mysql {
-    #[cfg(unix)]
-    fn pause(&mut self) {
-        // If the tunnel has failed, so will the next statement.
-        let _ = self.transport.tunnel.pause();
-    }
-
-    #[cfg(unix)]
-    fn resume(&mut self) {
-        self.transport.tunnel.resume();
-    }
+/// Text as a literal. In hexadecimal it stays text under every SQL mode.
+fn literal(text: &str) -> String {
+    format!("_utf8mb4 X'{}'", text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
-/// Takes one error of the server's for an answer.
-fn or_default<T: Default>(result: mysql::Result<T>, expected: u16) -> Result<T> {
-    result.or_else(
-        |cause| if code(&cause) == expected { Ok(T::default()) } else { Err(failed(cause)) },
-    )
+/// A column's value. A null counts as the empty text.
+fn value<T: FromStr>(row: &Row, at: usize) -> Result<T> {
+    let text = row.get(at).and_then(Option::as_deref).unwrap_or_default();
+    text.parse().map_err(|_| error!(Store, "the server gave {} for a number", quoted(text)))
 }
 
 impl Mysql {
-    pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
-        let (connection, transport) = connect::connect(endpoint, timeout)?;
-        Ok(Self { connection, transport, numbering: endpoint.numbering, checked: None })
+    /// Takes one error of the server's for an empty reply.
+    fn run_unless(&mut self, sql: &str, expected: u16) -> Result<Reply> {
+        match self.link.query(sql) {
+            Err(failure @ Failure::Server(..)) if code(&failure) == expected => {
+                Ok(Reply::default())
+            }
+            result => result.map_err(failed),
+        }
+    }
+
+    /// A table that is missing has no rows.
+    fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
+        Ok(self.run_unless(sql, NO_SUCH_TABLE)?.rows)
+    }
+
+    /// The first column of the first row.
+    fn scalar<T: FromStr>(&mut self, sql: &str) -> Result<Option<T>> {
+        self.rows(sql)?.first().map(|row| value(row, 0)).transpose()
+    }
+
+    /// The reply to a `SHOW`, by names in lower case.
+    fn shown(&mut self, sql: &str) -> Result<BTreeMap<String, String>> {
+        let pair = |row: &Row| Ok((value::<String>(row, 0)?.to_lowercase(), value(row, 1)?));
+        self.rows(sql)?.iter().map(pair).collect()
     }
 
     /// Whether the statement changed a row.
-    fn write(&mut self, sql: &str, params: impl Into<Params>) -> mysql::Result<bool> {
-        self.connection.exec_drop(sql, params)?;
-        Ok(self.connection.affected_rows() > 0)
+    fn write(&mut self, sql: &str) -> Result<bool> {
+        Ok(self.run_unless(sql, DUPLICATE_KEY)?.affected_rows > 0)
     }
 
     /// Runs `ddl` only if the table is missing, since the user may lack the right to.
-    fn insert(&mut self, ddl: &str, sql: &str, params: impl Into<Params> + Clone) -> Result<bool> {
-        let mut result = self.write(sql, params.clone());
-        if result.as_ref().is_err_and(|cause| code(cause) == NO_SUCH_TABLE) {
-            self.connection.query_drop(ddl).map_err(failed)?;
-            result = self.write(sql, params);
+    fn insert(&mut self, ddl: &str, sql: &str) -> Result<bool> {
+        match self.link.query(sql) {
+            Err(failure) if code(&failure) == NO_SUCH_TABLE => {
+                self.rows(ddl).and_then(|_| self.write(sql))
+            }
+            Err(failure) if code(&failure) == DUPLICATE_KEY => Ok(false),
+            result => result.map(|_| true).map_err(failed),
         }
-        or_default(result, DUPLICATE_KEY)
     }
 }

@@ -7,9 +7,10 @@ use tokio_postgres::types::FromSqlOwned;
 
 use super::{Param, Postgres, failed, int, text};
 use crate::error::{Result, bail};
+use crate::hash::fingerprint;
 use crate::protocol::MAX_ID;
-use crate::protocol::counter::{CounterRow, CounterStore};
-use crate::store::counter::{listed, too_few_replicas};
+use crate::protocol::counter::{CounterRow, CounterStore, DatabaseCopy};
+use crate::store::counter::{listed, too_few_replicas, unknown_copy};
 use crate::store::ddl::POSTGRES_BLOCKS;
 
 /// The rows of `pg_stat_replication` that are not for logical decoding, which nobody promotes.
@@ -68,18 +69,46 @@ impl CounterStore for Postgres {
         Ok(self.scalar::<i64>(sql, &[])? as u64)
     }
 
-    fn counter_home(&mut self) -> Result<Option<String>> {
-        let sql = "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), \
-                   current_database(), 'leaf_alloc'::regclass::oid)";
-        self.scalar(sql, &[])
+    fn copy(&mut self, _: Option<&str>) -> Result<DatabaseCopy> {
+        // A promotion starts a new timeline, whose number leads the name of each file of the log.
+        let sql = format!(
+            "SELECT (pg_control_system()).system_identifier || ' ' || left(pg_walfile_name(pg_current_wal_lsn()), 8), \
+             extract(epoch FROM pg_postmaster_start_time())::text, current_setting('fsync')::bool, \
+             CASE WHEN current_setting('synchronous_standby_names') = '' \
+             OR current_setting('synchronous_commit') = 'local' THEN false \
+             ELSE NOT EXISTS (SELECT FROM {STANDBYS} AND sync_state IN ('async', 'potential')) END"
+        );
+        let read = |row: &Row| {
+            Ok(DatabaseCopy {
+                id: fingerprint(row.try_get(0)?) | 1,
+                run: fingerprint(row.try_get(1)?) | 1,
+                is_synced: row.try_get(2)?,
+                has_lookalike: false,
+                waits_for_replicas: row.try_get(3)?,
+            })
+        };
+        let rows = self.rows(&sql, &[]).map_err(unknown_copy)?;
+        rows.first().map_or(Ok(DatabaseCopy::default()), read).map_err(failed)
+    }
+
+    fn record(&mut self, key: &str) -> Result<Option<String>> {
+        self.scalar("SELECT description::text FROM leaf_alloc WHERE biz_tag = $1", &[text(&key)])
+    }
+
+    fn swap_record(&mut self, key: &str, from: Option<&str>, to: &str) -> Result<bool> {
+        let Some(from) = from else {
+            let sql = "INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES ($1, 1, 1, $2) \
+                       ON CONFLICT DO NOTHING RETURNING 1";
+            return self.insert(POSTGRES_BLOCKS, sql, &[text(&key), text(&to)]);
+        };
+        let sql = "UPDATE leaf_alloc SET description = $2 WHERE biz_tag = $1 AND description = $3 RETURNING 1";
+        Ok(!self.rows(sql, &[text(&key), text(&to), text(&from)])?.is_empty())
     }
 
     fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {
         let deadline = Instant::now() + limit;
-        // A commit has been flushed when it returns, unless synchronous_commit is off.
-        let sql = "SELECT CASE WHEN NOT pg_has_role('pg_read_all_stats', 'USAGE') THEN NULL \
-                   WHEN current_setting('synchronous_commit') = 'off' THEN pg_current_wal_insert_lsn() \
-                   ELSE pg_current_wal_flush_lsn() END::text";
+        // A commit of ours has been flushed when it returns.
+        let sql = "SELECT CASE WHEN pg_has_role('pg_read_all_stats', 'USAGE') THEN pg_current_wal_flush_lsn() END::text";
         let position: Option<String> =
             self.scalar(sql, &[]).map_err(|error| error.context("cannot wait for replicas"))?;
         let Some(position) = position else {

@@ -1,21 +1,28 @@
 //! Whether PostgreSQL is set to keep what it acknowledges.
 
+use super::Postgres;
 use super::counters::STANDBYS;
-use super::{Postgres, failed};
 use crate::error::Result;
 use crate::store::Durability;
+use crate::store::dial::lacks_a_right;
 
 impl Durability for Postgres {
     fn durability_risks(&mut self) -> Result<Vec<String>> {
-        let sql = "SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'";
-        let risk = |name: &str| {
-            format!("{name} is off, so a crash can make counters repeat IDs; set it to on")
-        };
-        self.rows(sql, &[])?
-            .iter()
-            .map(|row| row.try_get(0).map(risk))
-            .collect::<Result<_, _>>()
-            .map_err(failed)
+        let is_synced: bool = self.scalar("SELECT current_setting('fsync')::bool", &[])?;
+        let risk =
+            "fsync is off, so each restart stops counters until they are recovered; set it to on";
+        Ok(Vec::from_iter((!is_synced).then(|| risk.into())))
+    }
+
+    fn check_rights(&mut self) -> Result<()> {
+        let sql = "SELECT CASE WHEN leases IS NULL \
+                   THEN coalesce(has_schema_privilege(current_schema(), 'CREATE'), \
+                                 has_database_privilege(current_database(), 'CREATE')) \
+                   ELSE has_table_privilege(leases, 'INSERT') AND has_table_privilege(leases, 'UPDATE') END \
+                   FROM to_regclass('uniflake_leases') AS leases";
+        let refusal =
+            || lacks_a_right("this user may not create or write the table uniflake_leases");
+        self.scalar::<bool>(sql, &[])?.then_some(()).ok_or_else(refusal)
     }
 
     fn is_read_only(&mut self) -> Result<bool> {
@@ -30,7 +37,7 @@ impl Durability for Postgres {
         let sql = format!(
             "SELECT count(*) FROM {STANDBYS} AND (sync_state IN ('async', 'potential') \
              OR current_setting('synchronous_standby_names') = '' \
-             OR current_setting('synchronous_commit') IN ('off', 'local'))"
+             OR current_setting('synchronous_commit') = 'local')"
         );
         Ok(self.scalar::<i64>(&sql, &[])? as u64)
     }

@@ -51,12 +51,9 @@ impl LeaseStore for Postgres {
         self.rows(sql, &[text(&MARKER_ROW), text(&from_text), text(&to.as_str())]).map(drop)
     }
 
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
-        let sql = format!(
-            "INSERT INTO uniflake_leases (layout, node, until_ms, marker) VALUES ($1, 0, 0, $2) \
-             ON CONFLICT (layout, node) DO {} RETURNING 1",
-            if replace { "UPDATE SET marker = $2" } else { "NOTHING" }
-        );
-        self.insert(POSTGRES_LEASES, &sql, &[text(&MARKER_ROW), text(&marker.to_string().as_str())])
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
+        let sql = "INSERT INTO uniflake_leases (layout, node, until_ms, marker) VALUES ($1, 0, 0, $2) \
+                   ON CONFLICT DO NOTHING RETURNING 1";
+        self.insert(POSTGRES_LEASES, sql, &[text(&MARKER_ROW), text(&marker.to_string().as_str())])
     }
 }

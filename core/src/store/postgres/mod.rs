@@ -18,7 +18,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::ddl::{create_schema, search_path};
-use super::dial::{dial, no_answer, unreachable};
+use super::dial::{dial, lacks_a_right, no_answer, unreachable};
 use super::{Endpoint, Store, tls};
 use crate::error::{Error, Result, error};
 
@@ -70,6 +70,7 @@ fn explain(cause: &tokio_postgres::Error) -> Error {
         None if is_io || cause.is_closed() => {
             tls::refusal(cause).unwrap_or_else(|| unreachable(text))
         }
+        Some("42501") => lacks_a_right(text),
         _ => error!(Store, "{text}"),
     }
 }
@@ -115,9 +116,12 @@ fn begin(endpoint: &Endpoint, timeout: Duration) -> String {
     // The server gives up just before the client does, or a locked table would collect connections.
     let limit_ms = (timeout.as_millis() * 9 / 10).clamp(1, i32::MAX as u128);
     // At a stricter level, the second of two writes to a row fails instead of waiting its turn.
+    // A commit that is not on disk is lost when any backend crashes, and nothing shows that later.
     let mut sql = format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {limit_ms}; \
-         SET LOCAL idle_in_transaction_session_timeout = {limit_ms}"
+         SET LOCAL idle_in_transaction_session_timeout = {limit_ms}; \
+         SELECT set_config('synchronous_commit', 'local', true) \
+         WHERE current_setting('synchronous_commit') = 'off'"
     );
     if let Some(path) = search_path(endpoint) {
         sql += &format!("; SET LOCAL search_path = {path}");
@@ -149,7 +153,9 @@ impl Postgres {
             let (begun, rows, committed) = (begun.await, rows.await, committed.await);
             begun.and(rows).and_then(|rows| committed.map(|()| rows))
         };
-        self.executor.within(self.timeout, transaction).ok_or_else(|| no_answer(self.timeout))
+        // A pooler's slots may all be held by transactions that wait for an ID. They end when their
+        // calls time out, so this stays in the pooler's queue for longer than that.
+        self.executor.within(self.timeout * 2, transaction).ok_or_else(|| no_answer(self.timeout))
     }
 
     /// `None` if the table is missing.

@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
-use super::{Redis, SET_FIELDS, failed, info_field};
+use redis::cmd;
+
+use super::leases::SWAP_FIELD;
+use super::router::Target;
+use super::{Redis, SET_FIELDS, failed, info_field, run_of};
 use crate::error::{Result, bail, quoted};
-use crate::protocol::counter::{CounterRow, CounterStore, counter_ran_out, unknown_counter};
+use crate::hash::fingerprint;
+use crate::protocol::counter::{
+    CounterRow, CounterStore, DatabaseCopy, counter_ran_out, unknown_counter,
+};
 use crate::store::counter::{listed, too_few_replicas};
 
-/// Holds `max_id:NAME` and `step:NAME` for each block counter.
+/// Holds `max_id:NAME` and `step:NAME` for each block counter, and every counter's record.
 const COUNTERS: &str = "uniflake:v1:counters";
 /// Holds the stride and offset of each plain key that was created here.
 const NUMBERINGS: &str = "uniflake:v1:lanes";
@@ -123,8 +130,7 @@ impl CounterStore for Redis {
     fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
         self.require_durable()?;
         let args = [
-            "0",
-            &format!("max_id:{name}"),
+            &*format!("max_id:{name}"),
             &start.to_string(),
             &format!("step:{name}"),
             &step.to_string(),
@@ -196,8 +202,31 @@ impl CounterStore for Redis {
         Ok(seconds * 1000 + micros / 1000)
     }
 
-    fn counter_home(&mut self) -> Result<Option<String>> {
-        self.info_value("server", "run_id")
+    fn copy(&mut self, name: Option<&str>) -> Result<DatabaseCopy> {
+        // In a Cluster, this finds the server that has the counter.
+        self.query::<()>("EXISTS", &[name.unwrap_or(COUNTERS)])?;
+        let info: String = self.router.query(Target::Last, &cmd("INFO")).map_err(failed)?;
+        let fsync = self.router.query(Target::Last, cmd("CONFIG").arg("GET").arg("appendfsync"));
+        let syncs_always = fsync.is_ok_and(|pair: Vec<String>| pair.contains(&"always".into()));
+        // A promotion keeps the former primary's ID there, until the next restart.
+        let promotion =
+            info_field(&info, "master_replid2").filter(|id| id.contains(|it| it != '0'));
+        Ok(DatabaseCopy {
+            id: promotion.map_or(0, |id| fingerprint(id) | 1),
+            run: fingerprint(run_of(&info)?) | 1,
+            is_synced: syncs_always && info_field(&info, "aof_enabled") == Some("1"),
+            has_lookalike: info_field(&info, "connected_slaves") != Some("0")
+                || info_field(&info, "role") != Some("master"),
+            waits_for_replicas: false,
+        })
+    }
+
+    fn record(&mut self, key: &str) -> Result<Option<String>> {
+        self.query("HGET", &[COUNTERS, key])
+    }
+
+    fn swap_record(&mut self, key: &str, from: Option<&str>, to: &str) -> Result<bool> {
+        self.eval(SWAP_FIELD, &[COUNTERS], &[key, from.unwrap_or_default(), to]).map_err(failed)
     }
 
     fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {

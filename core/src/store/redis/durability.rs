@@ -22,14 +22,14 @@ impl Durability for Redis {
         let (fsync, policy) = (self.setting("appendfsync"), self.setting("maxmemory-policy"));
         if fsync.is_none() || policy.is_none() {
             risks.push(
-                "appendfsync and maxmemory-policy could not be read, since CONFIG is not available; \
-                 check with the provider that keys are never evicted, and for counters that every write is synced"
+                "appendfsync and maxmemory-policy could not be read, since CONFIG is not available, so \
+                 each restart stops counters until they are recovered; check that keys are never evicted"
                     .into(),
             );
         }
         if let Some(mode) = fsync.filter(|mode| mode != "always") {
             risks.push(format!(
-                "appendfsync is {mode}, so a power cut can make counters repeat IDs; set it to always"
+                "appendfsync is {mode}, so each restart stops counters until they are recovered; set it to always"
             ));
         }
         if let Some(policy) = policy.filter(|policy| policy.starts_with("allkeys")) {

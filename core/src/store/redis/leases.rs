@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Redis, SET_FIELDS, failed};
+use super::{Redis, SET_FIELDS, failed, info_field, run_of};
 use crate::error::Result;
 use crate::format::text::digits;
 use crate::hash::fingerprint;
@@ -12,7 +12,7 @@ use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
 /// All leases and the marker share one hash, so that eviction takes all of them or none.
 const LEASES: &str = "uniflake:leases";
 
-const SWAP_FIELD: &str = "
+pub(super) const SWAP_FIELD: &str = "
     if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
     redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
     return 1";
@@ -32,8 +32,10 @@ impl LeaseStore for Redis {
             Some((digits(field.strip_prefix(&prefix)?)?, digits(until).unwrap_or(u64::MAX)))
         });
         let info: String = self.query("INFO", &[])?;
-        let info: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
-        let fact = |name| info.get(name).copied().unwrap_or_default();
+        let fact = |name| info_field(&info, name).unwrap_or_default();
+        if !self.is_vouched_for {
+            run_of(&info)?;
+        }
         let now_ms = self.now_ms()?;
         Ok(LeaseSnapshot {
             now_ms,
@@ -63,8 +65,7 @@ impl LeaseStore for Redis {
         self.eval::<bool>(SWAP_FIELD, &[LEASES], &args).map(drop).map_err(failed)
     }
 
-    fn put_marker(&mut self, marker: &Marker, replace: bool) -> Result<bool> {
-        let args = [if replace { "1" } else { "0" }, "marker", &marker.to_string()];
-        self.eval(SET_FIELDS, &[LEASES], &args).map_err(failed)
+    fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
+        self.eval(SET_FIELDS, &[LEASES], &["marker", &marker.to_string()]).map_err(failed)
     }
 }

@@ -1,56 +1,27 @@
 //! A connection to one Redis server. The `redis` crate encodes and decodes, and the socket is ours,
 //! because the crate's own TLS cannot be told what to check.
 
-use std::io::{self, Read, Write};
-use std::net::TcpStream;
-#[cfg(unix)]
-use std::os::unix::net::UnixStream;
+use std::io::{self, Write};
 use std::time::Duration;
 
 use redis::{Cmd, FromRedisValue, Parser, RedisResult, Value, cmd};
 
-use crate::store::dial;
 use crate::store::endpoint::Address;
-use crate::store::tls::{Tls, TlsStream};
-
-trait Stream: Read + Write + Send {
-    fn set_timeout(&self, timeout: Duration) -> io::Result<()>;
-}
-
-impl Stream for TcpStream {
-    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
-        self.set_read_timeout(Some(timeout)).and(self.set_write_timeout(Some(timeout)))
-    }
-}
-
-#[cfg(unix)]
-impl Stream for UnixStream {
-    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
-        self.set_read_timeout(Some(timeout)).and(self.set_write_timeout(Some(timeout)))
-    }
-}
-
-impl Stream for TlsStream {
-    fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
-        self.sock.set_timeout(timeout)
-    }
-}
+use crate::store::socket::Socket;
+use crate::store::tls::Tls;
 
 pub(super) struct Link {
     /// `None` once a reply has gone missing, since it could be taken for the next command's.
-    stream: Option<Box<dyn Stream>>,
+    stream: Option<Socket>,
     parser: Parser,
 }
 
 impl Link {
     pub fn open(server: &Address, tls: Option<&Tls>, timeout: Duration) -> io::Result<Self> {
-        let stream: Box<dyn Stream> = match tls {
-            #[cfg(unix)]
-            _ if server.is_socket() => Box::new(UnixStream::connect(&server.host)?),
-            Some(tls) => Box::new(tls.secure(&server.host, dial::tcp(server, timeout)?)?),
-            None => Box::new(dial::tcp(server, timeout)?),
-        };
-        stream.set_timeout(timeout)?;
+        let mut stream = Socket::open(server, timeout)?;
+        if let Some(tls) = tls {
+            stream = stream.secure(tls, server)?;
+        }
         Ok(Self { stream: Some(stream), parser: Parser::new() })
     }
 

@@ -14,7 +14,7 @@ use std::time::Duration;
 use redis::{FromRedisValue, RedisError, RedisResult, cmd};
 
 use self::router::{Router, Target};
-use super::counter::Stride;
+use super::counter::{Stride, unknown_copy};
 use super::dial::{DialError, dial, not_primary, timed_out, unreachable};
 use super::endpoint::{Address, TlsMode};
 use super::tls::{self, Tls};
@@ -24,17 +24,18 @@ use crate::error::{Error, Result, error};
 /// The key whose server, in a Cluster, stands for the whole store: that of the leases.
 const HOME_KEY: &str = "uniflake:leases";
 
-/// Sets fields, unless the first of them exists and the first argument is not 1.
+/// Sets fields, unless the first of them exists.
 const SET_FIELDS: &str = "
-    if ARGV[1] ~= '1' and redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then return 0 end
-    redis.call('HSET', KEYS[1], unpack(ARGV, 2))
+    if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then return 0 end
+    redis.call('HSET', KEYS[1], unpack(ARGV))
     return 1";
 
 pub(super) struct Redis {
     router: Router,
     numbering: Stride,
-    /// Changes when the server restarts.
+    /// Whether it has an append-only file, or is vouched for.
     is_durable: bool,
+    is_vouched_for: bool,
     /// The plain key that has been checked on this connection.
     checked: Option<String>,
 }
@@ -74,6 +75,14 @@ fn refused(cause: RedisError) -> DialError {
 /// A value in the reply to INFO.
 fn info_field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
     info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+}
+
+/// What names this run of the server in the reply to INFO. Dragonfly has only the second.
+fn run_of(info: &str) -> Result<&str> {
+    let given = |name| info_field(info, name).filter(|id| id.contains(|digit| digit != '0'));
+    given("run_id").or(given("master_replid")).ok_or_else(|| {
+        unknown_copy(error!(Config, "this Redis's INFO has neither run_id nor master_replid"))
+    })
 }
 
 impl Redis {
@@ -128,6 +137,7 @@ impl Redis {
             router,
             numbering: endpoint.numbering.unwrap_or(Stride::ALL),
             is_durable: endpoint.is_durable || info_field(&info, "aof_enabled") == Some("1"),
+            is_vouched_for: endpoint.is_durable,
             checked: None,
         })
     }

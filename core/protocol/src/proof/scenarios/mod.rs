@@ -2,6 +2,7 @@
 
 mod counters;
 mod drawing;
+mod failover;
 mod history;
 mod leases;
 mod opening;
@@ -11,14 +12,16 @@ mod table;
 use std::sync::atomic::AtomicU64;
 
 use super::rig;
-use crate::StateAccess;
-use crate::stream::Terms;
+use crate::lease::{Limits, Terms};
+use crate::stream::StreamFile;
+use crate::{Atomic, StateAccess};
 use uniflake_format::error::{ErrorKind, Result};
 use uniflake_format::layout::Layout;
 
 type Caller = rig::Caller<AtomicU64>;
 
-const DEFAULT_TERMS: Terms = Terms { lease_ms: 600_000, skew_ms: 30_000, timeout_ms: 5000 };
+const FIXED: Limits = Limits::FIXED;
+const DEFAULT_TERMS: Terms = Terms { own: FIXED, fixed: FIXED, timeout_ms: 5000, pool: None };
 const HOUR_MS: i64 = 3_600_000;
 
 #[track_caller]
@@ -33,6 +36,10 @@ fn take_tick(caller: &Caller) -> u64 {
 
 fn lead_ms(caller: &Caller, id: u64) -> i64 {
     caller.rules.layout.decode(id).unwrap().unix_ms() as i64 - (caller.now_us() / 1000) as i64
+}
+
+fn lease_left_ms(caller: &Caller) -> i64 {
+    lead_ms(caller, caller.word(crate::stream::Word::Lease).get())
 }
 
 fn leasing() -> Caller {

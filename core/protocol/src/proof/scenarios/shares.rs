@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Caller, DEFAULT_TERMS, assert_refused, next_node};
+use super::{Caller, DEFAULT_TERMS, FIXED, assert_refused, next_node};
 use crate::proof::{START_MS, rules};
 use crate::stream::{Rules, Source, shares};
 use uniflake_format::error::ErrorKind;
@@ -50,7 +50,7 @@ fn a_node_without_a_share_is_told_to_pass_more_entropy() {
     let set = rules("sonyflake".parse().unwrap(), Source::Set(1024), 1000);
     assert_refused(shares::rules(&set), ErrorKind::Config, "more_entropy");
     let leased = Caller::new(uniqids(Source::Leased(DEFAULT_TERMS)));
-    leased.tables().init(1024..=2000, DEFAULT_TERMS);
+    leased.tables().init(1024..=2000, FIXED);
     assert_refused(leased.next_id(), ErrorKind::Config, "more_entropy");
 }
 
@@ -58,7 +58,7 @@ fn a_node_without_a_share_is_told_to_pass_more_entropy() {
 fn the_widest_shares_go_first_and_a_stream_moves_to_one_that_comes_free() {
     for source in [Source::Random, Source::Leased(DEFAULT_TERMS)] {
         let first = Caller::new(uniqids(source));
-        first.tables().init(0..=999, DEFAULT_TERMS);
+        first.tables().init(0..=999, FIXED);
         let callers: Vec<_> = (0..45).map(|_| first.rival(first.rules.clone())).collect();
         let nodes: Vec<_> = callers.iter().map(|caller| next_node(caller).unwrap()).collect();
         assert_eq!(BTreeSet::from_iter(&nodes).len(), 45);

@@ -8,7 +8,7 @@ use super::process::{Life, back_off};
 use super::schedule::Thread;
 use super::world::Kind;
 use crate::counter::blocks;
-use crate::proof::store::{COUNTER, Connection};
+use crate::proof::store::Connection;
 use crate::stream::Start;
 use uniflake_format::error::Result;
 
@@ -44,7 +44,7 @@ fn count(view: &View, want: u64) -> Result<Range<u64>> {
             return Ok(taken);
         }
         // A row that starts at 0 gives one ID too few, once.
-        match blocks::fetch_strict(view, store, COUNTER, want)? {
+        match blocks::fetch_strict(view, store, view.thread.world.guard, want)? {
             Some(taken) if !taken.is_empty() => return Ok(taken),
             _ => {}
         }

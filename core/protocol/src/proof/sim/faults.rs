@@ -38,7 +38,8 @@ pub(super) enum Fault {
     NewSettings,
     /// For a while, requests and replies are lost or late.
     FlakyStore,
-    /// The marks and the marker go, and the operator recovers the store some time later.
+    /// The marks and the marker go. Unless the machines know the pool, the operator recovers the
+    /// store some time later.
     FlushedStore,
     /// The marks go back to a backup's, and the operator recovers the store before it serves.
     RestoredStore,
@@ -211,11 +212,13 @@ pub(super) fn strike(
         }
         // One of the oldest stores is watched only once its marker has been brought up to date.
         Fault::Failover if dice.one_in(2) && is_watched(&server.replica.borrow()) => {
+            server.former_max_id.set(world.max_id());
+            server.counter_recovery_us.set((world.guard.replicas == 0).then_some(until_us));
             let mut tables = server.tables.borrow_mut();
             let replica = server.replica.replace(tables.clone());
-            (tables.marker, tables.marks, tables.server) =
-                (replica.marker, replica.marks, world.serial());
-            let lags_us = [0, 0, world.terms.skew_ms * 1000, SERVER_SKEW_MS * 1000];
+            (tables.marker, tables.marks, tables.counter, tables.server) =
+                (replica.marker, replica.marks, replica.counter, world.serial());
+            let lags_us = [0, 0, world.terms.own.skew_ms * 1000, SERVER_SKEW_MS * 1000];
             server.lag_us.set(dice.pick(&lags_us).min(SERVER_SKEW_MS * 1000));
         }
         Fault::StoreClockAhead => {
@@ -310,7 +313,7 @@ pub(super) fn heal(world: &World) {
     let remembered = Remembered { written_ms: seen.max().unwrap_or(0), lease: None };
     tables.server = world.serial();
     let (snapshot, marker) = (tables.snapshot(world.store_ms()), tables.marker.as_mut().unwrap());
-    *marker = marker.successor(&snapshot, remembered).unwrap();
+    *marker = marker.successor(&snapshot, remembered, world.terms.fixed).unwrap();
     let floor_ms = marker.closed_ms();
     let mut past_ms = tables.marks.values().fold(floor_ms.max(world.store_ms()), |a, &b| a.max(b));
     let (far_ms, mut furthest_ms) = (FAR_US / 1000 - DAY_MS, 0);
@@ -346,6 +349,8 @@ pub(super) fn heal(world: &World) {
     if past_ms >= far_ms {
         past_ms = past_ms.max(furthest_ms);
     }
+    drop(tables);
+    world.recover_counter();
     server.clock_offset_us.set(0);
     server.flaky_until_us.set(0);
     world.now_us.set((past_ms + world.terms.timeout_ms) * 1000 + 2 * world.tick_us());

@@ -4,16 +4,17 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::machine::File;
+use super::oracle::Event;
 use super::schedule::{Job, Thread};
 use super::world::Kind;
 use crate::counter::blocks;
 use crate::proof::WORDS;
-use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
+use crate::proof::store::{Connection, Link, Tables, Write};
 use crate::refill::Refill;
 use crate::stream::table::{Row, Table};
 use crate::stream::{Rules, Start, Stream, StreamFile};
 use crate::{Atomic, FileIdentity, StateAccess, Words, lease};
-use uniflake_format::error::{Result, bail};
+use uniflake_format::error::{Error, ErrorReason, Result, bail, error};
 
 /// How often a caller looks whether its trip to the store is over.
 const POLL_US: u64 = 250;
@@ -137,8 +138,8 @@ impl<'a> View<'a> {
     fn go_to_store(&self, refill: Refill) -> Result<()> {
         let (world, store) = (self.thread.world, &mut Connection::over(self.thread));
         let result = match self.opened.kind {
-            Kind::Generator => lease::obtain(self, store, refill.need).map(drop),
-            Kind::Counter => blocks::fetch(self, store, COUNTER, refill.need),
+            Kind::Generator => lease::obtain(self, store, refill.need, world.serial()).map(drop),
+            Kind::Counter => blocks::fetch(self, store, world.guard, refill.need),
         };
         trace!(
             world,
@@ -251,8 +252,6 @@ impl Stream for View<'_> {
     fn describe(&self, _: u64, _: Option<&Row>) -> String {
         "the table".into()
     }
-
-    fn warn(&self, _: String) {}
 }
 
 impl Thread<'_> {
@@ -273,12 +272,16 @@ impl Link for Thread<'_> {
         let (world, server) = (self.world, &self.world.server);
         if !self.travel() {
             server.in_flight.borrow_mut().extend(write);
-            bail!(Store, "the request was lost");
+            return Err(lost("request"));
         }
-        if server.tables.borrow().marker.is_none() && world.now_us.get() >= server.recovery_us.get()
-        {
+        let needs_operator = server.tables.borrow().marker.is_none() && world.terms.pool.is_none();
+        if needs_operator && world.now_us.get() >= server.recovery_us.get() {
             world.recover_store();
         }
+        if server.counter_recovery_us.get().is_some_and(|us| world.now_us.get() >= us) {
+            world.recover_counter();
+        }
+        world.oracle.count(Event::NewMarkers, matches!(write, Some(Write::NewMarker(_))));
         let mut tables = server.tables.borrow_mut();
         if world.dice.one_in(8) {
             server.replica.replace(tables.clone());
@@ -295,8 +298,17 @@ impl Link for Thread<'_> {
 
     fn reply(&self) -> Result<()> {
         if !self.travel() {
-            bail!(Store, "the reply was lost");
+            return Err(lost("reply"));
         }
         Ok(())
     }
+
+    fn replicate(&self, tables: &Tables) -> Result<()> {
+        self.world.server.replica.replace(tables.clone());
+        Ok(())
+    }
+}
+
+fn lost(what: &str) -> Error {
+    error!(Store, "the {what} was lost").because(ErrorReason::Unreachable)
 }

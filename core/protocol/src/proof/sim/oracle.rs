@@ -52,9 +52,11 @@ pub(super) enum Event {
     Removals,
     /// A stream uses a node that another on its machine used within the last few ticks.
     Handovers,
+    /// A machine sets an empty store up.
+    NewMarkers,
 }
 
-const EVENTS: [Event; 11] = [
+const EVENTS: [Event; 12] = [
     Event::IdRuns,
     Event::Micros,
     Event::CounterRuns,
@@ -66,6 +68,7 @@ const EVENTS: [Event; 11] = [
     Event::Returns,
     Event::Removals,
     Event::Handovers,
+    Event::NewMarkers,
 ];
 
 /// How often each thing has happened, and a hash of every number given.
@@ -160,8 +163,12 @@ impl Oracle {
     pub fn check_wait(&self, view: &View, ordeal: Ordeal) {
         let (world, computer) = (view.thread.world, view.thread.computer());
         let store_us = if uses_store(view) { 2000 * world.terms.timeout_ms } else { 0 };
+        let marker = world.server.tables.borrow().marker.clone();
+        let has_closed = marker.is_none_or(|marker| marker.closed_ms() != 0)
+            || world.faults.iter().any(|it| matches!(it, Fault::Failover | Fault::RestoredStore));
+        let opening_us = if store_us > 0 && has_closed { PATIENCE_MS * 1000 } else { 0 };
         // A reboot skips 3 s.
-        let limit_us = store_us + 3_100_000 + 6 * world.tick_us();
+        let limit_us = store_us + opening_us + 3_100_000 + 6 * world.tick_us();
         // A clock that jumps ahead again meets the row that the stream's former file left there.
         let has_rival = !computer.keeps_streams_apart() || computer.jumps.get() > 2;
         if !has_rival && !may_be_meddled_with(view) {
@@ -269,7 +276,7 @@ impl Oracle {
         let is_counter = view.opened.kind == Kind::Counter;
         let may_blame_store = !world.is_calm.get() && uses_store(view);
         let has_run_out = match is_counter {
-            true => world.server.tables.borrow().max_id > MAX_ID - 200,
+            true => world.max_id() > MAX_ID - 200,
             // Only these layouts are near their end, and a stream may be anywhere past its clock.
             false => rules.geometry().time_bits < 16,
         };
@@ -297,7 +304,7 @@ impl Oracle {
             Err(error) => return self.check_error(view, ordeal, error),
         };
         let server = &view.thread.world.server;
-        let handed_out = server.tables.borrow().max_id;
+        let handed_out = view.thread.world.max_id();
         assert!(0 < taken.start && taken.start < taken.end, "promise 5: {taken:?} holds no IDs");
         assert!(taken.end <= handed_out, "promise 1: {taken:?} is not from the store");
         let is_ordered = taken.start > began.floor || server.has_changed_step.get();

@@ -28,7 +28,7 @@ impl<'a> Life<'a> {
             _ if world.is_calm.get() => return true,
             0..20 => return true,
             20..29 => world.tick_us(),
-            29..31 => world.terms.lease_ms * 500,
+            29..31 => world.terms.own.lease_ms * 500,
             _ => 2_000_000,
         };
         thread.pause(period_us - world.now_us.get() % period_us + world.dice.roll(0..=3));

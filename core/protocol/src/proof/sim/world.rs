@@ -1,6 +1,6 @@
 //! What a seed builds: a layout, some machines and a store.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -11,10 +11,12 @@ use super::machine::{Directory, File, NodeTable};
 use super::oracle::Oracle;
 use super::schedule::Job;
 use crate::MAX_ID;
-use crate::lease::Marker;
-use crate::proof::store::{Tables, Write};
+use crate::counter::Guard;
+use crate::lease::{Limits, Marker, Terms};
+use crate::proof::store::{COUNTER, Connection, Link, Tables, Write};
 use crate::proof::{self, START_MS};
-use crate::stream::{Rules, Source, Terms, shares};
+use crate::stream::{Rules, Source, shares};
+use uniflake_format::error::Result;
 use uniflake_format::layout::Layout;
 
 /// How many calls a seed makes while faults strike.
@@ -118,6 +120,23 @@ pub(super) struct Server {
     pub flaky_until_us: Cell<u64>,
     pub recovery_us: Cell<u64>,
     pub has_changed_step: Cell<bool>,
+    /// The furthest that the counter had gone on any former primary.
+    pub former_max_id: Cell<u64>,
+    /// When the operator recovers the counter, after a failover.
+    pub counter_recovery_us: Cell<Option<u64>>,
+}
+
+/// A way to the store that takes no time and loses nothing.
+struct Operator<'a>(&'a RefCell<Tables>);
+
+impl Link for Operator<'_> {
+    fn request(&self, _: Option<Write>) -> Result<(RefMut<'_, Tables>, u64)> {
+        Ok((self.0.borrow_mut(), 0))
+    }
+
+    fn reply(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) struct World {
@@ -133,6 +152,7 @@ pub(super) struct World {
     pub has_shares: bool,
     pub terms: Terms,
     pub first_marker: Marker,
+    pub guard: Guard<'static>,
     pub computers: Vec<Computer>,
     pub server: Server,
     /// The kinds of process that run. One is picked for each.
@@ -152,10 +172,9 @@ impl World {
         let has_shares = dice.one_in(6);
         let layout = if has_shares { uniqid_layout() } else { pick_layout(&dice) };
         let tick_ms = layout.tick_ms();
-        let terms = Terms {
+        let limits = Limits {
             lease_ms: tick_ms * dice.pick(&[4, 6, 12, 40]),
             skew_ms: tick_ms * dice.pick(&[4, 10]),
-            timeout_ms: dice.pick(&[4, 20]),
         };
         // Node 0 is sometimes leased and sometimes set, and shares of two widths are leased.
         let (own, pool) = dice.pick(&[
@@ -164,14 +183,24 @@ impl World {
             (if has_shares { 40 } else { 0 }, 6 + 2 * u64::from(!has_shares)),
         ]);
         let nodes = pool..=pool + dice.roll(0..=3);
+        let terms = Terms {
+            own: limits,
+            fixed: Limits { lease_ms: limits.lease_ms * dice.pick(&[1, 1, 2]), ..limits },
+            timeout_ms: dice.pick(&[4, 20]),
+            pool: dice.one_in(2).then(|| nodes.clone().into_inner()),
+        };
         let step = dice.pick(&[1, 2, 3, 10, 10]);
         let max_id = dice.pick(&[0, 1, 1, 1000, MAX_ID - 200]);
-        let mut tables = Tables { max_id, step, ..Tables::default() };
-        tables.init(nodes, terms);
+        let tables = RefCell::default();
+        COUNTER.create(&mut Connection::over(&Operator(&tables)), max_id, step).unwrap();
+        let mut tables = tables.into_inner();
+        tables.init(nodes, dice.pick(&[terms.fixed, terms.own]));
         let first_marker = tables.marker.clone().unwrap();
         if dice.one_in(8) {
             // The oldest stores have such a marker.
             tables.marker = Some(Marker { failover: None, ..first_marker.clone() });
+        } else if terms.pool.is_some() && dice.one_in(3) {
+            tables.marker = None;
         }
         let mut world = Self {
             is_traced,
@@ -182,6 +211,7 @@ impl World {
             has_shares,
             terms,
             first_marker,
+            guard: Guard { replicas: dice.roll(0..=1), ..COUNTER },
             computers: Vec::new(),
             server: Server {
                 backup: tables.clone().into(),
@@ -206,7 +236,7 @@ impl World {
         let all_lease = has_nodes && world.dice.one_in(3);
         for at in 0..if has_nodes { world.dice.roll(1..=4) } else { 1 } {
             let nodes = if has_nodes { [own + 2 * at, own + 2 * at + 1] } else { [0, 0] };
-            let skew_us = world.dice.pick(&[0, world.terms.skew_ms * 1000]);
+            let skew_us = world.dice.pick(&[0, world.terms.own.skew_ms * 1000]);
             let has_two_dirs = world.dice.one_in(3);
             let may_lose_state = world.dice.one_in(2);
             let settings = world.pick_settings(nodes, all_lease);
@@ -286,7 +316,7 @@ impl World {
 
     /// A time on any of the protocol's scales, from a swap to a lease.
     pub fn some_while_us(&self) -> u64 {
-        let lease_us = self.terms.lease_ms * 1000;
+        let lease_us = self.terms.own.lease_ms * 1000;
         let scales = [100, self.tick_us(), 4 * self.tick_us(), lease_us, 3 * lease_us, 5_000_000];
         self.dice.roll(1..=self.dice.pick(&scales))
     }
@@ -297,7 +327,23 @@ impl World {
         let now_ms = self.store_ms() + self.server.lag_us.get().div_ceil(1000);
         let mut tables = self.server.tables.borrow_mut();
         let names_pool = tables.marker.is_none() || self.dice.one_in(2);
-        tables.recover(names_pool.then(|| self.first_marker.nodes.clone()), now_ms, self.terms);
+        tables.recover(
+            names_pool.then(|| self.first_marker.nodes.clone()),
+            now_ms,
+            self.terms.fixed,
+        );
+    }
+
+    /// How far the counter has gone on any server.
+    pub fn max_id(&self) -> u64 {
+        self.server.tables.borrow().counter.max_id.max(self.server.former_max_id.get())
+    }
+
+    /// Moves the counter past all that it has handed out, as an operator would.
+    pub fn recover_counter(&self) {
+        let (past, link) = (self.max_id().saturating_sub(1), Operator(&self.server.tables));
+        self.server.counter_recovery_us.set(None);
+        COUNTER.recover(&mut Connection::over(&link), past).unwrap();
     }
 }
 

@@ -1,0 +1,71 @@
+//! What the Django and SQLAlchemy modules are built on.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use pyo3::prelude::*;
+use uniflake::{Settings, internal};
+
+use crate::asynchronous::generator_of;
+use crate::convert::Any;
+use crate::generator::IdGenerator;
+use crate::interpreter::{call, import, waiting};
+
+static HAS_DJANGO: AtomicBool = AtomicBool::new(false);
+static CONFIGURATIONS: AtomicU64 = AtomicU64::new(0);
+
+/// Tells the core of Django's database. The calls that may wait do this first, since it changes
+/// when Django starts its tests.
+pub fn read_database(py: Python<'_>) -> PyResult<()> {
+    if HAS_DJANGO.load(Relaxed) && !internal::is_faking() {
+        let text: String =
+            call(&import(py, c"uniflake.django._store")?, "current", ())?.extract()?;
+        internal::set_database(&text);
+    }
+    Ok(())
+}
+
+/// Follows each change of the default generator's settings.
+pub fn tell_children(py: Python<'_>, has_database: bool) -> PyResult<()> {
+    static HAS_DATABASE: AtomicBool = AtomicBool::new(false);
+    CONFIGURATIONS.fetch_add(1, Relaxed);
+    let text =
+        Settings::new().for_children(HAS_DATABASE.fetch_or(has_database, Relaxed) || has_database);
+    let environment = import(py, c"os")?.getattr("environ")?;
+    call(&environment, "__setitem__", (internal::CONFIGURED_VARIABLE, text)).map(drop)
+}
+
+#[pyfunction(name = "_follow_django")]
+fn follow_django(py: Python<'_>, has_database: bool) -> PyResult<()> {
+    HAS_DJANGO.store(true, Relaxed);
+    // It may have been opened with a random node, and would keep that until its next wait.
+    internal::defer(uniflake::IdGenerator::global(), &Settings::new());
+    if has_database { tell_children(py, true) } else { Ok(()) }
+}
+
+/// A number that grows with each `configure`.
+#[pyfunction(name = "_configurations")]
+fn configurations() -> u64 {
+    CONFIGURATIONS.load(Relaxed)
+}
+
+/// A generator with the default one's settings, and this database where those name no node or store.
+#[pyfunction(name = "_generator_for")]
+fn generator_for(py: Python<'_>, database: &str) -> PyResult<IdGenerator> {
+    let mut settings = Settings::new();
+    internal::set_variable(&mut settings, internal::DATABASE_VARIABLE, database);
+    IdGenerator::of(py, internal::unopened(&settings))
+}
+
+#[pyfunction(name = "_prepare_store")]
+fn prepare_store(source: &Any<'_>) -> PyResult<()> {
+    let generator = generator_of(source)?;
+    waiting(source.py(), || {
+        internal::prepare_store(generator);
+        Ok(())
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::add_functions!(module: follow_django, configurations, generator_for, prepare_store);
+    Ok(())
+}
