@@ -4,14 +4,17 @@ from importlib.util import find_spec
 
 from django.apps import AppConfig
 
+from . import _store
+
 
 class UniflakeConfig(AppConfig):
-    """Teaches REST framework and django-filter the field, where they are installed."""
+    """Makes the database the default store, and teaches REST framework and django-filter the field, where they are installed."""
 
     name = "uniflake.django"
     label = "uniflake"
 
     def ready(self) -> None:
+        _store.register()
         if find_spec("rest_framework"):
             from . import _rest
 

@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Dialect, TypeDecorator
+from sqlalchemy import BigInteger, Column, Dialect, Table, TypeDecorator, event
 from sqlalchemy.orm import MappedColumn, mapped_column
 
-from ._native import PublicIds, _parse_key, next_id
+from .._native import PublicIds, _parse_key, next_id
+from . import _store
 
 __all__ = ["SnowflakeType", "primary_key", "render_item"]
 
@@ -29,8 +30,11 @@ class SnowflakeType(TypeDecorator[Any]):
         return str if self.public else int
 
     def next_id(self) -> int | str:
-        """A new ID as this type holds it, for a column's `default`."""
-        return self.public.encode(next_id()) if self.public else next_id()
+        """A new ID as this type holds it. As a column's `default`, it leases its node from the engine's database."""
+        return self._held(next_id())
+
+    def _held(self, id: int) -> int | str:
+        return self.public.encode(id) if self.public else id
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> int | None:
         if value is None:
@@ -39,6 +43,22 @@ class SnowflakeType(TypeDecorator[Any]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return self.public.encode(value) if self.public and value is not None else value
+
+
+@event.listens_for(Column, "after_parent_attach")
+def _give_the_default_its_engine(column: Any, _: object) -> None:
+    """SQLAlchemy passes the statement's context only to a default that cannot be called without it."""
+    default = getattr(getattr(column.default, "arg", None), "__wrapped__", None)
+    kind = getattr(default, "__self__", None)
+    if isinstance(kind, SnowflakeType):
+        column.default.arg = lambda context: kind._held(_store.next_id(context.engine))
+
+
+@event.listens_for(Table, "after_create")
+def _prepare_the_store(table: Table, connection: Any, **_: Any) -> None:
+    """Alembic's first upgrade creates its own table, and names no type of ours."""
+    if table.name == "alembic_version" or any(isinstance(column.type, SnowflakeType) for column in table.columns):
+        _store.prepare(connection)
 
 
 def primary_key(*, public: PublicIds | None = None, **options: Any) -> MappedColumn[Any]:
