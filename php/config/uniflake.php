@@ -10,10 +10,11 @@ return [
 
     'layout' => env('UNIFLAKE_LAYOUT'),
 
-    // On more than one machine, give each its own node, or give them all one store.
+    // With neither of these, each machine leases its node from the default database.
     // `config:cache` records the node, so never copy that cache from one machine to another.
     'node' => env('UNIFLAKE_NODE'),
     'store' => env('UNIFLAKE_STORE'),
+    'pool' => env('UNIFLAKE_POOL'),
 
     // True refuses a random node that nobody asked for.
     'strict' => env('UNIFLAKE_STRICT'),

@@ -33,6 +33,7 @@ final class Backfill
      * @param int|string|false|null $maxNodes Accepted, but has no effect.
      * @param bool|string|null $strict Refuses a random node, unless it was asked for.
      * @param string|false|null $config The settings file, or none when empty.
+     * @param string|array{int, int}|false|null $pool The nodes that the store leases. With it, that sets itself up.
      * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.
      * @throws ConfigException If there is no node, or a setting is not valid.
      * @throws NodeConflictException If the node is live or in a pool.
@@ -52,6 +53,7 @@ final class Backfill
         mixed $maxNodes = null,
         mixed $strict = null,
         mixed $config = null,
+        mixed $pool = null,
         mixed ...$named,
     ) {
         $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];

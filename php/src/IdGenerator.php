@@ -26,7 +26,8 @@ final class IdGenerator implements IdGeneratorInterface
      *
      * @param array{ layout?: Layout|string, node?: int|string|array<string, int>, store?: string,
      *     stateDir?: string, maxLeadMs?: int, leaseMs?: int, storeTimeoutMs?: int, maxSkewMs?: int,
-     *     after?: int|string, maxNodes?: int, strict?: bool, config?: string }|array<string, mixed> $settings
+     *     after?: int|string, maxNodes?: int, strict?: bool, config?: string,
+     *     pool?: string|array{int, int} }|array<string, mixed> $settings
      * @param string|false|null $store The URL of the database that leases nodes.
      * @param Layout|string|false|null $layout A preset, or the text form. By default twitter.
      * @param int|string|array<string, int>|false|null $node A number, named parts, or "random".
@@ -39,6 +40,7 @@ final class IdGenerator implements IdGeneratorInterface
      * @param int|string|false|null $maxNodes Accepted, but has no effect.
      * @param bool|string|null $strict Refuses a random node, unless it was asked for.
      * @param string|false|null $config The settings file, or none when empty.
+     * @param string|array{int, int}|false|null $pool The nodes that the store leases. With it, that sets itself up.
      * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.
      * @throws ConfigException If a setting is not valid.
      * @throws UniflakeException If the state file or the node cannot be used.
@@ -57,6 +59,7 @@ final class IdGenerator implements IdGeneratorInterface
         mixed $maxNodes = null,
         mixed $strict = null,
         mixed $config = null,
+        mixed $pool = null,
         mixed ...$named,
     ) {
         $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];

@@ -52,7 +52,7 @@ final class Layout implements \Stringable
             'nodeCount' => $this->nodeCount,
             'lastUnixMs' => $this->lastUnixMs,
             'text' => $this->text,
-        ] = Settings::with(['layout' => $layout], $read);
+        ] = Settings::only(['layout' => $layout], $read);
     }
 
     /**

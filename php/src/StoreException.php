@@ -9,7 +9,7 @@ namespace Uniflake;
  */
 final class StoreException extends UniflakeException
 {
-    /** @param ?string $reason Which case this is, where known: exists, missing or unreachable */
+    /** @param ?string $reason Which case this is, where known: exists, missing, unreachable or recovering */
     public function __construct(string $message, ?\Throwable $previous = null, ?string $reason = null)
     {
         parent::__construct('store', $message, $previous, $reason);

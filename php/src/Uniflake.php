@@ -27,6 +27,7 @@ final class Uniflake
 
     /**
      * Replaces the default generator's settings. If they are refused, the former ones stay.
+     * The node or store stays unless these name one. Later generators and child processes take it too.
      *
      * @param array<string, mixed> $settings The settings in one array, as for IdGenerator.
      * @param string|false|null $store The URL of the database that leases nodes.
@@ -41,6 +42,7 @@ final class Uniflake
      * @param int|string|false|null $maxNodes Accepted, but has no effect.
      * @param bool|string|null $strict Refuses a random node, unless it was asked for.
      * @param string|false|null $config The settings file, or none when empty.
+     * @param string|array{int, int}|false|null $pool The nodes that the store leases. With it, that sets itself up.
      * @param mixed ...$named Settings under their snake_case names, such as `state_dir:`.
      * @throws ConfigException If a setting is not valid.
      * @throws UniflakeException If the state file or the node cannot be used.
@@ -59,6 +61,7 @@ final class Uniflake
         mixed $maxNodes = null,
         mixed $strict = null,
         mixed $config = null,
+        mixed $pool = null,
         mixed ...$named,
     ): void {
         $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];
@@ -363,7 +366,7 @@ final class Uniflake
      * @param string|false|null $store Its URL, or null for UNIFLAKE_STORE.
      * @param array{int, int}|string|null $nodes The first and last node that may be leased; by default all.
      * @param array<string, mixed> $settings The settings in one array, as for IdGenerator.
-     * @param bool $ifMissing Leaves a store that is set up as it is. For development and CI: it would hide a loss.
+     * @param bool $ifMissing Leaves a store that is set up as it is. It is safe in every deploy.
      * @param Layout|string|false|null $layout A preset, or the text form. By default twitter.
      * @param int|string|false|null $storeTimeoutMs How long a call waits for the store.
      * @param string|false|null $config The settings file, or none when empty.

@@ -11,7 +11,7 @@ class UniflakeException extends \RuntimeException
 {
     /**
      * @param string $kind invalid_input, config, clock, state, node_conflict, store, exhausted or internal
-     * @param ?string $reason Which case of a store error this is, where known: exists, missing or unreachable
+     * @param ?string $reason Which case of a store error this is, where known. See StoreException
      */
     public function __construct(
         public readonly string $kind,

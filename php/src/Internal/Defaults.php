@@ -8,6 +8,7 @@ use FFI;
 use FFI\CData;
 use Uniflake\IdGenerator;
 use Uniflake\Layout;
+use Uniflake\UniflakeException;
 
 /**
  * The default generator, which is the library's generator for this thread. It lasts for one
@@ -20,7 +21,12 @@ final class Defaults
     /** Set once the library has this request's settings, for Uniflake::nextId(). */
     public static ?FFI $ffi = null;
 
+    /** @var (\Closure(): string)|null Gives the framework's database, as Database::describe() does. */
+    public static ?\Closure $database = null;
+
     private static ?IdGenerator $generator = null;
+    /** @var array<mixed>|null What configure() was last given, if it was called. */
+    private static ?array $configured = null;
     /** @var array<mixed> Settings that wait for the library to be loaded. */
     private static array $deferred = [];
     /** The library's last answer for the default layout, and what that answer depended on. */
@@ -35,7 +41,7 @@ final class Defaults
         $id = 0;
         if ($ffi === null) {
             $ffi = Native::basic();
-            $id = $ffi->uniflake_request_first_id(Settings::make($ffi, self::$deferred));
+            $id = $ffi->uniflake_request_first_id(Settings::make($ffi, self::$deferred, self::$database));
             self::$ffi = $ffi;
             if ($id > 0) {
                 return $id;
@@ -61,6 +67,10 @@ final class Defaults
     public static function defer(#[\SensitiveParameter] array $settings): void
     {
         self::$deferred = $settings;
+        if (self::$configured !== null) {
+            self::$configured = null;
+            self::tellChildren(null);
+        }
         self::$ffi = null;
         self::$layoutInputs = null;
     }
@@ -68,11 +78,48 @@ final class Defaults
     /** @param array<mixed> $settings */
     public static function configure(#[\SensitiveParameter] array $settings): void
     {
-        Settings::with($settings, static function (CData $given): void {
-            Native::call('thread_configure', $given);
-            self::$ffi = Native::ffi();
-            self::$layoutInputs = null;
+        Settings::with($settings, static function (CData $given) use ($settings): void {
+            self::tellChildren(Native::string('thread_configure', $given));
+            [self::$configured, self::$ffi, self::$layoutInputs] = [$settings, Native::ffi(), null];
         });
+    }
+
+    /** For Doctrine without a framework, which shows its database only as it asks for an ID. */
+    public static function offerDatabase(\Closure $database): void
+    {
+        if (self::$database === null) {
+            self::$database = $database;
+            self::$configured === null ? self::defer(self::$deferred) : self::configure(self::$configured);
+        }
+    }
+
+    /** For a framework's migrate command. That must work before the library is installed, too. */
+    public static function prepareStore(): void
+    {
+        try {
+            self::generator();
+            Native::waiting(static fn () => Native::call('thread_prepare_store'));
+        } catch (UniflakeException $error) {
+            Warnings::log("no ID can be drawn yet: {$error->getMessage()}");
+        }
+    }
+
+    /** A framework's node or store is also that of every other generator, so the library must know it first. */
+    public static function share(): void
+    {
+        if (self::$deferred && self::$ffi === null) {
+            self::handOver();
+        }
+    }
+
+    /** PHP undoes both when the request ends. With threads, putenv() would reach other requests. */
+    private static function tellChildren(?string $text): void
+    {
+        $name = 'UNIFLAKE_CONFIGURED';
+        $_ENV[$name] = $text ?? '';
+        if (!\PHP_ZTS || \PHP_SAPI === 'cli') {
+            function_exists('putenv') && putenv("$name=$text");
+        }
     }
 
     /** `$layout` as text, or else the default generator's. Reading it does not fix the settings. */
@@ -86,7 +133,7 @@ final class Defaults
         $inputs = self::$ffi ?? [$_SERVER ?? [], $_ENV ?? [], \array_map('getenv', Variables::OF_LAYOUT)];
         if ($inputs !== self::$layoutInputs) {
             $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
-            self::$layout = self::$ffi ? self::generator()->layoutText() : Settings::with(self::$deferred, $read);
+            self::$layout = self::$ffi ? self::generator()->layoutText() : Settings::only(self::$deferred, $read);
         }
         self::$layoutInputs = $inputs;
         return self::$layout;
@@ -96,7 +143,7 @@ final class Defaults
     private static function handOver(): FFI
     {
         $ffi = Native::ffi();
-        $settings = Settings::make($ffi, self::$deferred);
+        $settings = Settings::make($ffi, self::$deferred, self::$database);
         $code = $ffi->uniflake_thread_defer($settings);
         $ffi->uniflake_settings_free($settings);
         return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);

@@ -19,7 +19,7 @@ final class Settings
     public const PUBLIC_ID_KEYS = 'public_id_keys';
 
     /**
-     * Runs `$work` with a handle to these settings.
+     * Runs `$work` with a handle to these settings, for what may use a node or a store.
      *
      * @template T
      * @param array<mixed> $given Settings by name, or arrays of them.
@@ -28,8 +28,22 @@ final class Settings
      */
     public static function with(#[\SensitiveParameter] array $given, \Closure $work): mixed
     {
+        Defaults::share();
+        return self::only($given, $work, Defaults::$database);
+    }
+
+    /**
+     * The same without the framework's settings and database.
+     *
+     * @template T
+     * @param array<mixed> $given Settings by name, or arrays of them.
+     * @param \Closure(CData): T $work
+     * @return T
+     */
+    public static function only(#[\SensitiveParameter] array $given, \Closure $work, ?\Closure $database = null): mixed
+    {
         $ffi = Native::ffi();
-        $handle = self::make($ffi, $given);
+        $handle = self::make($ffi, $given, $database);
         try {
             return $work($handle);
         } finally {
@@ -44,7 +58,7 @@ final class Settings
      *
      * @param array<mixed> $given
      */
-    public static function make(FFI $ffi, #[\SensitiveParameter] array $given): CData
+    public static function make(FFI $ffi, #[\SensitiveParameter] array $given, ?\Closure $database): CData
     {
         $handle = $ffi->uniflake_settings_new();
         try {
@@ -57,6 +71,15 @@ final class Settings
                     $value = \is_string($value) ? $value : self::variable($name, $value);
                     $code = $ffi->uniflake_settings_set_variable($handle, $name, $value);
                     $code === 0 || throw Native::error($code);
+                }
+            }
+            if ($database !== null) {
+                $ffi->uniflake_settings_set_variable($handle, Database::VARIABLE, $database());
+            }
+            // The library looks for a misspelt name before it takes a random node.
+            if (empty($server['UNIFLAKE_NODE']) && empty($server['UNIFLAKE_STORE'])) {
+                foreach (\preg_grep('/^UN\w+$/i', \array_keys($server + $environment)) as $name) {
+                    \in_array($name, Variables::NAMES, true) || $ffi->uniflake_settings_set_variable($handle, $name, '');
                 }
             }
             if ($given) {

@@ -24,7 +24,7 @@ final class Warnings
         }
     }
 
-    private static function log(string $warning): void
+    public static function log(string $warning): void
     {
         try {
             if (self::$logger !== null) {

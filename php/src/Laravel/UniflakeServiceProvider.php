@@ -16,7 +16,7 @@ use Uniflake\Internal\Defaults;
 use Uniflake\Uniflake;
 
 /**
- * Gives the default generator the settings in `config('uniflake')`, sends warnings to the
+ * Gives the default generator the settings in `config('uniflake')` and the default database, sends warnings to the
  * application's log, and adds the validation rule and the doctor. Laravel discovers it.
  */
 final class UniflakeServiceProvider extends ServiceProvider
@@ -28,6 +28,8 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->mergeConfigFrom(self::CONFIG, 'uniflake');
         // Nothing is loaded yet: artisan must run before uniflake-install has, and with wrong settings.
         Defaults::defer($this->app->make('config')->get('uniflake', []));
+        // By then every provider has had its say on the database, and none has begun to use it.
+        $this->app->booting(DefaultStore::register(...));
         $this->app->bind(IdGenerator::class, static fn (): IdGenerator => Defaults::generator());
         $this->app->bind(IdGeneratorInterface::class, IdGenerator::class);
         $this->bindCounter(IdCounterInterface::class, IdCounter::class);

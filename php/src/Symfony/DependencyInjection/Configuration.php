@@ -20,7 +20,7 @@ final class Configuration implements ConfigurationInterface
         $tree = new TreeBuilder('uniflake');
         $options = $tree->getRootNode()->children();
         foreach (Variables::NAMES as $variable) {
-            if (str_starts_with($variable, 'UNIFLAKE_')) {
+            if (str_starts_with($variable, 'UNIFLAKE_') && !in_array($variable, Variables::INTERNAL, true)) {
                 $options->variableNode(strtolower(substr($variable, strlen('UNIFLAKE_'))))->info("As $variable.");
             }
         }

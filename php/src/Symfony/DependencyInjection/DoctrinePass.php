@@ -5,19 +5,23 @@ declare(strict_types=1);
 namespace Uniflake\Symfony\DependencyInjection;
 
 use Doctrine\ORM\Id\AbstractIdGenerator;
+use Symfony\Component\DependencyInjection\Argument\ServiceClosureArgument;
 use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
+use Symfony\Component\DependencyInjection\Reference;
+use Uniflake\Doctrine\SchemaFilter;
 use Uniflake\Doctrine\SnowflakeGenerator;
 use Uniflake\Doctrine\SnowflakeType;
 
 /**
- * Gives DoctrineBundle the type and the generator, by the means that Symfony uses for its UUIDs.
+ * Gives DoctrineBundle the type, the generator and the schema filter, and takes its default connection.
  *
  * @internal
  */
 final class DoctrinePass implements CompilerPassInterface
 {
     private const TYPES = 'doctrine.dbal.connection_factory.types';
+    private const CONNECTION = 'database_connection';
 
     public function process(ContainerBuilder $container): void
     {
@@ -29,5 +33,21 @@ final class DoctrinePass implements CompilerPassInterface
         if (class_exists(AbstractIdGenerator::class)) {
             $container->register(SnowflakeGenerator::class, SnowflakeGenerator::class)->addTag('doctrine.id_generator');
         }
+        $container->register(SchemaFilter::class, SchemaFilter::class)->addTag('doctrine.dbal.schema_filter');
+        if ($container->has(self::CONNECTION)) {
+            $container->getDefinition(Startup::class)->setArgument(3, self::spareConnection($container));
+        }
+    }
+
+    /**
+     * The default connection as it is configured, which no request can switch to a tenant's. It is
+     * never opened, and is only made for an ID, so that a build needs none of its variables.
+     */
+    private static function spareConnection(ContainerBuilder $container): ServiceClosureArgument
+    {
+        $spare = clone $container->findDefinition(self::CONNECTION);
+        $spare->setArguments([$spare->getArgument(0)])->setMethodCalls([])->clearTags()->setPublic(false);
+        $container->setDefinition('uniflake.connection', $spare);
+        return new ServiceClosureArgument(new Reference('uniflake.connection'));
     }
 }

@@ -4,21 +4,31 @@ declare(strict_types=1);
 
 namespace Uniflake\Symfony\DependencyInjection;
 
+use Doctrine\DBAL\Connection;
 use Psr\Log\LoggerInterface;
+use Symfony\Component\Console\Event\ConsoleTerminateEvent;
+use Uniflake\Internal\Database;
 use Uniflake\Internal\Defaults;
 use Uniflake\Uniflake;
 
 /**
- * Carries the settings and the logger from the container to the default generator.
+ * Carries the settings, the logger and the database from the container to the default generator.
  *
  * @internal
  */
 final class Startup
 {
-    /** @param array<string, mixed> $settings */
+    private const MIGRATIONS = ['doctrine:migrations:migrate', 'doctrine:schema:create', 'doctrine:schema:update'];
+
+    /**
+     * @param array<string, mixed> $settings
+     * @param (\Closure(): Connection)|null $connection
+     */
     public function __construct(
         #[\SensitiveParameter] private readonly array $settings,
         private readonly ?LoggerInterface $logger,
+        private readonly string $environment,
+        private readonly ?\Closure $connection = null,
     ) {
     }
 
@@ -26,6 +36,20 @@ final class Startup
     public function run(): void
     {
         Defaults::defer($this->settings);
+        Defaults::$database = match (true) {
+            $this->environment === 'test' && \PHP_SAPI === 'cli' => static fn (): string => Database::TESTING,
+            $this->connection === null => null,
+            default => fn (): string => Database::describe(($this->connection)()->getParams()),
+        };
         Uniflake::setLogger($this->logger);
+    }
+
+    /** Sets the store up after a migration, which may run with more rights than the application has. */
+    public function afterCommand(ConsoleTerminateEvent $event): void
+    {
+        $hasMigrated = in_array($event->getCommand()?->getName(), self::MIGRATIONS, true) && !$event->getExitCode();
+        if ($hasMigrated && !$event->getInput()->hasParameterOption(['--dry-run', '--dump-sql'])) {
+            Defaults::prepareStore();
+        }
     }
 }

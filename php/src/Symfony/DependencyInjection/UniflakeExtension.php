@@ -36,7 +36,8 @@ final class UniflakeExtension extends Extension
 
         $optional = static fn (string $id) => new Reference($id, ContainerBuilder::NULL_ON_INVALID_REFERENCE);
         $container->register(Startup::class)
-            ->setArguments([$settings, $optional('logger')])
+            ->setArguments([$settings, $optional('logger'), '%kernel.environment%'])
+            ->addTag('kernel.event_listener', ['event' => 'console.terminate', 'method' => 'afterCommand'])
             ->addTag('monolog.logger', ['channel' => 'uniflake'])
             ->setPublic(true);
         $container->register(IdGenerator::class)->setFactory([Defaults::class, 'generator']);

@@ -1,0 +1,64 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Uniflake\Laravel;
+
+use Illuminate\Console\Events\CommandFinished;
+use Illuminate\Contracts\Foundation\Application;
+use Illuminate\Database\Events\SchemaDumped;
+use Illuminate\Support\ConfigurationUrlParser;
+use Uniflake\Internal\Database;
+use Uniflake\Internal\Defaults;
+
+/**
+ * Makes the application's default database the store, where no setting names a node or another store.
+ *
+ * @internal
+ */
+final class DefaultStore
+{
+    private const MIGRATIONS = ['migrate', 'migrate:fresh', 'migrate:refresh'];
+
+    /** Reads the connection's settings now, since a request may switch to a tenant's later. */
+    public static function register(Application $app): void
+    {
+        $config = $app->make('config');
+        $connection = $config->get('database.connections.' . $config->get('database.default'), []);
+        $isTesting = $app->runningInConsole() && $app->runningUnitTests();
+        Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
+
+        $events = $app->make('events');
+        $events->listen(CommandFinished::class, static function (CommandFinished $event): void {
+            $hasMigrated = in_array($event->command, self::MIGRATIONS, true) && $event->exitCode === 0;
+            if ($hasMigrated && !$event->input->hasParameterOption('--pretend')) {
+                Defaults::prepareStore();
+            }
+        });
+        $events->listen(SchemaDumped::class, static fn (SchemaDumped $event) => self::removeOurTables($event->path));
+    }
+
+    /** @param array<string, mixed> $connection */
+    private static function describe(#[\SensitiveParameter] array $connection): string
+    {
+        $given = (new ConfigurationUrlParser())->parseConfiguration($connection);
+        $given = ($given['write'][0] ?? $given['write'] ?? []) + $given;
+        $schemas = $given['search_path'] ?? $given['schema'] ?? [];
+        $schemas = is_array($schemas) ? $schemas : preg_split('/[\s,"\']+/', $schemas, flags: PREG_SPLIT_NO_EMPTY);
+        return Database::describe([
+            'host' => empty($given['unix_socket']) ? implode(',', (array) ($given['host'] ?? [])) : '',
+            'port' => $given['connect_via_port'] ?? $given['port'] ?? null,
+            'user' => $given['username'] ?? null,
+            'dbname' => $given['connect_via_database'] ?? $given['database'] ?? null,
+            'search_path' => implode(',', array_map(static fn (string $name) => "\"$name\"", $schemas)),
+            'driverOptions' => $given['options'] ?? [],
+        ] + $given);
+    }
+
+    /** A dump that created them would race with a machine that sets the store up again. */
+    private static function removeOurTables(string $path): void
+    {
+        $statement = '/^(CREATE|ALTER|DROP) TABLE [^;(\n]*\b(' . Database::TABLES . ')\b[^;]*;\R/m';
+        file_put_contents($path, preg_replace($statement, '', file_get_contents($path)));
+    }
+}
