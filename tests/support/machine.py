@@ -32,6 +32,12 @@ def leave_the_machine():
     _call("mount", b"tmpfs", b"/dev/shm", b"tmpfs", 0, None)
 
 
+def become_a_container():
+    """As `leave_the_machine`, and the default state directory is new too."""
+    leave_the_machine()
+    _call("mount", b"tmpfs", b"/var/tmp", b"tmpfs", 0, None)
+
+
 def mount_overlay(target, lower, layer):
     """Shows `lower` at `target`. Changes go to the folder `upper` in `layer`."""
     for folder in (layer / "upper", layer / "work", Path(target)):
