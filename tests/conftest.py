@@ -3,9 +3,10 @@ import os
 
 import pytest
 
-from support import ROOT, clean_env, run
+from support import ROOT, changed, clean_env, run
 from support.clock import Clock
 from support.machine import private_mounts
+from support.neighbour import add_neighbour
 from support.process import LANGUAGES, PROGRAMS, Process
 from support.servers import MariaDb, Postgres, Redis
 
@@ -24,6 +25,13 @@ def env(state_dir):
     return clean_env(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_NODE="random", PYTHONPATH=ROOT / "python")
 
 
+@pytest.fixture
+def warned(state_dir):
+    """Variables under which the first ID brings support.neighbour.NEIGHBOUR_WARNING."""
+    add_neighbour(state_dir)
+    return {"UNIFLAKE_NODE": None}
+
+
 @pytest.fixture(params=LANGUAGES)
 def language(request):
     return request.param
@@ -31,7 +39,7 @@ def language(request):
 
 @pytest.fixture
 def start(env):
-    """Starts a process. `node=7` sets UNIFLAKE_NODE, and a name in capitals sets that variable.
+    """Starts a process. `node=7` sets UNIFLAKE_NODE, a name in capitals sets that variable, and None unsets.
 
     With `is_alone`, it stands for a machine of its own.
     """
@@ -40,8 +48,8 @@ def start(env):
     def start(language="python", cwd=None, is_alone=False, **variables):
         if "store" in variables:
             variables.setdefault("node", "")
-        named = {name if name.isupper() else f"UNIFLAKE_{name.upper()}": str(it) for name, it in variables.items()}
-        started.append(Process(language, env | named, cwd, is_alone))
+        named = {name if name.isupper() else f"UNIFLAKE_{name.upper()}": it for name, it in variables.items()}
+        started.append(Process(language, changed(env, named), cwd, is_alone))
         return started[-1]
 
     yield start
@@ -89,8 +97,7 @@ def script(env, tmp_path):
         suffix, head = heads[language]
         path = tmp_path / f"script{next(numbers)}.{suffix}"
         path.write_text(head + source)
-        variables = {name: str(value) for name, value in variables.items()}
-        return run(*under, PROGRAMS[language], *options, path, env=env | variables, cwd=tmp_path, timeout=300)
+        return run(*under, PROGRAMS[language], *options, path, env=changed(env, variables), cwd=tmp_path, timeout=300)
 
     return script
 

@@ -29,10 +29,15 @@ def scaled(quick, full):
     return full if os.environ.get("UNIFLAKE_TEST_FULL") == "1" else quick
 
 
+def changed(env, variables):
+    """The environment with these variables set, and without those that are None."""
+    return {name: str(value) for name, value in (env | variables).items() if value is not None}
+
+
 def clean_env(**extra):
     """This environment, less every setting, the machine's settings file and every sign of a platform."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(("UNIFLAKE_", *_PLATFORM_SIGNS))}
-    return env | {"UNIFLAKE_CONFIG": ""} | {name: str(value) for name, value in extra.items()}
+    return changed(env, {"UNIFLAKE_CONFIG": ""} | extra)
 
 
 # The latest ports' reservations. The parts of the suite run at once, and must not pick the same.

@@ -2,7 +2,7 @@
 
 import shutil
 
-from support import ROOT
+from support import ROOT, changed
 
 MODULES = ROOT / "tests/node_modules"
 
@@ -20,4 +20,6 @@ def install_package(app, *linked):
 
 def in_a_pod(env):
     """This environment as a CI pod would have it, in which no real ID can be drawn."""
-    return env | {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "UNIFLAKE_NODE": "", "UNIFLAKE_STATE_DIR": "/dev/null/state"}
+    return changed(
+        env, {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "UNIFLAKE_NODE": None, "UNIFLAKE_STATE_DIR": "/dev/null/state"}
+    )
