@@ -64,8 +64,9 @@ pub(super) fn record_gap(file: &impl StreamFile, rules: &Rules, tick: u64) -> Re
         file.word(Word::GapStart).raise(ceiling);
         file.sync()?;
     }
+    // A ceiling that reached the disk before this would hide the gap, and the way back with it.
     file.word(Word::GapEnd).raise(tick);
-    Ok(())
+    file.sync()
 }
 
 /// Whether the clock is far behind the last ID, and back in the gap before it.

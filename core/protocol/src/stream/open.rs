@@ -57,10 +57,13 @@ pub fn open<D: Directory>(
     stream: &str,
     former: Option<&D::File>,
 ) -> Result<Option<(D::File, Start)>> {
-    let names = dir.list()?;
-    let name = FileName::newest(&names, stream);
+    let name = FileName::newest(&dir.list()?, stream);
     let own = dir.create(&name)?;
-    if !history::is_plausible(&own, rules) {
+    // A file that has meanwhile been succeeded and removed must not come back into use.
+    let names = dir.list()?;
+    if FileName::newest(&names, stream) != name {
+        return Ok(None);
+    } else if !history::is_plausible(&own, rules) {
         return Err(dir.damaged(&name));
     }
     let mut siblings = Vec::new();
@@ -109,13 +112,18 @@ pub fn open<D: Directory>(
 /// Takes over what an idle stream's file knows, so that it can be removed. True if it can.
 fn absorb<F: StreamFile>(own: &F, idle: &F, rules: &Rules, clock_tick: u64) -> Result<bool> {
     let end = || idle.word(Word::Ceiling).get().max(idle.word(Word::GapStart).get());
+    let known_end = end();
     let born = idle.identity().birth_ns.map(|ns| rules.geometry().tick_at(ns / 1_000_000));
-    let idle_since = if end() == 0 { born } else { Some(end()) };
+    let idle_since = if known_end == 0 { born } else { Some(known_end) };
     if idle_since.is_none_or(|tick| tick + rules.ticks(DAY_MS) >= clock_tick) {
         return Ok(false);
     }
     seal(idle, rules);
-    own.word(Word::GapStart).raise(end());
+    // If it has just woken up, its last ticks may be a wrong clock's, which only its file can tell.
+    if end() != known_end {
+        return Ok(false);
+    }
+    own.word(Word::GapStart).raise(known_end);
     own.sync()?;
     // Two streams may absorb each other at once, and then neither may go.
     Ok(!is_sealed(own, rules))

@@ -137,7 +137,8 @@ fn a_slow_disk_alone_does_not_fail_a_call() {
     let mut caller = Caller::with_node(layout(1), 0, 1);
     caller.meanwhile = Some(Rc::new(|caller| caller.step_clock_ms(10_000)));
     caller.step_clock_ms(1);
-    assert_eq!(lead_ms(&caller, caller.next_id().unwrap()), -10_000);
+    // A new file is synced twice.
+    assert_eq!(lead_ms(&caller, caller.next_id().unwrap()), -20_000);
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn the_ceiling_is_raised_before_anyone_must_wait_for_it_and_seldom() {
         let tick = next_tick(&caller);
         assert!((tick + 1500..=tick + 4001).contains(&caller.word(Word::Synced).get()));
     }
-    assert_eq!(caller.file.syncs.get(), 10);
+    assert_eq!(caller.file.syncs.get(), 11);
 }
 
 #[test]

@@ -40,7 +40,10 @@ fn simulate(seeds: Range<u64>, is_traced: bool) -> Tally {
     for seed in seeds {
         match scheduler.run(seed, is_traced) {
             Ok(more) => tally.add(&more),
-            Err(_) => failed.push(seed),
+            Err(_) => {
+                eprintln!("seed {seed} failed");
+                failed.push(seed);
+            }
         }
         if failed.len() == MAX_FAILURES {
             break;

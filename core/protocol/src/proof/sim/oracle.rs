@@ -164,8 +164,11 @@ impl Oracle {
         let (world, computer) = (view.thread.world, view.thread.computer());
         let store_us = if uses_store(view) { 2000 * world.terms.timeout_ms } else { 0 };
         let marker = world.server.tables.borrow().marker.clone();
-        let has_closed = marker.is_none_or(|marker| marker.closed_ms() != 0)
-            || world.faults.iter().any(|it| matches!(it, Fault::Failover | Fault::RestoredStore));
+        let closes = |fault: &Fault| {
+            matches!(fault, Fault::Failover | Fault::FlushedStore | Fault::RestoredStore)
+        };
+        let has_closed =
+            marker.is_none_or(|marker| marker.closed_ms() != 0) || world.faults.iter().any(closes);
         let opening_us = if store_us > 0 && has_closed { PATIENCE_MS * 1000 } else { 0 };
         // A reboot skips 3 s.
         let limit_us = store_us + opening_us + 3_100_000 + 6 * world.tick_us();
