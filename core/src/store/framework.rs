@@ -63,14 +63,16 @@ fn read(engine: &str, mut options: Options) -> Result<Endpoint> {
 /// Unlike in a store's URL, `require` checks no certificate here unless it is given an authority.
 fn tls(options: &Options) -> Result<TlsOptions> {
     let get = |name| options.get(name).map(String::as_str);
-    let ca_file = get("sslrootcert").filter(|&path| path != "system");
+    // A driver that holds its authorities in memory reads none of libpq's files.
+    let named = get("sslrootcert").filter(|_| get("sslrootcert_pem").is_none());
+    let ca_file = named.filter(|&path| path != "system");
     let has_authority = ca_file.or(get("sslrootcert_pem")).is_some();
     let (mode, check) = match (get("sslmode").unwrap_or("prefer"), has_authority) {
         ("disable", _) => (TlsMode::Off, TlsCheck::Nothing),
-        _ if get("sslrootcert") == Some("system") => (TlsMode::Require, TlsCheck::Full),
+        _ if named == Some("system") => (TlsMode::Require, TlsCheck::Full),
         ("allow", _) => (TlsMode::Allow, TlsCheck::Nothing),
         ("prefer", _) => (TlsMode::Prefer, TlsCheck::Nothing),
-        ("require", false) => (TlsMode::Require, TlsCheck::Nothing),
+        ("require", false) | ("no-verify", _) => (TlsMode::Require, TlsCheck::Nothing),
         ("require" | "verify-ca", true) => (TlsMode::Require, TlsCheck::Authority),
         // The drivers take an older certificate's common name, which rustls does not read.
         ("verify-full", true) => (TlsMode::Require, TlsCheck::NameIfAny),

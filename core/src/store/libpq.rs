@@ -50,6 +50,12 @@ pub(super) fn complete(options: &mut Options) -> Result<()> {
             options.entry(name.into()).or_insert(value);
         }
     }
+    // libpq passes over a missing certificate, unless it needs one to verify the server.
+    let verifies = options.get("sslmode").is_some_and(|mode| mode.starts_with("verify"));
+    options.retain(|name, path| {
+        let is_optional = name == "sslcert" || (name == "sslrootcert" && !verifies);
+        !is_optional || path == "system" || Path::new(path).exists()
+    });
     let user =
         options.entry("user".into()).or_insert_with(|| whoami::username().unwrap_or_default());
     let user = user.clone();

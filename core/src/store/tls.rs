@@ -72,7 +72,12 @@ impl Tls {
                 verifier.listed.clone()
             }
             None => match &options.ca_pem {
-                Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect(),
+                Some(pem) => {
+                    verifier
+                        .listed
+                        .extend(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
+                    verifier.listed.clone()
+                }
                 None => rustls_native_certs::load_native_certs().certs,
             },
         });
