@@ -3,12 +3,16 @@
 That form has libpq's names, and libpq's meaning of `sslmode`. The core adds libpq's variables and files.
 """
 
+import getpass
 import os
 import ssl
 from collections.abc import Mapping
-from configparser import ConfigParser
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
+
+from . import _option_files
 
 _Options = dict[str, Any]
 
@@ -16,13 +20,15 @@ _LIBPQ = "host hostaddr port user password passfile dbname service options sslmo
 _MYSQL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock")
 _MYSQL_MODES = {"DISABLED": "disable", "PREFERRED": "prefer", "REQUIRED": "require"}
 _MYSQL_MODES |= {"VERIFY_CA": "verify-ca", "VERIFY_IDENTITY": "verify-full"}
+_MYSQL_VARIABLES = {"password": "MYSQL_PWD", "port": "MYSQL_TCP_PORT", "unix_socket": "MYSQL_UNIX_PORT"}
+_MYSQL_SYNONYMS = {"passwd": "password", "db": "database", "socket": "unix_socket"}
 
 
 def describe(engine: str, driver: str, arguments: Mapping[str, Any]) -> str:
     """`engine` is `postgresql`, `mysql` and so on, and `driver` the name of the driver's module. SQLite gives ""."""
     given = {name: value for name, value in arguments.items() if value is not None and value != ""}
     if engine == "postgresql":
-        engine, options = "postgres", _postgres(given)
+        engine, options = "postgres", _postgres(driver, given)
     elif engine in ("mysql", "mariadb"):
         engine, options = "mysql", _mysql(driver.lower(), given)
     else:
@@ -30,18 +36,22 @@ def describe(engine: str, driver: str, arguments: Mapping[str, Any]) -> str:
     return f"{engine}?{urlencode({name: _text(value) for name, value in options.items() if value is not None})}"
 
 
-def _text(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+def _text(value: Any) -> str | bytes:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return value if isinstance(value, bytes) else str(value)
 
 
 def _tls(context: ssl.SSLContext) -> _Options:
     if context.verify_mode == ssl.CERT_NONE:
-        return {"sslmode": "require"}
+        return {"sslmode": "no-verify"}
     authorities = "".join(map(ssl.DER_cert_to_PEM_cert, context.get_ca_certs(binary_form=True)))
     return {"sslmode": "verify-full" if context.check_hostname else "verify-ca", "sslrootcert_pem": authorities}
 
 
-def _postgres(given: _Options) -> _Options:
+def _postgres(driver: str, given: _Options) -> _Options:
+    if driver == "pg8000":
+        given = {"host": "localhost", "port": 5432, "sslmode": "prefer"} | given
     options = {name: given.get(name) for name in [*_LIBPQ.split(), "channel_binding"]}
     # The rest is for asyncpg and pg8000, which do not use libpq.
     options["dbname"] = given.get("dbname", given.get("database"))
@@ -51,53 +61,60 @@ def _postgres(given: _Options) -> _Options:
     match given.get("ssl", given.get("ssl_context")):
         case ssl.SSLContext() as context:
             options |= _tls(context)
-        case bool(is_on):
-            options["sslmode"] = ("verify-full" if "ssl" in given else "require") if is_on else "disable"
+        case True:
+            options |= _tls(ssl.create_default_context()) if "ssl" in given else {"sslmode": "no-verify"}
+        case False:
+            options["sslmode"] = "disable"
         case str(mode):
             options["sslmode"] = mode
     return options
 
 
 def _mysql(driver: str, given: _Options) -> _Options:
-    given = _option_file(given) | given
-    # Only the C client takes the name localhost to mean the server's socket.
-    is_c_client, host = driver == "mysqldb", given.get("host", "localhost")
-    if is_c_client and host == "localhost":
-        host = os.environ.get("MYSQL_UNIX_PORT") or next(filter(os.path.exists, _MYSQL_SOCKETS), _MYSQL_SOCKETS[0])
-    return _mysql_tls(is_c_client, given) | {
-        "host": given.get("unix_socket", host),
-        "port": given.get("port"),
-        "user": given.get("user"),
-        "password": given.get("passwd", given.get("password")),
-        "dbname": given.get("db", given.get("database")),
-    }
+    is_c_client = driver in ("mysqldb", "mariadbconnector")
+    variables = {name: os.environ[it] for name, it in _MYSQL_VARIABLES.items() if is_c_client and os.environ.get(it)}
+    from_files = _option_files.read(given, is_c_client)
+    files = {name: from_files.pop(f"ssl_{name}", None) for name in ("ca", "capath", "cert", "key")}
+    if any(files.values()) and isinstance(given.get("ssl", {}), dict):
+        given["ssl"] = files | given.get("ssl", {})
+    layers = [*variables.items(), *from_files.items(), *given.items()]
+    given = {_MYSQL_SYNONYMS.get(name, name): value for name, value in layers}
+
+    host, password = given.get("host", "localhost"), given.get("password")
+    if not is_c_client:
+        host = given.get("unix_socket", host)
+    elif host == "localhost":
+        # The C client uses a socket for this name, and for no other.
+        host = given.get("unix_socket") or next(filter(os.path.exists, _MYSQL_SOCKETS), _MYSQL_SOCKETS[0])
+    if driver in ("pymysql", "aiomysql") and isinstance(password, str):
+        with suppress(UnicodeError):
+            password = password.encode("latin1")
+    login = {"user": given.get("user") or getpass.getuser(), "password": password, "dbname": given.get("database")}
+    return {"host": host, "port": given.get("port") or None} | login | _mysql_tls(is_c_client, given)
 
 
 def _mysql_tls(is_c_client: bool, given: _Options) -> _Options:
-    tls = given.get("ssl") or {}
-    if isinstance(tls, ssl.SSLContext):
-        return _tls(tls)
-    files = {name: given.get(f"ssl_{name}") for name in ("ca", "cert", "key")} | (tls if isinstance(tls, dict) else {})
-    if given.get("ssl_disabled"):
-        mode = "disable"
-    elif "ssl_mode" in given:
+    if given.get("ssl_disabled") or given.get("ssl") is False:
+        return {"sslmode": "disable"}
+    if isinstance(given.get("ssl"), ssl.SSLContext):
+        return _tls(given["ssl"])
+    nested = given["ssl"] if isinstance(given.get("ssl"), dict) else {}
+    files = {name: nested.get(name) or given.get(f"ssl_{name}") for name in ("ca", "capath", "cert", "key")}
+    has_authority = bool(nested.get("ca") or nested.get("capath"))
+    if "ssl_mode" in given:
         mode = _MYSQL_MODES.get(given["ssl_mode"].upper(), given["ssl_mode"])
-    elif given.get("ssl_verify_identity") or (not is_c_client and tls and files["ca"]):
-        mode = "verify-full" if files.get("check_hostname", True) else "verify-ca"
-    elif given.get("ssl_verify_cert") or (is_c_client and files["ca"]):
+    elif given.get("ssl_verify_identity"):
+        mode = "verify-full"
+    elif given.get("ssl_verify_cert"):
         mode = "verify-ca"
+    elif has_authority and str(nested.get("verify_mode", "required")).lower() not in ("none", "0", "false", "no"):
+        mode = "verify-full" if nested.get("check_hostname", not is_c_client) else "verify-ca"
     else:
-        mode = "require" if tls or any(files.values()) else "prefer"
-    if files.get("verify_mode", True) in (False, "none"):
-        mode = "require"
-    authority = files["ca"] if mode.startswith("verify") else None
-    return {"sslmode": mode, "sslrootcert": authority, "sslcert": files["cert"], "sslkey": files["key"]}
-
-
-def _option_file(given: _Options) -> _Options:
-    """What the file `read_default_file` adds, under the names of the arguments."""
-    parser = ConfigParser(allow_no_value=True, strict=False, interpolation=None, comment_prefixes=("#", ";", "!"))
-    parser.read(os.path.expanduser(given.get("read_default_file", "")))
-    groups = [parser[name] for name in ("client", given.get("read_default_group")) if parser.has_section(name or "")]
-    found = {name.replace("-", "_"): value.strip("'\"") for group in groups for name, value in group.items() if value}
-    return found | ({"unix_socket": found["socket"]} if "socket" in found and "host" not in given else {})
+        mode = "require" if given.get("ssl") or any(files.values()) else "prefer"
+    options = {"sslmode": mode, "sslcert": files["cert"], "sslkey": files["key"]}
+    if not mode.startswith("verify"):
+        return options
+    if files["capath"] and not files["ca"]:
+        # OpenSSL looks only at the files that are named after a subject's hash.
+        return options | {"sslrootcert_pem": "".join(it.read_text() for it in Path(files["capath"]).glob("*.[0-9]"))}
+    return options | {"sslrootcert": files["ca"]}

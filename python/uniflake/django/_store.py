@@ -1,6 +1,9 @@
 """Makes Django's default database the store, where no setting names a node or another store."""
 
+import os
 import sys
+import time
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -13,7 +16,6 @@ from .._native import _follow_django, _prepare_store
 
 # The database's settings at start-up. A request may point the connection at a tenant's later.
 _settings: dict[str, Any] | None = None
-_description: str | None = None
 
 
 def register() -> None:
@@ -29,22 +31,24 @@ def register() -> None:
 
 def current() -> str:
     """The native module asks for this before each call that may wait."""
-    global _description
-    state = getattr(sys.modules.get("django.test.utils"), "_TestState", None)
-    # Django's runner and pytest-django both set this. The former imports the models first.
-    if hasattr(state, "saved_data") or (sys.argv[1:2] == ["test"] and "django.core.management" in sys.modules):
-        return "testing"
-    if _description is None:
-        _description = _describe(_settings) if _settings else ""
-    return _description
+    return "testing" if _is_testing() else _describe(int(time.monotonic() / 60))
 
 
-def _describe(database: dict[str, Any]) -> str:
-    backend = load_backend(database["ENGINE"]).DatabaseWrapper(database, DEFAULT_DB_ALIAS)
+def _is_testing() -> bool:
+    # Every runner calls setup_test_environment, but pytest-django imports the tests first.
+    is_set_up = hasattr(getattr(sys.modules.get("django.test.utils"), "_TestState", None), "saved_data")
+    return is_set_up or ("pytest_django" in sys.modules and "PYTEST_VERSION" in os.environ)
+
+
+@lru_cache(1)
+def _describe(_minute: int) -> str:
+    """The backend is asked again each minute, since some give a password that expires."""
+    assert _settings is not None
+    backend = load_backend(_settings["ENGINE"]).DatabaseWrapper(_settings, DEFAULT_DB_ALIAS)
     if backend.vendor not in ("postgresql", "mysql"):
         return "" if backend.vendor == "unknown" else describe(backend.vendor, "", {})
     arguments = backend.get_connection_params()
-    if role := database["OPTIONS"].get("assume_role"):
+    if role := _settings["OPTIONS"].get("assume_role"):
         arguments["options"] = f"{arguments.get('options', '')} -c role={role}"
     return describe(backend.vendor, backend.Database.__name__, arguments)
 

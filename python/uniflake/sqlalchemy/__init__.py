@@ -56,8 +56,7 @@ def _give_the_default_its_engine(column: Any, _: object) -> None:
 
 @event.listens_for(Table, "after_create")
 def _prepare_the_store(table: Table, connection: Any, **_: Any) -> None:
-    """Alembic's first upgrade creates its own table, and names no type of ours."""
-    if table.name == "alembic_version" or any(isinstance(column.type, SnowflakeType) for column in table.columns):
+    if any(isinstance(column.type, SnowflakeType) for column in table.columns):
         _store.prepare(connection)
 
 

@@ -1,6 +1,8 @@
 """Makes each engine's database the store for its inserts, where no setting names a node or another store."""
 
+import inspect
 import logging
+import os
 import sys
 from functools import cache
 from typing import Any
@@ -10,9 +12,11 @@ from sqlalchemy import Connection, Dialect, Engine, event
 from sqlalchemy.util import await_only
 
 from .._drivers import describe
-from .._native import IdGenerator, _configurations, _generator_for, _prepare_store, _try_next_id
+from .._native import IdGenerator, UniflakeError, _configurations, _generator_for, _prepare_store, _try_next_id
 
 _TABLES = ("uniflake_leases", "leaf_alloc")
+_NAMING_ARGUMENTS = {"host", "dbname", "database", "db", "service", "read_default_file", "read_default_group"}
+_NAMING_VARIABLES = {"PGHOST", "PGDATABASE", "PGSERVICE"}
 
 # Each engine has a dialect of its own, which its copies share.
 _arguments: WeakKeyDictionary[Dialect, dict[str, Any]] = WeakKeyDictionary()
@@ -25,22 +29,49 @@ def _remember(dialect: Dialect, _record: object, _positional: object, arguments:
     _arguments[dialect] = arguments
     _generators.pop(dialect, None)
     if "alembic" in sys.modules:
-        _hide_from_alembic()
+        _follow_alembic()
+
+
+def _describe(engine: Engine) -> str:
+    dialect = engine.dialect
+    arguments = dict(_arguments.get(dialect) or dialect.create_connect_args(engine.url)[1])
+    has_variables = dialect in _arguments and dialect.name == "postgresql" and _NAMING_VARIABLES & os.environ.keys()
+    is_named = (_NAMING_ARGUMENTS & arguments.keys() or has_variables) and "dsn" not in arguments
+    # A driver's defaults could lead to another database than an engine's `creator` or DSN does.
+    if not is_named and dialect.name != "sqlite":
+        return "made by a creator or from a DSN"
+    # asyncpg takes a function, for a password that expires.
+    if callable(arguments.get("password")):
+        password = arguments["password"]()
+        arguments["password"] = await_only(password) if inspect.isawaitable(password) else password
+    return describe(dialect.name, dialect.driver, arguments)
 
 
 def _generator(engine: Engine) -> IdGenerator:
     dialect, configurations = engine.dialect, _configurations()
     known = _generators.get(dialect)
     if known is None or known[0] != configurations:
-        arguments = _arguments.get(dialect) or dialect.create_connect_args(engine.url)[1]
-        # A driver's defaults could lead to another database than an engine's `creator` or DSN does.
-        is_named = dialect.name == "sqlite" or {"host", "dbname", "database", "db", "service"} & arguments.keys()
-        text = describe(dialect.name, dialect.driver, arguments) if is_named else "made by a creator or from a DSN"
-        known = _generators[dialect] = configurations, _generator_for(text)
+        known = _generators[dialect] = configurations, _generator_for(_describe(engine))
     return known[1]
 
 
 def next_id(engine: Engine) -> int:
+    try:
+        return _draw(engine)
+    except UniflakeError as error:
+        is_fetched = len(engine.dialect.dispatch.do_connect) > 1 or callable(
+            _arguments.get(engine.dialect, {}).get("password")
+        )
+        if not is_fetched or error.kind not in ("store", "config") or error.reason:
+            raise
+    # The application fetches a password for each connection, and the last one may have expired.
+    pool = engine.pool.recreate()
+    pool.connect().close()
+    pool.dispose()
+    return _draw(engine)
+
+
+def _draw(engine: Engine) -> int:
     generator = _generator(engine)
     if engine.dialect.is_async:
         return _try_next_id(generator) or await_only(generator.next_id_async())
@@ -54,11 +85,21 @@ def prepare(connection: object) -> None:
 
 
 @cache
-def _hide_from_alembic() -> None:
-    """Autogenerate would propose to drop our tables, since no model has them."""
-    from alembic import util
+def _follow_alembic() -> None:
+    """Makes our table before a migration. Hides it from autogenerate, which would drop it, since no model has it."""
+    from alembic import context, util
     from alembic.autogenerate import comparators
     from alembic.operations.ops import DropTableOp
+
+    @event.listens_for(Engine, "engine_connect")
+    def before_a_migration(connection: Connection) -> None:
+        try:
+            context.get_revision_argument()
+        except (NameError, KeyError):
+            # No command is running, or one that goes to no revision.
+            return
+        if connection.dialect.name in ("postgresql", "mysql", "mariadb"):
+            _prepare_store(_generator(connection.engine))
 
     # Before Alembic 1.18 there are no priorities, and its own comparison comes first.
     last: dict[str, Any] = {"priority": util.DispatchPriority.LAST} if hasattr(util, "DispatchPriority") else {}
@@ -72,4 +113,4 @@ def _hide_from_alembic() -> None:
 
 
 if "alembic" in sys.modules:
-    _hide_from_alembic()
+    _follow_alembic()
