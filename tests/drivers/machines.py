@@ -18,6 +18,7 @@ PACE_S = 0.5
 
 def draw(generator, log, host):
     while os.getppid() == host:
+        began = time.monotonic()
         try:
             call = {"id": generator.next_id()}
             status = generator.status()
@@ -25,7 +26,7 @@ def draw(generator, log, host):
         except uniflake.UniflakeError as error:
             call = {"kind": error.kind, "message": str(error)}
         # The monotonic clock is the same in every process, whatever libfaketime does to the other.
-        log.write(json.dumps(call | {"at": time.monotonic()}).encode() + b"\n")
+        log.write(json.dumps(call | {"began": began, "at": time.monotonic()}).encode() + b"\n")
         # All machines draw at the same times by their own clocks, so two on one node soon meet in one tick.
         # time.sleep fails under libfaketime.
         select.select([], [], [], PACE_S - time.time() % PACE_S)

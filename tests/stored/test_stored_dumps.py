@@ -31,7 +31,7 @@ def test_a_marker_with_failover_items_serves_a_newcomer_on_another_server(start,
     """The dump names the server that it was taken on, so this one counts as its successor after a failover."""
     V0_2.load(store)
     # Of the pool, 200 to 215, only the standby nodes open within seconds.
-    assert ids.node_of(start(store=store.url, store_timeout_ms=15_000).next_id()) in (214, 215)
+    assert ids.node_of(start(store=store.url).next_id()) in (214, 215)
 
 
 def test_a_block_counter_continues_past_the_last_block(release, start, store):

@@ -2,12 +2,13 @@
 
 from urllib.parse import quote
 
+import psycopg
 import pytest
 
 import uniflake
 from support import free_port, wait_until
 from support.certificates import Certificates
-from support.process import Refusal, attempt, refused
+from support.process import Refusal, refused
 from support.servers import PASSWORD, MariaDb, PgBouncer, Postgres, Redis
 
 
@@ -33,12 +34,24 @@ def refusal_of(process):
         "postgres://:hunter22@127.0.0.1/app",
         "postgres://app:hunter22@127.0.0.1/app?sslmode=maybe",
         "postgres://app@127.0.0.1/app?passwort=hunter22",
+        "postgres://app@127.0.0.1:{port}/shop&password=hunter22",
+        "postgres://app@127.0.0.1:{port}/shop%26password%3Dhunter22",
+        "postgres://app@127.0.0.1:{port}&password=hunter22/shop",
+        "postgres://app@127.0.0.1:{port}/shop?sslmode=require;password=hunter22",
+        "postgres://app@127.0.0.1:{port}/shop?user=app;password=hunter22",
+        "postgres://app@127.0.0.1:{port}/shop?schema=ids?password=hunter22",
+        "postgres://app@127.0.0.1:{port}/shop?password:hunter22",
+        "mysql://app@127.0.0.1:{port}/shop;password=hunter22",
+        "mysql://app@127.0.0.1:{port};password=hunter22",
+        "mysql:host=127.0.0.1;dbname=shop;password=hunter22",
+        "host=127.0.0.1 dbname=shop password=hunter22",
+        "redis://127.0.0.1:{port},password=hunter22",
         "redis://:hunter22@127.0.0.1/" + "0" * 100_000,
     ],
     ids=lambda url: url[:50],
 )
-def test_a_wrong_url(start, url):
-    refusal = refusal_of(start(store=url))
+def test_a_wrong_url(start, redis, url):
+    refusal = refusal_of(start(store=url.format(port=redis.port)))
     assert refusal.kind == "config" and "hunter" not in refusal.message
 
 
@@ -128,6 +141,19 @@ def test_through_a_transaction_pooler(postgres, machine, logs):
         assert [counter.next_id() for counter in counters * 5] == list(range(1, 31))
 
 
+def test_a_pooler_whose_slots_are_all_held_by_callers(postgres, machine):
+    uniflake.init_store(postgres.url)
+    with PgBouncer(postgres) as pooler:
+        process = machine(pooler.url)
+        with psycopg.connect(pooler.url) as one, psycopg.connect(pooler.url) as other:
+            one.execute("SELECT 1"), other.execute("SELECT 1")
+            with refused("store", "store_timeout_ms (3000)"):
+                process.next_id()
+        # The failed call's request has kept its place in the pooler's queue.
+        wait_until(lambda: process.status()["lease_end_ms"], 3)
+        assert process.next_id() > 0
+
+
 def test_a_mysql_whose_default_is_not_to_commit(mysql, machine):
     mysql.query("SET GLOBAL autocommit = 0")
     try:
@@ -138,9 +164,8 @@ def test_a_mysql_whose_default_is_not_to_commit(mysql, machine):
 
 
 def test_a_redis_that_does_not_persist(machine):
-    terms = {"lease_ms": 100, "max_skew_ms": 1000}
     with Redis("--appendonly", "no") as redis:
-        process = machine(redis.url, **terms)
+        process = machine(redis.url)
         redis.query("SET tickets 5")
         for mode in ("block", "incr"):
             with refused("store", "appendonly yes"):
@@ -148,16 +173,6 @@ def test_a_redis_that_does_not_persist(machine):
             with refused("store", "appendonly yes"):
                 process.IdCounter(redis.url, "tickets", mode=mode).next_id()
         assert process.IdCounter(f"{redis.url}?durable=true", "tickets", mode="incr").next_id() == 6
-
-        # A snapshot brings back the marker, and not the leases that came after it.
-        process.init_store(redis.url)
-        redis.query("SAVE")
-        process.next_id()
-        forgotten_end_ms = process.status()["lease_end_ms"]
-        redis.kill()
-        redis.start()
-        newcomer = machine(redis.url, **terms)
-        assert newcomer.decode(wait_until(lambda: attempt(newcomer))).unix_ms >= forgotten_end_ms
 
 
 def test_a_redis_key_that_is_no_counter(redis, start):

@@ -1,16 +1,15 @@
 """Counters on a server that loses writes or has replicas, and what the doctor says of such a server."""
 
 import json
-import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 import uniflake
-from support import COMMAND, state, wait_until
-from support.process import attempt, refused
+from support import state, wait_until
+from support.process import LANGUAGES, attempt, refused
 from support.replicas import replicated
-from support.servers import Redis
+from support.servers import PASSWORD, Redis
 
 DIRECT = {"mysql": "ticket", "redis": "incr"}
 REPLICATED = pytest.mark.parametrize(
@@ -18,22 +17,16 @@ REPLICATED = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture
-def command(env):
-    """Runs the command on a store, and expects the exit code `code`."""
-
-    def command(url, *words, code=0):
-        settings = {"UNIFLAKE_STORE": url, "UNIFLAKE_NODE": ""}
-        done = subprocess.run([COMMAND, *map(str, words)], env=env | settings, capture_output=True, text=True)
-        assert done.returncode == code, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    return command
-
-
 def findings(command, url, code=0):
     checks = json.loads(command(url, "doctor", "--json", code=code))["checks"]
     return {check["check"]: (check["level"], check["message"]) for check in checks}
+
+
+def next_block(store):
+    """The first ID of the counter `blocks` that the store has not given out."""
+    if store.name == "redis":
+        return int(store.query("HGET", "uniflake:v1:counters", "max_id:blocks"))
+    return store.query("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'blocks'")[0][0]
 
 
 def create_each(store):
@@ -57,10 +50,9 @@ def check_refusal_and_recovery(url, modes, start, machine, command, state_dir, l
     for name, mode in modes.items():
         with refused("store", "lost writes", "counter recover"):
             counters[name].next_ids(100)
-        # A machine that never saw the old server cannot know, and pushes the new one far on.
-        assert stranger.IdCounter(url, name, mode=mode).next_ids(200)[-1] >= 200
-        with refused("store", "lost writes"):
-            counters[name].next_id()
+        # The refusal is in the store, so it needs no state directory.
+        with refused("store", "lost writes", "counter recover"):
+            stranger.IdCounter(url, name, mode=mode).next_id()
     first.kill()
     for path in state_dir.glob("*.state"):
         state.reboot(path, path.read_bytes())
@@ -71,7 +63,8 @@ def check_refusal_and_recovery(url, modes, start, machine, command, state_dir, l
         command(url, "counter", "recover", name, "--mode", mode, "--past", 5)
         with refused("store", "lost writes"):
             counter.next_id()
-        assert machine("").IdCounter(url, name, mode=mode).next_id() > 200
+        with refused("store", "lost writes"):
+            stranger.IdCounter(url, name, mode=mode).next_id()
         for past in (10**6, 7):
             command(url, "counter", "recover", name, "--mode", mode, "--past", past)
         assert [counter.next_id(), counter.next_id()] == [10**6 + 1, 10**6 + 2]
@@ -97,6 +90,121 @@ def test_a_promoted_replica_is_refused_until_it_is_recovered(kind, start, machin
         check_refusal_and_recovery(cluster.url, modes, start, machine, command, state_dir, cluster.fail_over)
 
 
+@REPLICATED
+def test_a_new_machine_repeats_nothing_after_a_stale_replica_is_promoted(kind, machine, command):
+    with replicated(kind) as cluster:
+        url, modes = cluster.url, create_each(cluster)
+        uniflake.create_counter(url, "daily")
+        cluster.cut()
+        old = machine("")
+        for name, mode in modes.items():
+            assert old.IdCounter(url, name, mode=mode).next_ids(500) == list(range(1, 501))
+        old.DailyCounter(url, "daily").next_string()
+        old.kill()
+        cluster.fail_over()
+        assert next_block(cluster) == 1, "the replica lost nothing"
+        for language in LANGUAGES:
+            new = machine("", language)
+            with refused("store", "another copy", "counter recover"):
+                new.DailyCounter(url, "daily").next_string()
+            for name, mode in modes.items():
+                with refused("store", "another copy", "counter recover"):
+                    new.IdCounter(url, name, mode=mode).next_id()
+        # A restart of the new primary must not hide the promotion.
+        cluster.primary.stop()
+        cluster.primary.start()
+        for name, mode in modes.items():
+            with refused("store", "another copy"):
+                new.IdCounter(url, name, mode=mode).next_id()
+            command(url, "counter", "recover", name, "--mode", mode, "--past", 10_000)
+            assert new.IdCounter(url, name, mode=mode).next_id() == 10_001
+
+
+def check_it_carries_on(url, modes, machine, event):
+    """`event` comes between the draws of one machine, and those of a new machine and the same one."""
+    old = machine("")
+    drawn = {name: old.IdCounter(url, name, mode=mode).next_ids(20) for name, mode in modes.items()}
+    event()
+    for process in (machine(""), old):
+        for name, mode in modes.items():
+            drawn[name] += process.IdCounter(url, name, mode=mode).next_ids(100)
+    assert all(len(set(each)) == 220 for each in drawn.values())
+
+
+def test_a_counter_carries_on_after_a_clean_restart(store, machine):
+    check_it_carries_on(store.url, create_each(store), machine, lambda: (store.stop(), store.start()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["mysql", "postgres"])
+def test_a_counter_carries_on_after_a_clean_restart_of_a_primary_with_a_replica(kind, machine):
+    with replicated(kind) as cluster:
+        primary = cluster.primary
+        check_it_carries_on(cluster.url, create_each(cluster), machine, lambda: (primary.stop(), primary.start()))
+
+
+def test_a_restart_of_a_redis_with_a_replica_cannot_be_told_from_a_promotion(machine):
+    with replicated("redis") as cluster:
+        uniflake.create_counter(cluster.url, "orders")
+        cluster.primary.stop()
+        cluster.primary.start()
+        with refused("store", "counter recover"):
+            machine("").IdCounter(cluster.url, "orders").next_id()
+
+
+def test_a_redis_that_loses_the_end_of_its_log_is_refused(machine):
+    with Redis("--appendfsync", "everysec") as redis:
+        modes = create_each(redis)
+        [log] = redis.dir.rglob("*incr.aof")
+        wait_until(lambda: redis.query("INFO", "persistence")["aof_buffer_length"] == 0)
+        synced, old = log.read_bytes(), machine("")
+        for name, mode in modes.items():
+            assert old.IdCounter(redis.url, name, mode=mode).next_id() == 1
+        redis.kill()
+        log.write_bytes(synced)
+        redis.start()
+        assert next_block(redis) == 1, "it lost nothing"
+        for name, mode in modes.items():
+            with refused("store", "does not sync every write", "counter recover"):
+                machine("").IdCounter(redis.url, name, mode=mode).next_id()
+
+
+@contextmanager
+def synchronous_postgres():
+    """A cluster whose commits wait for its one standby, and the URL of a user with no special rights."""
+    with replicated("postgres") as cluster:
+        cluster.query(f"CREATE USER plain PASSWORD '{PASSWORD}'; GRANT ALL ON SCHEMA public TO plain")
+        cluster.query("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        cluster.query("SELECT pg_reload_conf()")
+        wait_until(lambda: cluster.query("SELECT sync_state FROM pg_stat_replication") == [("sync",)])
+        yield cluster, cluster.url.replace("//app:", "//plain:")
+
+
+@pytest.mark.slow
+def test_a_counter_carries_on_after_a_synchronous_standby_is_promoted(machine):
+    with synchronous_postgres() as (cluster, url):
+        uniflake.create_counter(url, "orders", block=1)
+        check_it_carries_on(url, {"orders": "block"}, machine, cluster.fail_over)
+
+
+@pytest.mark.slow
+def test_a_standby_beside_the_synchronous_one_is_not_trusted(machine):
+    with synchronous_postgres() as (cluster, url):
+        uniflake.create_counter(url, "earlier", block=1)
+        cluster.replica = None
+        cluster.attach()
+        # The second standby has copied the setting, which it could not meet once it is promoted.
+        cluster.replica.query("ALTER SYSTEM RESET synchronous_standby_names")
+        uniflake.create_counter(url, "orders", block=1)
+        old = machine("")
+        assert [old.IdCounter(url, name).next_id() for name in ("earlier", "orders")] == [1, 1]
+        cluster.cut()
+        assert old.IdCounter(url, "orders").next_id() == 2
+        cluster.fail_over()
+        with refused("store", "another copy"):
+            machine("").IdCounter(url, "orders").next_id()
+
+
 def test_an_earlier_recovery_does_not_excuse_a_later_loss(redis, start, command):
     uniflake.create_counter(redis.url, "visits", mode="incr")
     counter = start().IdCounter(redis.url, "visits", mode="incr")
@@ -110,18 +218,25 @@ def test_an_earlier_recovery_does_not_excuse_a_later_loss(redis, start, command)
     assert counter.next_id() == 102
 
 
-def test_a_lost_counter_that_is_created_again_is_refused(redis, start, machine):
+@pytest.mark.parametrize("is_seen_missing", [True, False])
+def test_a_lost_counter_that_is_created_again_is_refused(redis, start, machine, command, is_seen_missing):
     modes, process = create_each(redis), start()
     counters = [process.IdCounter(redis.url, name, mode=mode) for name, mode in modes.items()]
     assert [counter.next_id() for counter in counters] == [1, 1, 1]
     redis.flush()
-    for counter in counters:
-        with refused("store", "create_counter", "counter recover"):
-            counter.next_ids(100)
-    for counter, (name, mode) in zip(counters, create_each(redis).items(), strict=True):
-        machine("").IdCounter(redis.url, name, mode=mode).next_ids(500)
+    for counter, (name, mode) in zip(counters, modes.items(), strict=True):
+        if is_seen_missing:
+            with refused("store", "create_counter", "past every ID"):
+                counter.next_ids(100)
+        create = ("counter", "create", name, "--mode", mode, "--if-missing")
+        assert "Created" in command(redis.url, *create) and "exists" in command(redis.url, *create)
+        if not is_seen_missing:
+            # A machine that never drew from it cannot know, and pushes the counter past what the other has had.
+            machine("").IdCounter(redis.url, name, mode=mode).next_ids(500)
         with refused("store", "lost writes"):
-            counter.next_id()
+            counter.next_ids(100)
+        with refused("store", "lost writes"):
+            machine("").IdCounter(redis.url, name, mode=mode).next_id()
 
 
 def test_a_loss_on_one_of_several_servers_stops_the_counter(redis, start, command):
@@ -159,7 +274,7 @@ def test_a_direct_counter_does_without_a_state_directory(redis, start, tmp_path)
 @REPLICATED
 def test_waiting_for_a_replica_loses_nothing(kind, start, machine, command):
     with replicated(kind) as cluster:
-        url, process = f"{cluster.url}?replicas=1", start(store_timeout_ms=3000)
+        url, process = f"{cluster.url}?replicas=1", start()
         uniflake.init_store(cluster.url)
         modes = create_each(cluster)
         cluster.catch_up()
@@ -168,6 +283,7 @@ def test_waiting_for_a_replica_loses_nothing(kind, start, machine, command):
         level, message = findings(command, cluster.replica.url, code=1)["store"]
         assert level == "problem" and "read-only" in message
         if kind == "mysql":
+            assert "sync_binlog" in findings(command, cluster.url)["writes"][1]
             with refused("config", "semi-synchronous"):
                 process.IdCounter(url, "strict").next_id()
             cluster.query("SET GLOBAL rpl_semi_sync_master_enabled = ON, rpl_semi_sync_master_timeout = 1000")
@@ -230,7 +346,7 @@ def test_the_doctor_says_when_the_store_has_failed_over(command):
         assert "failover" not in findings(command, cluster.url)
         cluster.cut()
         cluster.fail_over()
-        command(cluster.url, "next", "--store-timeout-ms", 30000)
+        command(cluster.url, "next")
         level, message = findings(command, cluster.url)["failover"]
         assert level == "warning" and "standby nodes" in message
 

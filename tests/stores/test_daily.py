@@ -67,6 +67,15 @@ def test_lost_writes_are_refused_until_the_counter_is_recovered(start, postgres,
     assert counter.next_string()[:-2] == f"{day[2:]}-100000"
 
 
+def test_a_second_zone_is_refused(store, machine):
+    uniflake.create_counter(store.url, "orders")
+    east, west = (machine("").DailyCounter(store.url, "orders", tz=tz) for tz in ("Pacific/Kiritimati", "-11:00"))
+    first = east.next_string()
+    with refused("config", "another time zone"):
+        west.next_string()
+    assert east.next_string() > first
+
+
 def test_a_counter_that_gives_plain_numbers_is_left_alone(start, redis):
     process = start()
     process.create_counter(redis.url, "orders", block=1)

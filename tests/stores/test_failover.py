@@ -4,19 +4,18 @@ import time
 
 import pytest
 
-from support import COMMAND, ids, leases, run, wait_until
-from support.clock import Clock, now_ms
+from support import ids, leases, run, wait_until
+from support.clock import now_ms
 from support.fleet import Fleet
 from support.ids import node_of
-from support.process import attempt, refused
+from support.process import refused
 from support.replicas import KINDS, replicated
-from support.servers import PASSWORD, Postgres, Redis
+from support.servers import PASSWORD, Redis, program
 
 DATABASES = ["redis", "mysql", "postgres"]
 SERVED_WITHIN_S = 15
-# A call with this timeout waits for the standby nodes to open.
-PATIENT = {"store_timeout_ms": SERVED_WITHIN_S * 1000}
-HASTY = {"store_timeout_ms": 1500}
+# How long the standby nodes stay closed.
+STANDBY_CLOSED_MS = 4500
 # The pool of most tests. Its top eighth is standby.
 POOL, ORDINARY, STANDBY = [960, 975], range(960, 974), range(974, 976)
 PAIR = ONLY_ORDINARY, ONLY_STANDBY = [980, 981]
@@ -29,8 +28,8 @@ def restart(store):
 
 def survive_two_failovers(cluster, url, start, tmp_path, *, pool, early, late, newcomers, lease_ms):
     """`early` machines lease before replication is cut and `late` ones after. `newcomers` follow each failover."""
-    start(lease_ms=lease_ms).init_store(url, nodes=[0, pool - 1])
-    waits_s = []
+    start().init_store(url, nodes=[0, pool - 1])
+    waits_s, outages = [], []
     with Fleet(tmp_path, store=url, lease_ms=lease_ms) as fleet:
         veterans = fleet.roll_out(early)
         cluster.cut()
@@ -42,8 +41,10 @@ def survive_two_failovers(cluster, url, start, tmp_path, *, pool, early, late, n
                 cluster.attach()
                 cluster.cut()
                 wait_until(lambda: leases.marks(cluster) != leases.marks(cluster.replica))
+            killed_at = time.monotonic()
             cluster.fail_over()
             promoted_at, ends_ms = time.monotonic(), {machine: machine.lease_end_ms for machine in veterans}
+            outages.append((killed_at, promoted_at))
             assert not is_first or len(leases.marks(cluster)) < len(veterans), "the replica lost nothing"
 
             arrivals = fleet.arrive(newcomers)
@@ -60,8 +61,10 @@ def survive_two_failovers(cluster, url, start, tmp_path, *, pool, early, late, n
     assert all(ids.is_increasing(machine.ids) for machine in fleet.machines)
     assert [error for machine in veterans for error in machine.errors] == []
     assert max(waits_s) < SERVED_WITHIN_S
-    # A grant whose reply came too late keeps a standby node taken for a few seconds, so they can briefly run out.
-    assert {error["kind"] for machine in others for error in machine.errors} <= {"store", "exhausted"}
+    # Those who came after the first failover have leases of seconds, which end while no server answers in the second.
+    killed_at, promoted_at = outages[1]
+    failed = [error for machine in others for error in machine.errors]
+    assert [error for error in failed if error["at"] < killed_at or error["began"] > promoted_at] == []
     for machine in veterans:
         assert len(set(map(node_of, machine.ids))) == 1, f"{machine} lost its node"
 
@@ -87,40 +90,50 @@ def test_after_a_restart_a_holder_writes_its_lease_back_and_a_newcomer_waits(sto
     machine(store.url).init_store(store.url, nodes=POOL)
     holder = machine(store.url, **clock.env)
     node = node_of(holder.next_id())
-    clock.shift(3)
-    wait_until(lambda: holder.next_id() and holder.status()["lease_end_ms"] > now_ms() + 20_000)
+    clock.shift(20)
+    wait_until(lambda: holder.next_id() and holder.status()["lease_end_ms"] > now_ms() + 30_000)
     end_ms = holder.status()["lease_end_ms"]
     leases.set_mark(store, node, None)
     restart(store)
 
-    with refused("store", "recovering"):
-        machine(store.url, **HASTY).next_id()
-    assert leases.marks(store) == {}
-    clock.shift(12)
-    wait_until(lambda: holder.next_id() and holder.status()["lease_end_ms"] > end_ms)
-    assert node_of(holder.next_id()) == node and leases.marks(store) == {node: holder.status()["lease_end_ms"]}
-
-
-@pytest.mark.slow
-def test_a_newcomer_has_short_leases_on_standby_and_later_moves_to_an_ordinary_node(store, machine):
-    lease_ms, skew_ms = 8000, 1000
-    machine(store.url, lease_ms=lease_ms, max_skew_ms=skew_ms).init_store(store.url, nodes=POOL)
-    restart(store)
     restarted_ms = now_ms()
-    newcomer = machine(store.url, **PATIENT)
+    id = machine(store.url).next_id()
+    assert node_of(id) in STANDBY and leases.unix_ms_of(id) >= restarted_ms + STANDBY_CLOSED_MS
+    assert node not in leases.marks(store)
+    clock.shift(26)
+    wait_until(lambda: holder.next_id() and holder.status()["lease_end_ms"] > end_ms)
+    assert node_of(holder.next_id()) == node and leases.marks(store)[node] == holder.status()["lease_end_ms"]
+
+
+def test_a_newcomer_has_short_leases_on_standby_and_later_moves_to_an_ordinary_node(timed, machine):
+    newcomer = machine(timed.url, **timed.clock.env)
+    newcomer.init_store(timed.url, nodes=POOL)
+    restart(timed)
     drawn = [newcomer.next_id()]
-    assert node_of(drawn[0]) in STANDBY and leases.unix_ms_of(drawn[0]) >= restarted_ms + 4500
-    while node_of(drawn[-1]) in STANDBY:
-        assert leases.marks(store)[node_of(drawn[-1])] <= now_ms() + 3500
-        assert now_ms() < restarted_ms + 60_000, "it never left the standby node"
-        time.sleep(0.1)
+    for seconds in (5, 300, 600):
+        timed.clock.shift(seconds)
         drawn.append(newcomer.next_id())
-    assert ids.is_increasing(drawn) and leases.unix_ms_of(drawn[-1]) >= restarted_ms + lease_ms + skew_ms
+        assert node_of(drawn[-1]) in STANDBY
+        assert leases.marks(timed)[node_of(drawn[-1])] <= now_ms() + seconds * 1000 + 3500
+    timed.clock.shift(631)
+    drawn.append(newcomer.next_id())
+    assert node_of(drawn[-1]) in ORDINARY and ids.is_increasing(drawn)
 
 
-def test_no_machine_gets_a_longer_lease_than_the_store_was_set_up_for(redis, machine):
-    machine(redis.url, lease_ms=2000).init_store(redis.url)
-    process = machine(redis.url, lease_ms=600_000)
+def test_a_backup_of_redis_fails_no_newcomer(machine, tmp_path):
+    with Redis("--repl-diskless-sync-delay", 0) as redis:
+        holder = machine(redis.url)
+        holder.init_store(redis.url, nodes=POOL)
+        held = node_of(holder.next_id())
+        run(program("redis-cli"), "-p", redis.port, "-a", PASSWORD, "--rdb", tmp_path / "backup.rdb")
+        newcomer = machine(redis.url, "php")
+        assert node_of(newcomer.next_id()) != held and newcomer.warnings() == []
+
+
+def test_no_machine_gets_a_longer_lease_than_the_marker_allows(redis, machine):
+    process = machine(redis.url)
+    process.init_store(redis.url)
+    leases.set_marker(redis, leases.marker(redis).replace("lease=600000", "lease=2000"))
     process.next_id()
     assert process.status()["lease_end_ms"] <= now_ms() + 2000
 
@@ -135,11 +148,11 @@ def test_a_redis_that_restarts_from_a_snapshot_and_then_gets_an_append_only_file
         restart(redis)
         redis.query("CONFIG SET appendonly yes")
         assert leases.marks(redis) == {}
-        assert (held, node_of(machine(redis.url, **PATIENT).next_id())) == (ONLY_ORDINARY, ONLY_STANDBY)
+        assert (held, node_of(machine(redis.url).next_id())) == (ONLY_ORDINARY, ONLY_STANDBY)
         assert held not in leases.marks(redis)
 
 
-def test_a_redis_that_restarts_empty_stays_refused(machine, clock):
+def test_a_redis_that_restarts_empty_refuses_machines_with_no_pool(machine, clock):
     with Redis("--appendonly", "no") as redis:
         holder = machine(redis.url, **clock.env)
         holder.init_store(redis.url)
@@ -150,7 +163,7 @@ def test_a_redis_that_restarts_empty_stays_refused(machine, clock):
         clock.shift(4)
         wait_until(lambda: holder.next_id() and holder.status()["store_error"])
         with refused("store", "recover_store"):
-            machine(redis.url, **PATIENT).next_id()
+            machine(redis.url).next_id()
         assert redis.query("DBSIZE") == 0
 
 
@@ -167,7 +180,7 @@ def test_a_return_to_the_first_server_when_nobody_saw_the_second(kind, machine):
         cluster.attach(first)
         cluster.fail_over()
         assert cluster.primary is first and leases.marks(cluster) == {}
-        assert node_of(machine(cluster.url, **PATIENT).next_id()) in STANDBY
+        assert node_of(machine(cluster.url).next_id()) in STANDBY
 
 
 @pytest.mark.slow
@@ -175,7 +188,7 @@ def test_a_return_to_the_first_server_when_nobody_saw_the_second(kind, machine):
 def test_a_return_to_the_first_server_with_its_old_data(kind, machine):
     """It knows nothing of the standby lease that the second server gave."""
     with replicated(kind) as cluster:
-        before, after = machine(cluster.url, **PATIENT), machine(cluster.url, **PATIENT)
+        before, after = machine(cluster.url), machine(cluster.url)
         before.init_store(cluster.url, nodes=PAIR)
         cluster.cut()
         first = cluster.fail_over()
@@ -197,8 +210,7 @@ def test_a_redis_that_is_demoted_and_promoted_again_without_a_restart(machine):
         for _ in ("there", "back"):
             cluster.switch_over()
         assert leases.marks(cluster) == {}
-        with refused("store", "recovering"):
-            machine(cluster.url, **HASTY).next_id()
+        assert node_of(machine(cluster.url).next_id()) in STANDBY
 
 
 def test_a_holder_notices_a_restore_on_a_running_server(store, machine, clock):
@@ -209,50 +221,12 @@ def test_a_holder_notices_a_restore_on_a_running_server(store, machine, clock):
     clock.shift(3)
     wait_until(lambda: holder.next_id() and node in leases.marks(store))
     # Other machines' leases may have been lost with this one.
-    with refused("store", "recovering"):
-        machine(store.url, **HASTY).next_id()
+    assert leases.closed_ms(store) > now_ms() + 600_000
 
 
-def recover(env, store, *options):
-    run(COMMAND, "store", "recover", *options, env=env | {"UNIFLAKE_STORE": store.url})
-
-
-@pytest.mark.slow
-def test_recovery_opens_standby_early_if_it_is_given_the_pool(store, machine, env):
-    holder = machine(store.url)
-    holder.init_store(store.url, nodes=POOL)
-    assert node_of(holder.next_id()) in ORDINARY
-    store.flush()
-    recover(env, store, "--nodes", "960-975")
-    assert node_of(machine(store.url, **PATIENT).next_id()) in STANDBY
-
-
-@pytest.mark.slow
-def test_recovery_keeps_standby_closed_otherwise(redis, machine, env):
-    machine(redis.url).init_store(redis.url, nodes=POOL)
-    redis.flush()
-    recover(env, redis)
-    newcomer = machine(redis.url, **PATIENT)
-    # By the second try, standby would have opened.
-    for pause_s in (0, 6):
-        time.sleep(pause_s)
-        with refused("store", "opens at"):
-            newcomer.next_id()
-
-
-@pytest.mark.slow
-def test_a_store_with_the_first_marker_notices_a_restart_once_it_has_leased(machine):
-    store = Postgres()
-    # The store keeps the machines' time.
-    clock = Clock(store.dir / "clock")
-    store.env |= {name: str(value) for name, value in clock.env.items()}
-    with store:
-        machine(store.url).init_store(store.url, nodes=POOL)
-        leases.set_marker(store, "v1 nodes=960-975 floor=0 nonce=1")
-        machine(store.url, **clock.env).next_id()
-        restart(store)
-        newcomer = machine(store.url, **HASTY, **clock.env)
-        with refused("store", "recovering"):
-            newcomer.next_id()
-        clock.shift(SERVED_WITHIN_S)
-        assert node_of(wait_until(lambda: attempt(newcomer), 5)) in STANDBY
+def test_a_store_with_the_first_marker_notices_a_restart_once_it_has_leased(postgres, machine):
+    machine(postgres.url).init_store(postgres.url, nodes=POOL)
+    leases.set_marker(postgres, "v1 nodes=960-975 floor=0 nonce=1")
+    assert node_of(machine(postgres.url).next_id()) in ORDINARY
+    restart(postgres)
+    assert node_of(machine(postgres.url).next_id()) in STANDBY

@@ -1,6 +1,7 @@
 """Many machines on few nodes, with everything going wrong at once."""
 
 import itertools
+import math
 import random
 import time
 from collections import Counter
@@ -14,6 +15,8 @@ from support.clock import shifted
 from support.process import Refusal
 
 LEASE_S = scaled(1.5, 5)
+LEASE_MS = int(LEASE_S * 1000)
+SKEW_MS = LEASE_MS + 500
 ROUNDS = 100
 
 
@@ -23,7 +26,7 @@ class Machine:
     def __init__(self, number, start, url, tmp_path):
         self.chance = random.Random(number)
         self.language = {0: "node", 1: "php"}.get(number % 8, "python")
-        self.settings = {"store": url, "lease_ms": int(LEASE_S * 1000), "store_timeout_ms": 2000}
+        self.settings = {"store": url, "lease_ms": LEASE_MS, "max_skew_ms": SKEW_MS}
         self.homes = (tmp_path / f"machine{number}-{life}" for life in itertools.count())
         self.start, self.logs, self.events = start, [], Counter()
 
@@ -65,18 +68,18 @@ class Machine:
 
 def test_a_fleet_with_kills_stops_restarts_and_lost_replies(store, proxy, start, tmp_path):
     count, total = scaled((20, 1_000_000), (100, 10_000_000))
-    # After each restart, the ordinary nodes are closed to newcomers for as long as these two add up to.
-    terms = {"lease_ms": int(LEASE_S * 1000), "max_skew_ms": int(LEASE_S * 1000) + 500}
-    start(**terms).init_store(store.url, nodes=[0, count * 3 // 2 - 1])
+    uniflake.init_store(store.url, nodes=range(count * 3 // 2))
     proxy.loss = 0.05
     machines = [Machine(number, start, proxy.url, tmp_path) for number in range(count)]
     with ThreadPoolExecutor(count) as pool:
         runs = [pool.submit(machine.run, total // count) for machine in machines]
-        for share in (0.3, 0.7):
+        for share in (0.3, 0.7, math.inf):
             while ids.count(tmp_path.glob("*.ids")) < share * total and not all(run.done() for run in runs):
-                time.sleep(0.05)
-            store.kill()
-            store.start()
+                time.sleep(0.2)
+                leases.shorten_closing(store, LEASE_MS + SKEW_MS)
+            if share < 1:
+                store.kill()
+                store.start()
         for run in runs:
             run.result()
     paths = [path for machine in machines for path in machine.logs]

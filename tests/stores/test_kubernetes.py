@@ -3,7 +3,6 @@
 import itertools
 import json
 import ssl
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -52,14 +51,9 @@ def test_the_examples_set_a_namespace_up_and_serve_each_language(namespace, star
         return start(language, node="", **app | {"UNIFLAKE_STATE_DIR": tmp_path / language})
 
     pods = [pod(language) for language in ("python", "node", "php")]
-    with refused("store", "not set up"):
-        pods[0].next_id()
-    job, variables = namespace.pod("batch", "jobs", "uniflake-init")
-    assert job["command"][0] == "python3"
-    run(sys.executable, *job["command"][1:], env=env | variables | {"UNIFLAKE_NODE": ""})
-    nodes = {node_of(wait_until(lambda pod=pod: attempt(pod))) for pod in pods}
+    nodes = {node_of(pod.next_id()) for pod in pods}
     assert len(nodes) == 3
-    listed = run(COMMAND, "store", "nodes", env=env | variables | {"UNIFLAKE_NODE": ""})
+    listed = run(COMMAND, "store", "nodes", env=env | app | {"UNIFLAKE_NODE": ""})
     assert all(str(node) in listed.split() for node in nodes)
     with refused("store", "already set up"):
         pods[0].init_store(namespace.url)
@@ -188,8 +182,11 @@ def test_a_rotated_token_is_used(cluster, server, machine, tmp_path):
 
 
 @pytest.mark.parametrize("loss", ["all", "marker", "shard", "shard restored", "shard emptied"])
-def test_losing_any_object_closes_the_store_until_it_is_recovered(cluster, server, machine, loss):
-    before = machine(cluster.url, lease_ms=2000).next_id()
+@pytest.mark.parametrize("mended_by", ["recover", "pool"])
+def test_losing_any_object_closes_the_store_until_it_is_mended(namespace, server, machine, loss, mended_by):
+    cluster = namespace
+    uniflake.init_store(cluster.url, nodes=range(1000))
+    before = machine(cluster.url).next_id()
     path = f"{cluster.leases}/uniflake-{(node_of(before) + 1) % 16}"
     shard = server.call("GET", path)
     if loss == "shard emptied":
@@ -202,14 +199,18 @@ def test_losing_any_object_closes_the_store_until_it_is_recovered(cluster, serve
             cluster.leases,
             {"metadata": {key: shard["metadata"][key] for key in ("name", "labels", "annotations")}},
         )
-    newcomer = machine(cluster.url, lease_ms=2000, max_skew_ms=2000)
+    newcomer = machine(cluster.url)
     with refused("store", "not set up", "recover_store"):
         newcomer.next_id()
     if loss != "all":
         with refused("store", "lost or replaced", "recover_store"):
             newcomer.init_store(cluster.url)
-    newcomer.recover_store(cluster.url)
-    assert wait_until(lambda: attempt(newcomer)) >> 22 > (before >> 22) + 1000
+    if mended_by == "recover":
+        newcomer.recover_store(cluster.url, nodes=[0, 999])
+    else:
+        newcomer = machine(cluster.url, pool="0-999")
+    id = newcomer.next_id()
+    assert node_of(id) >= 875 and id >> 22 >= (before >> 22) + 4500
 
 
 @pytest.mark.parametrize(

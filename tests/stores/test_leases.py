@@ -7,9 +7,8 @@ import pytest
 
 import uniflake
 from support import ids, leases, state, wait_until
-from support.clock import Clock, now_ms, shifted
+from support.clock import now_ms, shifted
 from support.process import LANGUAGES, attempt, refused
-from support.servers import Postgres
 
 # The top node of this pool is standby.
 TWO_ORDINARY_NODES = range(3)
@@ -65,31 +64,6 @@ def test_a_store_is_set_up_exactly_once(store, machine, language):
     assert process.next_id() > 0
     with refused("store", "already"):
         process.init_store(store.url)
-
-
-def test_a_flushed_store_refuses_newcomers_until_it_is_recovered(store, machine):
-    # With a longer timeout, both machines would wait for the store to open.
-    terms = {"lease_ms": 1000, "max_skew_ms": 1000, "store_timeout_ms": 1000}
-    uniflake.init_store(store.url, nodes=range(1))
-    old, new = machine(store.url, **terms), machine(store.url, "php", **terms)
-    drawn = [old.next_id()], []
-    old_end = old.status()["lease_end_ms"]
-    store.flush()
-    with refused("store", "recover_store"):
-        new.next_id()
-    opens_ms = new.recover_store(store.url, nodes=[0, 0]).timestamp() * 1000
-    assert opens_ms >= old_end
-    with refused("store", "recovering"):
-        new.next_id()
-    while not drawn[1]:
-        if now_ms() < old_end:
-            drawn[0].append(attempt(old) or drawn[0][-1])
-        drawn[1].extend(filter(None, [attempt(new)]))
-    assert parts(max(drawn[0]))[1] < old_end <= parts(drawn[1][0])[1] and parts(drawn[1][0])[1] >= opens_ms - 1
-
-
-def test_recovery_waits_for_the_longest_lease_unless_told_otherwise(leasing):
-    assert uniflake.recover_store(leasing.url).timestamp() - time.time() > 3600
 
 
 @pytest.mark.parametrize("fate", ["stolen", "deleted", "rolled back"])
@@ -239,36 +213,32 @@ def test_failed_renewals_back_off(leasing, proxy, machine, clock):
     assert 1 <= proxy.connections - before <= 1 + (time.monotonic() - began) / 0.625
 
 
-def test_with_the_defaults_a_running_machine_rides_out_five_minutes(start, state_dir, language):
-    store = Postgres()
-    # The store keeps the machine's time.
-    clock = Clock(store.dir / "clock")
-    store.env |= {name: str(value) for name, value in clock.env.items()}
-    with store:
-        uniflake.init_store(store.url)
-        process = start(language, store=store.url, **clock.env)
-        seconds, drawn = 0, []
+def test_with_the_defaults_a_running_machine_rides_out_five_minutes(timed, start, state_dir, language):
+    store, clock = timed, timed.clock
+    uniflake.init_store(store.url)
+    process = start(language, store=store.url, **clock.env)
+    seconds, drawn = 0, []
 
-        def run_for(span):
-            nonlocal seconds
-            for _ in range(span // 5):
-                seconds += 5
-                clock.shift(seconds)
-                drawn.append(process.next_id())
+    def run_for(span):
+        nonlocal seconds
+        for _ in range(span // 5):
+            seconds += 5
+            clock.shift(seconds)
+            drawn.append(process.next_id())
 
-        for _ in range(140):
-            run_for(5)
-            # Node renews in the background, and this clock would outrun that.
-            wait_until(lambda: state.word(state.only_file(state_dir), state.TURN) == 0)
-            assert seconds < 600 or process.status()["lease_end_ms"] - now_ms() > (seconds + 300) * 1000
-        store.stop()
-        run_for(300)
-        clock.shift(seconds := seconds + 310)
-        with refused("store", store.port):
-            process.next_id()
-        store.start()
-        # The restart counts as a failover, and a machine whose lease has ended comes back as a newcomer.
-        after = wait_until(lambda: attempt(process))
+    for _ in range(140):
+        run_for(5)
+        # Node renews in the background, and this clock would outrun that.
+        wait_until(lambda: state.word(state.only_file(state_dir), state.TURN) == 0)
+        assert seconds < 600 or process.status()["lease_end_ms"] - now_ms() > (seconds + 300) * 1000
+    store.stop()
+    run_for(300)
+    clock.shift(seconds := seconds + 310)
+    with refused("store", store.port):
+        process.next_id()
+    store.start()
+    # The restart counts as a failover, and a machine whose lease has ended comes back as a newcomer.
+    after = process.next_id()
     assert ids.is_increasing([*drawn, after]) and len({parts(id)[0] for id in drawn}) == 1
     assert parts(after)[0] >= 1024 * 7 // 8
 

@@ -118,11 +118,14 @@ def test_errors_have_a_reason(leasing, silent, script, language):
 
 def test_if_missing_leaves_what_exists(store, start, language):
     process = start(language, store=store.url)
-    for nodes, first in (("700-749", 100), ("800-849", 900)):
-        process.init_store(store.url, nodes=nodes, if_missing=True)
+    for first in (100, 900):
+        process.init_store(store.url, nodes="700-749", if_missing=True)
         process.create_counter(store.url, "orders", start=first, if_missing=True)
     assert process.decode(process.next_id()).node in range(700, 750)
     assert process.IdCounter(store.url, "orders").next_id() == 100
+    for nodes in ("800-849", None):
+        with refused("config", "pool is 700-749"):
+            process.init_store(store.url, nodes=nodes, if_missing=True)
     with refused("store", "already"):
         process.init_store(store.url, if_missing=False)
 

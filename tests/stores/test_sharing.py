@@ -1,5 +1,6 @@
 """A store in a database that is the application's too: its schemas, locks, limits, settings and users."""
 
+import getpass
 import time
 from array import array
 from contextlib import ExitStack, closing, suppress
@@ -13,6 +14,7 @@ import sqlalchemy
 import uniflake
 from support import wait_until
 from support.process import refused
+from support.secure import SecureMariaDb
 from support.servers import PASSWORD, MariaDb, PgBouncer
 
 SQL = pytest.mark.parametrize("store", ["mysql", "postgres"], indirect=True)
@@ -160,6 +162,40 @@ def test_a_redis_user_without_dangerous_commands_is_told_the_grant(redis, machin
     redis.query("ACL SETUSER careful +info")
     process.init_store(url), process.create_counter(url, "orders")
     assert process.next_id() > 0 and process.IdCounter(url, "orders").next_id() == 1
+
+
+def add_mysql_user(server, name, login):
+    server.query(f"DROP USER IF EXISTS {name}")
+    server.query(f"CREATE USER {name} {login}")
+    server.query(f"GRANT ALL ON app.* TO {name}")
+
+
+@pytest.mark.parametrize("password", ["", "pässwörd " * 8], ids=["empty", "long"])
+@pytest.mark.parametrize("way", ["sslmode=disable", "sslmode=no-verify", "socket={socket}"])
+def test_a_mysql_login_with_the_servers_default_plugin(running, machine, way, password):
+    """On MySQL that is caching_sha2_password, which takes other steps once the server has cached the user."""
+    server = running(SecureMariaDb)
+    uniflake.init_store(server.url)
+    add_mysql_user(server, "fresh", f"IDENTIFIED BY '{password}'")
+
+    def url(password):
+        login = server.url_at(server.port, quote(password)).replace("//app:", "//fresh:")
+        return f"{login}?{way.format(socket=server.socket)}"
+
+    for _ in ("uncached", "cached"):
+        with refused("store", "denied"):
+            machine(url("wrong")).next_id()
+        assert machine(url(password)).next_id() > 0
+
+
+def test_a_mysql_login_by_the_unix_user(mysql, machine):
+    user = getpass.getuser()
+    plugin, library = ("auth_socket", "auth_socket.so") if mysql.mysqld else ("unix_socket", None)
+    if library:
+        mysql.query(f"INSTALL PLUGIN {plugin} SONAME '{library}'")
+    add_mysql_user(mysql, f"'{user}'@localhost", f"IDENTIFIED WITH {plugin}")
+    uniflake.init_store(mysql.url)
+    assert machine(f"mysql://{user}@/app?socket={mysql.dir}/socket").next_id() > 0
 
 
 if not MariaDb.mysqld:

@@ -61,9 +61,8 @@ def test_sentinel_names_the_primary(redis, machine):
 def test_a_counter_follows_sentinel_to_a_new_primary(machine):
     with replicated("sentinel") as group:
         uniflake.create_counter(group.url, "orders", mode="incr")
+        assert machine("").IdCounter(f"{group.url}?replicas=1", "orders", mode="incr").next_id() == 1
         counter = machine("").IdCounter(group.url, "orders", mode="incr")
-        assert counter.next_id() == 1
-        group.catch_up()
         group.fail_over()
         wait_until(lambda: attempt(counter))
         assert group.query("GET orders") == "2"

@@ -41,7 +41,7 @@ class Machine:
 
     @property
     def errors(self):
-        """The calls that failed, each with its `kind`, `message` and time `at`."""
+        """The calls that failed, each with its `kind`, `message`, and the times `began` and `at`."""
         self._catch_up()
         return self._errors
 

@@ -17,7 +17,8 @@ class Proxy(socketserver.ThreadingTCPServer):
     """Its faults can be changed at any time.
 
     `loss` is the share of writes whose reply is dropped, once the store has sent it. `is_silent` leaves new
-    connections unanswered. `delay` is added to each reply, in seconds.
+    connections unanswered. `delay` is added to each reply, in seconds. `rewrite(reply, connection)` changes replies,
+    and is given the connection's number.
     """
 
     daemon_threads = True
@@ -28,6 +29,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.store = store
         self.url = store.url_at(self.server_address[1])
         self.loss, self.is_silent, self.delay = 0, False, 0
+        self.rewrite = lambda reply, _: reply
         self.connections = self.ended = self.dropped = 0
         self.chance = random.Random(5)
 
@@ -40,7 +42,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.server_close()
 
     def finish_request(self, client, _):
-        self.connections += 1
+        number = self.connections = self.connections + 1
         with suppress(OSError):
             while self.is_silent:
                 if not client.recv(65536):
@@ -48,13 +50,13 @@ class Proxy(socketserver.ThreadingTCPServer):
             with socket.create_connection(("127.0.0.1", self.store.port)) as server:
                 for end in (client, server):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self.relay(client, server)
+                self.relay(client, server, number)
 
     def close_request(self, client):
         super().close_request(client)
         self.ended += 1
 
-    def relay(self, client, server):
+    def relay(self, client, server, number):
         is_prepared = is_write = False
         poll = select.poll()
         for end in (client, server):
@@ -75,4 +77,4 @@ class Proxy(socketserver.ThreadingTCPServer):
             else:
                 is_write = False
                 time.sleep(self.delay)
-                client.sendall(chunk)
+                client.sendall(self.rewrite(chunk, number))
