@@ -106,9 +106,10 @@ impl StoreAdmin {
     /// Sets the store up as a machine with a `pool` does, and returns false if it was set up already.
     ///
     /// This is safe in every deploy. The store may have been emptied, so new machines get standby
-    /// nodes after a few seconds, and the others after ten minutes.
+    /// nodes after a few seconds, and the others after ten minutes. A store with another pool is
+    /// refused, since the same call would give it the wrong standby nodes once it was emptied.
     pub fn init_if_missing(&self, nodes: Option<RangeInclusive<u64>>) -> Result<bool> {
-        let pool = self.pool(nodes)?.map(RangeInclusive::into_inner);
+        let pool = Some(self.pool(nodes)?.unwrap_or(ALL_NODES).into_inner());
         set_up_if_missing(self.endpoint.clone(), Terms { pool, ..self.terms })
     }
 
@@ -197,12 +198,10 @@ impl StoreAdmin {
     }
 }
 
-/// True if the store had no marker. With no pool in `terms`, a new one has all nodes.
+/// True if the store had no marker. `terms` must have a pool.
 pub(crate) fn set_up_if_missing(endpoint: Endpoint, terms: Terms) -> Result<bool> {
     StoreClient::new(endpoint, terms.timeout_ms).once(move |store| {
         let is_missing = store.leases(None)?.marker.is_none();
-        let pool = terms.pool.or(is_missing.then(|| ALL_NODES.into_inner()));
-        let terms = Terms { pool, ..terms };
         failover::read_leases(store, None, terms, Remembered::default(), random()?)
             .map(|_| is_missing)
     })

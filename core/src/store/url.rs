@@ -117,7 +117,9 @@ fn split(text: &str) -> Result<(Scheme, Vec<Place>, Url)> {
     if url[Position::BeforePath..].contains('@') || url.fragment().is_some() {
         return Err(malformed("it has a stray @ or #"));
     }
-    if hosts.contains('=') || url.path().contains('=') || hides_password(&decoded(url.username())) {
+    let shown = [hosts, url.path(), url.username()].map(decoded);
+    if hosts.contains('=') || url.path().contains('=') || shown.iter().any(|it| hides_password(it))
+    {
         return Err(misplaced_option());
     }
     let places = match hosts {

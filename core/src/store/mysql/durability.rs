@@ -44,9 +44,23 @@ impl Mysql {
 
 impl Durability for Mysql {
     fn durability_risks(&mut self) -> Result<Vec<String>> {
-        let risk = "innodb_flush_log_at_trx_commit is not 1, so each restart stops counters until they \
-                    are recovered; set it to 1";
-        Ok(Vec::from_iter((!self.server()?.is_synced).then(|| risk.into())))
+        let mut risks = Vec::new();
+        if !self.server()?.is_synced {
+            risks.push(
+                "innodb_flush_log_at_trx_commit is not 1, so each restart stops counters until they \
+                 are recovered; set it to 1"
+                    .into(),
+            );
+        }
+        // Recovery rolls back what the binary log lacks, and a client cannot tell that from a clean restart.
+        if self.scalar("SELECT @@log_bin AND @@sync_binlog <> 1")? == Some(1) {
+            risks.push(
+                "sync_binlog is not 1, so a power failure can make a counter repeat IDs; if you use \
+                 counters, set it to 1"
+                    .into(),
+            );
+        }
+        Ok(risks)
     }
 
     fn is_read_only(&mut self) -> Result<bool> {

@@ -17,6 +17,10 @@ use crate::store::ddl::POSTGRES_BLOCKS;
 pub(super) const STANDBYS: &str = "pg_stat_replication AS standby WHERE NOT EXISTS \
     (SELECT FROM pg_replication_slots WHERE active_pid = standby.pid AND slot_type = 'logical')";
 
+/// Whether a commit waits for a standby.
+const IS_SYNCHRONOUS: &str = "current_setting('synchronous_standby_names') <> '' \
+    AND current_setting('synchronous_commit') <> 'local'";
+
 impl Postgres {
     /// The first column of the first row, or the type's default without a row.
     pub(super) fn scalar<T: FromSqlOwned + Default>(
@@ -71,12 +75,12 @@ impl CounterStore for Postgres {
 
     fn copy(&mut self, _: Option<&str>) -> Result<DatabaseCopy> {
         // A promotion starts a new timeline, whose number leads the name of each file of the log.
+        // A user without pg_read_all_stats sees no standby's state, so only a lone one is known to be awaited.
         let sql = format!(
             "SELECT (pg_control_system()).system_identifier || ' ' || left(pg_walfile_name(pg_current_wal_lsn()), 8), \
              extract(epoch FROM pg_postmaster_start_time())::text, current_setting('fsync')::bool, \
-             CASE WHEN current_setting('synchronous_standby_names') = '' \
-             OR current_setting('synchronous_commit') = 'local' THEN false \
-             ELSE NOT EXISTS (SELECT FROM {STANDBYS} AND sync_state IN ('async', 'potential')) END"
+             CASE WHEN {IS_SYNCHRONOUS} THEN (SELECT count(*) = count(*) FILTER (WHERE sync_state = 'sync') \
+             OR count(*) = 1 AND coalesce(min(sync_state), 'quorum') = 'quorum' FROM {STANDBYS}) ELSE false END"
         );
         let read = |row: &Row| {
             Ok(DatabaseCopy {
@@ -112,6 +116,9 @@ impl CounterStore for Postgres {
         let position: Option<String> =
             self.scalar(sql, &[]).map_err(|error| error.context("cannot wait for replicas"))?;
         let Some(position) = position else {
+            if count == 1 && self.scalar(&format!("SELECT {IS_SYNCHRONOUS}"), &[])? {
+                return Ok(());
+            }
             bail!(
                 Config,
                 "the option replicas needs to read pg_stat_replication; GRANT pg_read_all_stats to \
