@@ -82,6 +82,8 @@ pub fn open<D: Directory>(
     for file in others().chain([&own]).filter(|&it| has_clock_returned(it, rules, clock_tick)) {
         seal(file, rules);
     }
+    // A stream has one file in use, even if a stalled process has brought an earlier name back.
+    siblings.iter().filter(|(name, _)| name.stream == stream).for_each(|it| seal(&it.1, rules));
     if is_sealed(&own, rules) {
         dir.create(&name.next())?;
         return Ok(None);
