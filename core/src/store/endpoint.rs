@@ -77,7 +77,7 @@ pub(crate) enum TlsCheck {
     Nothing,
     /// That a trusted authority signed it.
     Authority,
-    /// Also that it names the host, unless it names no host at all.
+    /// Also that it names the host, if only in its common name, unless it names no host at all.
     NameIfAny,
     /// Also that it names the host.
     #[default]

@@ -159,6 +159,20 @@ fn is_out_of_date(fault: &CertificateError) -> bool {
     matches!(fault, Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. })
 }
 
+/// libpq and PHP fall back on the subject's common name, which rustls does not read.
+fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> bool {
+    const COMMON_NAME: [u8; 5] = [0x06, 0x03, 0x55, 0x04, 0x03];
+    let (host, mut parsed) = (host.to_str(), RootCertStore::empty());
+    // After the attribute's identifier come its type of text, its length, and the name.
+    let is_it = |part: &[u8]| {
+        part.starts_with(&COMMON_NAME)
+            && usize::from(part[6]) == host.len()
+            && part[7..].eq_ignore_ascii_case(host.as_bytes())
+    };
+    parsed.add(certificate.clone()).is_ok()
+        && parsed.roots[0].subject.windows(7 + host.len()).any(is_it)
+}
+
 #[derive(Debug)]
 struct Verifier {
     check: TlsCheck,
@@ -208,6 +222,7 @@ impl ServerCertVerifier for Verifier {
             Err(InvalidCertificate(CertificateError::NotValidForNameContext {
                 presented, ..
             })) if presented.is_empty() && (is_listed || self.check == TlsCheck::NameIfAny) => {}
+            Err(_) if self.check == TlsCheck::NameIfAny && has_common_name(certificate, host) => {}
             result => result?,
         }
         Ok(ServerCertVerified::assertion())
