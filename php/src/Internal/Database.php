@@ -19,6 +19,13 @@ final class Database
     public const TABLES = 'uniflake_leases|leaf_alloc';
 
     private const LIBPQ = ['sslmode', 'sslrootcert', 'sslcert', 'sslkey', 'search_path'];
+    private const MYSQL_TLS = ['ca', 'capath', 'cert', 'key', 'cipher'];
+
+    /** A deployment may be named as the tests' environment is, and its replicas must not take random nodes. */
+    public static function isTestRun(bool $isTestEnvironment): bool
+    {
+        return $isTestEnvironment && class_exists(\PHPUnit\Framework\TestCase::class, false);
+    }
 
     /**
      * @param array<string, mixed> $parameters A connection's, under the names that Doctrine gives them.
@@ -33,7 +40,7 @@ final class Database
             str_contains($driver, 'pgsql') => 'postgres?'
                 . self::query($options + array_intersect_key($given, array_flip(self::LIBPQ))),
             str_contains($driver, 'mysql'), $driver === 'mariadb' => 'mysql?'
-                . self::query(self::mysqlPlace($given, $driver) + self::mysqlTls($given) + $options),
+                . self::query(self::mysqlPlace($given, $driver) + self::mysqlTls($given, $driver) + $options),
             str_contains($driver, 'sqlite') => '',
             default => $driver,
         };
@@ -59,25 +66,63 @@ final class Database
     }
 
     /**
-     * Any option of TLS turns it on, and the certificate is then checked unless that is turned off.
+     * Any option of TLS turns it on, even an empty one, and the certificate is then checked unless that is turned off.
      *
      * @param array<string, mixed> $given
      * @return array<string, mixed>
      */
-    private static function mysqlTls(#[\SensitiveParameter] array $given): array
+    private static function mysqlTls(#[\SensitiveParameter] array $given, string $driver): array
     {
-        $driverOptions = ($given['driverOptions'] ?? []) + $given;
-        $get = static function (string $name) use ($driverOptions): mixed {
-            $constant = class_exists('Pdo\Mysql', false) ? "Pdo\Mysql::ATTR_SSL_$name" : "PDO::MYSQL_ATTR_SSL_$name";
-            $ofPdo = defined($constant) ? $driverOptions[constant($constant)] ?? null : null;
-            return $ofPdo ?? $driverOptions['ssl_' . strtolower($name)] ?? null;
-        };
-        if (!array_filter(array_map($get, ['CA', 'CAPATH', 'CERT', 'KEY', 'CIPHER']))) {
+        $tls = str_contains($driver, 'mysqli')
+            ? self::tlsOfMysqli($given)
+            : self::tlsOfPdo($given['driverOptions'] ?? []);
+        if (!array_diff_key($tls, ['verify_server_cert' => 0])) {
             return ['sslmode' => 'disable'];
         }
-        $identity = ['sslcert' => $get('CERT'), 'sslkey' => $get('KEY')];
-        return $identity + ($get('VERIFY_SERVER_CERT') ?? true
-            ? ['sslmode' => 'verify-full', 'sslrootcert' => is_string($get('CA')) ? $get('CA') : null]
-            : ['sslmode' => 'require']);
+        $identity = ['sslcert' => $tls['cert'] ?? null, 'sslkey' => $tls['key'] ?? null];
+        if (!(int) ($tls['verify_server_cert'] ?? 1)) {
+            return $identity + ['sslmode' => 'require'];
+        }
+        [$file, $folder] = [$tls['ca'] ?? '', $tls['capath'] ?? ''];
+        if (!$file && !$folder) {
+            [$file, $folder] = [ini_get('openssl.cafile'), ini_get('openssl.capath')];
+        }
+        // OpenSSL finds an authority in a folder by the hash of its name.
+        $files = $folder ? array_filter([$file, ...glob("$folder/????????.[0-9]") ?: []], is_readable(...)) : [];
+        return $identity + ['sslmode' => 'verify-full'] + ($files
+            ? ['sslrootcert_pem' => implode("\n", array_map(file_get_contents(...), $files))]
+            : ['sslrootcert' => $file]);
+    }
+
+    /**
+     * @param array<mixed> $options
+     * @return array<string, string> Those that are given, by the end of their constants' names.
+     */
+    private static function tlsOfPdo(array $options): array
+    {
+        $prefix = class_exists('Pdo\Mysql', false) ? 'Pdo\Mysql::ATTR_SSL_' : 'PDO::MYSQL_ATTR_SSL_';
+        $tls = [];
+        foreach ([...self::MYSQL_TLS, 'verify_server_cert'] as $name) {
+            $constant = $prefix . strtoupper($name);
+            if (defined($constant) && array_key_exists(constant($constant), $options)) {
+                $tls[$name] = (string) $options[constant($constant)];
+            }
+        }
+        return $tls;
+    }
+
+    /**
+     * @param array<string, mixed> $given
+     * @return array<string, string> In the same form.
+     */
+    private static function tlsOfMysqli(#[\SensitiveParameter] array $given): array
+    {
+        $values = array_map(static fn (string $name): string => $given["ssl_$name"] ?? '', self::MYSQL_TLS);
+        $tls = array_filter(array_combine(self::MYSQL_TLS, $values));
+        $flags = (int) ($given['driverOptions']['flags'] ?? 0);
+        $checks = ($tls || $flags & MYSQLI_CLIENT_SSL_VERIFY_SERVER_CERT)
+            && !($flags & MYSQLI_CLIENT_SSL_DONT_VERIFY_SERVER_CERT);
+        $tls += $flags & MYSQLI_CLIENT_SSL ? ['ca' => ''] : [];
+        return $tls + ['verify_server_cert' => (string) $checks];
     }
 }

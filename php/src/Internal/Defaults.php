@@ -25,6 +25,8 @@ final class Defaults
     public static ?\Closure $database = null;
 
     private static ?IdGenerator $generator = null;
+    /** @var array<string, IdGenerator> What generatorFor() has made since the settings last changed. */
+    private static array $ofDatabases = [];
     /** @var array<mixed>|null What configure() was last given, if it was called. */
     private static ?array $configured = null;
     /** @var array<mixed> Settings that wait for the library to be loaded. */
@@ -66,7 +68,7 @@ final class Defaults
      */
     public static function defer(#[\SensitiveParameter] array $settings): void
     {
-        self::$deferred = $settings;
+        [self::$deferred, self::$ofDatabases] = [$settings, []];
         if (self::$configured !== null) {
             self::$configured = null;
             self::tellChildren(null);
@@ -81,16 +83,29 @@ final class Defaults
         Settings::with($settings, static function (CData $given) use ($settings): void {
             self::tellChildren(Native::string('thread_configure', $given));
             [self::$configured, self::$ffi, self::$layoutInputs] = [$settings, Native::ffi(), null];
+            self::$ofDatabases = [];
         });
     }
 
-    /** For Doctrine without a framework, which shows its database only as it asks for an ID. */
-    public static function offerDatabase(\Closure $database): void
+    /**
+     * For Doctrine without a framework, which has no default connection: the default generator's
+     * settings, with this database as the store where they name neither a node nor another.
+     *
+     * @param array<string, mixed> $parameters As Database::describe() takes them.
+     */
+    public static function generatorFor(#[\SensitiveParameter] array $parameters): IdGenerator
     {
-        if (self::$database === null) {
-            self::$database = $database;
-            self::$configured === null ? self::defer(self::$deferred) : self::configure(self::$configured);
+        $database = Database::describe($parameters);
+        if (!isset(self::$ofDatabases[$database])) {
+            self::share();
+            self::$database = static fn (): string => $database;
+            try {
+                self::$ofDatabases[$database] = new IdGenerator(self::$configured ?? self::$deferred);
+            } finally {
+                self::$database = null;
+            }
         }
+        return self::$ofDatabases[$database];
     }
 
     /** For a framework's migrate command. That must work before the library is installed, too. */

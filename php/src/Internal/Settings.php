@@ -26,7 +26,7 @@ final class Settings
      * @param \Closure(CData): T $work
      * @return T
      */
-    public static function with(#[\SensitiveParameter] array $given, \Closure $work): mixed
+    public static function with(#[\SensitiveParameter] array $given, #[\SensitiveParameter] \Closure $work): mixed
     {
         Defaults::share();
         return self::only($given, $work, Defaults::$database);
@@ -40,8 +40,11 @@ final class Settings
      * @param \Closure(CData): T $work
      * @return T
      */
-    public static function only(#[\SensitiveParameter] array $given, \Closure $work, ?\Closure $database = null): mixed
-    {
+    public static function only(
+        #[\SensitiveParameter] array $given,
+        #[\SensitiveParameter] \Closure $work,
+        #[\SensitiveParameter] ?\Closure $database = null,
+    ): mixed {
         $ffi = Native::ffi();
         $handle = self::make($ffi, $given, $database);
         try {
@@ -58,8 +61,11 @@ final class Settings
      *
      * @param array<mixed> $given
      */
-    public static function make(FFI $ffi, #[\SensitiveParameter] array $given, ?\Closure $database): CData
-    {
+    public static function make(
+        FFI $ffi,
+        #[\SensitiveParameter] array $given,
+        #[\SensitiveParameter] ?\Closure $database,
+    ): CData {
         $handle = $ffi->uniflake_settings_new();
         try {
             // php-fpm clears the environment, and dotenv fills only these.
@@ -79,7 +85,9 @@ final class Settings
             // The library looks for a misspelt name before it takes a random node.
             if (empty($server['UNIFLAKE_NODE']) && empty($server['UNIFLAKE_STORE'])) {
                 foreach (\preg_grep('/^UN\w+$/i', \array_keys($server + $environment)) as $name) {
-                    \in_array($name, Variables::NAMES, true) || $ffi->uniflake_settings_set_variable($handle, $name, '');
+                    if (!\in_array($name, Variables::NAMES, true)) {
+                        $ffi->uniflake_settings_set_variable($handle, $name, '');
+                    }
                 }
             }
             if ($given) {

@@ -25,7 +25,7 @@ final class DefaultStore
     {
         $config = $app->make('config');
         $connection = $config->get('database.connections.' . $config->get('database.default'), []);
-        $isTesting = $app->runningInConsole() && $app->runningUnitTests();
+        $isTesting = Database::isTestRun($app->runningUnitTests());
         Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
 
         $events = $app->make('events');

@@ -33,7 +33,11 @@ final class DoctrinePass implements CompilerPassInterface
         if (class_exists(AbstractIdGenerator::class)) {
             $container->register(SnowflakeGenerator::class, SnowflakeGenerator::class)->addTag('doctrine.id_generator');
         }
-        $container->register(SchemaFilter::class, SchemaFilter::class)->addTag('doctrine.dbal.schema_filter');
+        $filter = $container->register(SchemaFilter::class, SchemaFilter::class);
+        // Any of them may lead to the store's database.
+        foreach (array_keys($container->getParameter('doctrine.connections')) as $name) {
+            $filter->addTag('doctrine.dbal.schema_filter', ['connection' => $name]);
+        }
         if ($container->has(self::CONNECTION)) {
             $container->getDefinition(Startup::class)->setArgument(3, self::spareConnection($container));
         }

@@ -37,7 +37,7 @@ final class Startup
     {
         Defaults::defer($this->settings);
         Defaults::$database = match (true) {
-            $this->environment === 'test' && \PHP_SAPI === 'cli' => static fn (): string => Database::TESTING,
+            Database::isTestRun($this->environment === 'test') => static fn (): string => Database::TESTING,
             $this->connection === null => null,
             default => fn (): string => Database::describe(($this->connection)()->getParams()),
         };
