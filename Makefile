@@ -14,6 +14,9 @@ APPLICATIONS := tests/cli tests/frameworks tests/install tests/stored
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
 
+# The Debian suite whose PHP, Laravel, Symfony and Doctrine the tests run. sid has the latest.
+export PHP_SUITE ?= trixie
+
 # Keeps this machine's /etc/uniflake.toml out of the tests.
 export UNIFLAKE_CONFIG :=
 
@@ -60,6 +63,7 @@ suite-machine:
 
 setup:
 	scripts/setup $$(cat tests/packages.txt)
+	scripts/setup-php $(PHP_SUITE) build/php-$(PHP_SUITE)
 	test -x $(BIN)/pip || python3 -m venv build/venv
 	$(BIN)/pip install -q --disable-pip-version-check -r tests/requirements.txt
 	echo "$(CURDIR)/python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/uniflake.pth"

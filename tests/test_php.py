@@ -145,7 +145,7 @@ echo Uniflake::status()['stateFile'], ' ', Uniflake::decode(Uniflake::nextId())-
 
 
 def test_false_turns_strict_off(start):
-    process = start("php", node="", strict="true")
+    process = start("php", node=None, strict="true")
     with refused("config", "strict"):
         process.next_id()
     process.configure(strict=False)

@@ -9,6 +9,7 @@ import pytest
 import uniflake
 from support import PACKAGES, run
 from support.php import php_site
+from support.php_suite import on_path
 
 FAKE_TIME = "2026-01-01T00:00:00Z"
 POD = {"KUBERNETES_SERVICE_HOST": "10.0.0.1", "UNIFLAKE_STATE_DIR": "/dev/null/state", "UNIFLAKE_NODE": ""}
@@ -76,7 +77,7 @@ class IdsTest extends PHPUnit\\Framework\\TestCase {{
         $this->assertSame(7, $generator->nextId());
     }}
 }}""")
-    assert "OK (4 tests" in run("phpunit", "IdsTest.php", cwd=tmp_path, env=env)
+    assert "OK (4 tests" in run("phpunit", "IdsTest.php", cwd=tmp_path, env=on_path(env))
 
 
 def test_each_kind_has_its_class(script):

@@ -1,103 +1,56 @@
 """The application in docs/laravel.md, and the integration behind it."""
 
 import json
-import shutil
-import subprocess
-import tempfile
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import shop
-from recipes import Orders, write_recipe
+from php_apps import Laravel, is_leased, open_store
+from recipes import write_recipe
 
 import uniflake
-from support import ROOT, clean_env, run, scaled, snapshot_repo
-from support.composer import composer_require
-from support.servers import Nginx, PhpFpm
-
-BOOT = """
-use App\\Models\\{Assembly, Customer, Order, Tag}; use Uniflake\\{IdGenerator, Uniflake};
-(require 'bootstrap/app.php')->make(Illuminate\\Contracts\\Console\\Kernel::class)->bootstrap();
-"""
-
-
-class App:
-    """Its processes have no UNIFLAKE_ variable, so every setting comes through Laravel."""
-
-    def __init__(self, root):
-        self.root = root
-        self.state_dir = root / "state"
-        shutil.copytree(Path(__file__).parent / "laravel", root, dirs_exist_ok=True)
-        (root / "bootstrap/cache").mkdir()
-        write_recipe("Settings", root, "laravel.md")
-        settings = (root / ".env").read_text()
-        write_recipe("A small application", root, "laravel.md")
-        self.edit_env("# .env", f"ID_KEY={shop.KEY}\n{settings}")
-        self.edit_env("/var/lib/uniflake", str(self.state_dir))
-
-    def edit_env(self, old, new):
-        text = (self.root / ".env").read_text()
-        assert old in text
-        (self.root / ".env").write_text(text.replace(old, new))
-
-    def install_library(self):
-        return run("vendor/bin/uniflake-install", ROOT / "php/lib/libuniflake.so", cwd=self.root)
-
-    def migrate(self, database):
-        self.edit_env("# .env", f"DATABASE_URL={database.url}")
-        self.artisan("migrate")
-
-    def artisan(self, *arguments):
-        return run("php", "artisan.php", *arguments, cwd=self.root)
-
-    def evaluate(self, source):
-        """What `source` returns, after a trip through JSON."""
-        return json.loads(run("php", "-r", f"{BOOT} echo json_encode((function () {{ {source} }})());", cwd=self.root))
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    project = tmp_path_factory.mktemp("composer")
-    repository = snapshot_repo(tmp_path_factory.mktemp("repository"))
-    composer_require(project, repository, clean_env(), autoload={"psr-4": {"App\\": "app/"}})
-    return project
+from support import scaled
+from support.servers import PASSWORD
 
 
 @pytest.fixture
-def app(installed):
-    # php-fpm's workers cannot reach into pytest's directories.
-    with tempfile.TemporaryDirectory(prefix="uniflake-test-") as root:
-        shutil.copytree(installed, root, ignore=shutil.ignore_patterns(".git", ".composer"), dirs_exist_ok=True)
-        Path(root).chmod(0o755)
-        yield App(Path(root))
+def app():
+    with Laravel() as app:
+        yield app
+
+
+@pytest.fixture
+def state_dir(app):
+    """Gives the application a node and a state directory, in place of its database."""
+    app.set(UNIFLAKE_NODE=701, UNIFLAKE_STATE_DIR=app.root / "state")
+    return app.root / "state"
 
 
 @pytest.fixture(params=["mysql", "postgres"])
-def database(request):
-    return request.getfixturevalue(request.param)
+def database(request, app):
+    """With the application's tables."""
+    server = request.getfixturevalue(request.param)
+    open_store(server)
+    app.use(server.url)
+    app.migrate()
+    return server
 
 
 def test_the_recipe_under_php_fpm_with_a_cached_config(app, database):
-    ini = [line for line in app.install_library().splitlines() if "=" in line and " " not in line]
-    app.migrate(database)
-    app.artisan("config:cache")
+    ini = app.install_library()
+    app.console("config:cache")
     (app.root / ".env").unlink()
-    fpm = PhpFpm("\n".join([*ini, "opcache.file_update_protection=0"]), workers=4)
-    app.state_dir.mkdir()
-    fpm.own(app.state_dir)
-    nginx = Nginx(
-        f"server {{ listen 127.0.0.1:@PORT@; location / {{ include /etc/nginx/fastcgi_params;"
-        f"fastcgi_param SCRIPT_FILENAME {app.root}/public/index.php; fastcgi_pass 127.0.0.1:{fpm.port}; }} }}"
-    )
-    with fpm, nginx:
-        client = Orders(nginx.port)
+    (app.root / "connection.json").unlink()
+    with app.served(ini, {}) as client:
         shop.check(client, database, "orders")
         with ThreadPoolExecutor(8) as clients:
             names = [str(n) for n in range(scaled(80, 5000))]
             replies = list(clients.map(lambda name: client.request("/customers", {"name": name})[1], names))
     told = {int(reply["id"]): reply["name"] for reply in replies}
-    assert len(told) == len(names) and {uniflake.decode(id).node for id in told} == {701}
+    assert len(told) == len(names) and is_leased(max(told), database)
+    assert len({uniflake.decode(id).node for id in told}) == 1, "the workers are one machine"
     assert dict(database.query("SELECT id, name FROM customers WHERE name <> 'Ann'")) == told
 
 
@@ -108,21 +61,18 @@ def test_the_application_needs_five_lines(tmp_path):
 
 def test_the_unit_test_gets_the_frozen_id_in_a_pod(app, database):
     app.install_library()
-    app.migrate(database)
     write_recipe("Testing", app.root, "laravel.md")
-    app.edit_env("UNIFLAKE_NODE=701", "")
-    app.edit_env(str(app.state_dir), "/dev/null/state")
-    env = clean_env() | {"KUBERNETES_SERVICE_HOST": "10.0.0.1"}
-    assert "OK (1 test" in run("phpunit", "--bootstrap=tests/bootstrap.php", "tests", cwd=app.root, env=env)
+    app.set(UNIFLAKE_STATE_DIR="/dev/null/state")
+    assert "OK (1 test" in app.run("phpunit", "--bootstrap=tests/bootstrap.php", "tests")
     assert [id for (id,) in database.query("SELECT id FROM customers")] == [shop.FROZEN_ID]
 
 
 @pytest.mark.parametrize("is_cached", [False, True])
-def test_settings_reach_every_way_to_an_id(app, is_cached):
+def test_settings_reach_every_way_to_an_id(app, state_dir, is_cached):
     app.install_library()
-    app.edit_env("# .env", "UNIFLAKE_LAYOUT=discord\nUNIFLAKE_MAX_LEAD_MS=250")
+    app.set(UNIFLAKE_LAYOUT="discord", UNIFLAKE_MAX_LEAD_MS=250)
     if is_cached:
-        app.artisan("config:cache")
+        app.console("config:cache")
     default, injected, own, decoded = app.evaluate("""
         $own = new IdGenerator(config('uniflake'), layout: 'twitter');
         return [Uniflake::status(), app(IdGenerator::class)->status(), $own->status(),
@@ -130,38 +80,38 @@ def test_settings_reach_every_way_to_an_id(app, is_cached):
     """)
     for status, layout in ((default, "discord"), (injected, "discord"), (own, "twitter")):
         assert (status["layout"], status["node"], status["maxLeadMs"]) == (layout, 701, 250)
-        assert Path(status["stateFile"]).parent == app.state_dir
+        assert Path(status["stateFile"]).parent == state_dir
     assert decoded == 701
 
 
-def test_the_config_file_has_every_setting_and_can_be_published(app):
+def test_the_config_file_has_every_setting_and_can_be_published(app, state_dir):
     app.install_library()
-    app.artisan("vendor:publish", "--tag=uniflake-config")
+    app.console("vendor:publish", "--tag=uniflake-config")
     config = app.root / "config/uniflake.php"
-    variables = app.evaluate("return \\Uniflake\\Internal\\Variables::NAMES;")
+    variables = app.evaluate("""return array_values(
+        array_diff(\\Uniflake\\Internal\\Variables::NAMES, \\Uniflake\\Internal\\Variables::INTERNAL));""")
     for variable in [name for name in variables if name.startswith("UNIFLAKE_")]:
         assert f"'{variable.removeprefix('UNIFLAKE_').lower()}' => env('{variable}')" in config.read_text()
     config.write_text(config.read_text().replace("env('UNIFLAKE_NODE')", "['datacenter' => 22, 'worker' => 1]"))
-    app.artisan("config:cache")
+    app.console("config:cache")
     assert app.evaluate("return Uniflake::status()['node'];") == 705
 
 
-def test_artisan_runs_without_the_library_and_with_wrong_settings(app):
+def test_artisan_runs_without_the_library_and_with_wrong_settings(app, state_dir):
     draw = "try { return Uniflake::nextId(); } catch (\\Uniflake\\UniflakeException $e) { return $e->getMessage(); }"
-    app.edit_env("701", "5000")
-    assert "uniflake/uniflake" in app.artisan("package:discover")
+    app.set(UNIFLAKE_NODE=5000)
+    assert "uniflake/uniflake" in app.console("package:discover")
     assert "uniflake-install" in app.evaluate(draw)
     app.install_library()
-    app.artisan("config:cache")
+    app.console("config:cache")
     assert "5000" in app.evaluate(draw)
-    app.edit_env("5000", "702")
-    app.artisan("config:cache")
+    app.set(UNIFLAKE_NODE=702)
+    app.console("config:cache")
     assert uniflake.decode(app.evaluate(draw)).node == 702
 
 
 def test_a_model_gets_its_key_however_it_is_saved(app, database):
     app.install_library()
-    app.migrate(database)
     keys = app.evaluate("""
         $created = Assembly::create(['item' => 'created']);
         $copy = tap($created->replicate())->save();
@@ -179,7 +129,6 @@ def test_a_model_gets_its_key_however_it_is_saved(app, database):
 
 def test_keys_that_are_one_double_stay_apart_and_reach_json_as_strings(app, database):
     app.install_library()
-    app.migrate(database)
     ids = [str(2**62 + n) for n in range(6)]
     found = app.evaluate(f"""
         $ids = {json.dumps(ids)};
@@ -203,7 +152,6 @@ def test_keys_that_are_one_double_stay_apart_and_reach_json_as_strings(app, data
 
 def test_foreign_keys_pivots_casts_and_the_rule(app, database):
     app.install_library()
-    app.migrate(database)
     found = app.evaluate("""
         $customer = Customer::create(['name' => 'Ann']);
         $order = Order::create(['item' => 'pen', 'customer_id' => $customer->id]);
@@ -249,15 +197,15 @@ def test_public_ids_need_a_key_and_take_a_new_one(app):
     app.install_library()
     show = """try { return (new Order())->forceFill(['id' => 5])->getRouteKey(); }
         catch (\\Uniflake\\ConfigException $e) { return $e->getMessage(); }"""
-    app.edit_env("${ID_KEY}", "${ID_KEY}," + "ab" * 16)
+    app.set(UNIFLAKE_PUBLIC_ID_KEYS=f"{shop.KEY},{'ab' * 16}")
     assert app.evaluate(show) == uniflake.PublicIds("ord", [shop.KEY, "ab" * 16]).encode(5)
-    app.edit_env("UNIFLAKE_PUBLIC_ID_KEYS", "OTHER")
+    app.set(UNIFLAKE_PUBLIC_ID_KEYS="null")
     assert "UNIFLAKE_PUBLIC_ID_KEYS" in app.evaluate(show)
 
 
 def test_the_container_binds_the_interfaces(app, redis):
     app.install_library()
-    app.edit_env("UNIFLAKE_NODE=701", f"UNIFLAKE_STORE={redis.url}")
+    app.set(UNIFLAKE_STORE=redis.url)
     uniflake.init_store(redis.url)
     uniflake.create_counter(redis.url, "invoices", start=500)
     uniflake.create_counter(redis.url, "default")
@@ -267,10 +215,36 @@ def test_the_container_binds_the_interfaces(app, redis):
     assert id > 2**53 and invoice == 500 and "-00001-" in daily
 
 
-def test_the_doctor_has_the_cached_settings(app):
+def test_the_doctor_has_the_cached_settings(app, state_dir):
     app.install_library()
-    app.artisan("config:cache")
+    app.console("config:cache")
     (app.root / ".env").unlink()
-    command = ["php", "artisan.php", "uniflake:doctor", "--json"]
-    report = subprocess.run(command, cwd=app.root, env=clean_env(), capture_output=True, text=True)
-    assert "701" in report.stdout and str(app.state_dir) in report.stdout, report
+    report = app.attempt("php", "artisan.php", "uniflake:doctor", "--json").stdout
+    assert "701" in report and str(state_dir) in report, report
+
+
+def test_the_doctor_checks_the_applications_database(app, database):
+    app.install_library()
+    report = app.console("uniflake:doctor")
+    assert f"127.0.0.1:{database.port}" in report and PASSWORD not in report
+    app.use(database.url_at(database.port, "wrong-word"))
+    failed = app.attempt("php", "artisan.php", "uniflake:doctor")
+    assert failed.returncode != 0 and "wrong-word" not in failed.stdout, failed.stdout
+
+
+def test_a_schema_dump_leaves_our_tables_out_and_loads(app, database):
+    app.install_library()
+    uniflake.create_counter(database.url, "invoices")
+    app.console("schema:dump")
+    dump = (app.root / "database/schema/app-schema.sql").read_text()
+    assert "customers" in dump and not re.search(r"^[^-].*(uniflake_leases|leaf_alloc)", dump, re.M)
+    assert "Loading stored database schemas" in app.console("migrate:fresh")
+    assert database.query("SELECT 1 FROM uniflake_leases WHERE layout = 'marker'")
+    assert database.query("SELECT count(*) FROM orders") == [(0,)]
+
+
+def test_a_pretended_migration_creates_no_store(app, postgres):
+    app.install_library()
+    app.use(postgres.url)
+    app.console("migrate", "--pretend")
+    assert postgres.query("SELECT to_regclass('uniflake_leases')") == [(None,)]

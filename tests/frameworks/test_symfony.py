@@ -1,111 +1,47 @@
 """The Symfony recipe, the bundle, and Doctrine's type and generator."""
 
 import json
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 import shop
-from recipes import Orders, write_recipe
+from php_apps import Doctrine, Symfony, is_leased, open_store, parameters
+from recipes import write_recipe
 
-from support import ROOT, clean_env, run, snapshot_repo
-from support.composer import composer_require
-from support.servers import Nginx, PhpFpm
-
-IMPORTS = "use App\\Entity\\{Customer, Order}; use Doctrine\\ORM; use Uniflake\\Uniflake; require 'autoload.php';"
-BOOT = "($kernel = new App\\Kernel('prod', false))->boot(); $services = $kernel->getContainer();"
-ENTITIES = BOOT + "$em = $services->get('doctrine')->getManager();"
-CREATE_SCHEMA = (
-    "($tool = new ORM\\Tools\\SchemaTool($em))->createSchema($all = $em->getMetadataFactory()->getAllMetadata());"
-)
-
-
-class App:
-    def __init__(self, root):
-        self.root = root
-        self.variables = {"ID_KEY": shop.KEY, "UNIFLAKE_NODE": "761", "UNIFLAKE_STATE_DIR": str(root / "state")}
-        shutil.copytree(Path(__file__).parent / "symfony", root, dirs_exist_ok=True)
-        write_recipe("Symfony", root, "symfony.md")
-        self.config = root / "config/packages/shop.yaml"
-
-    def install_library(self):
-        return run("vendor/bin/uniflake-install", ROOT / "php/lib/libuniflake.so", cwd=self.root)
-
-    def command(self, source):
-        return ["php", "-r", f"{IMPORTS} echo json_encode((function () {{ {source} }})());"]
-
-    def evaluate(self, source):
-        """What `source` returns, after a trip through JSON."""
-        return json.loads(run(*self.command(source), cwd=self.root, env=clean_env(**self.variables)))
-
-    def failure(self, source):
-        """All that PHP prints as `source` fails, with the arguments in the stack trace."""
-        php, *arguments = self.command(source)
-        ini = ["-dzend.exception_ignore_args=0", "-dzend.exception_string_param_max_len=200", "-ddisplay_errors=1"]
-        env = clean_env(**self.variables)
-        done = subprocess.run([php, *ini, *arguments], cwd=self.root, env=env, capture_output=True, text=True)
-        assert done.returncode != 0
-        return done.stdout + done.stderr
-
-    def files_with(self, text):
-        return [
-            path for path in (self.root / "var").rglob("*") if path.is_file() and text.encode() in path.read_bytes()
-        ]
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    project = tmp_path_factory.mktemp("composer")
-    repository = snapshot_repo(tmp_path_factory.mktemp("repository"))
-    classes = {"App\\": "src/", "Doctrine\\Bundle\\DoctrineBundle\\": "skeleton/"}
-    composer_require(project, repository, clean_env(), autoload={"psr-4": classes})
-    return project
+from support.neighbour import NEIGHBOUR_WARNING, add_neighbour
+from support.servers import PASSWORD
 
 
 @pytest.fixture
-def app(installed):
-    # php-fpm's workers cannot reach into pytest's directories.
-    with tempfile.TemporaryDirectory(prefix="uniflake-test-") as root:
-        shutil.copytree(installed, root, ignore=shutil.ignore_patterns(".git", ".composer"), dirs_exist_ok=True)
-        Path(root).chmod(0o755)
-        yield App(Path(root))
+def app():
+    with Symfony() as app:
+        yield app
         # pytest shows this if the test failed.
-        for log in Path(root).glob("var/log/*"):
+        for log in app.root.glob("var/log/*"):
             print(*(line for line in log.read_text().splitlines() if "[critical]" in line), sep="\n")
 
 
 @pytest.fixture(params=["mysql", "postgres"])
-def database(request, app):
+def database(request):
     server = request.getfixturevalue(request.param)
-    app.variables["DATABASE_URL"] = server.url
+    open_store(server)
     return server
 
 
 def test_the_recipe_under_php_fpm(app, database):
-    ini = [line for line in app.install_library().splitlines() if "=" in line and " " not in line]
-    app.evaluate(ENTITIES + CREATE_SCHEMA)
-    pool = "\n".join(f'env[{name}] = "{value}"' for name, value in app.variables.items())
-    fpm = PhpFpm("\n".join([*ini, "opcache.file_update_protection=0"]), pool, workers=2)
-    for name in ("state", "var"):
-        shutil.rmtree(app.root / name, ignore_errors=True)
-        (app.root / name).mkdir()
-        fpm.own(app.root / name)
-    nginx = Nginx(
-        f"server {{ listen 127.0.0.1:@PORT@; location / {{ include /etc/nginx/fastcgi_params;"
-        f"fastcgi_param SCRIPT_FILENAME {app.root}/public/index.php; fastcgi_pass 127.0.0.1:{fpm.port}; }} }}"
-    )
-    with fpm, nginx:
-        client = Orders(nginx.port)
+    ini = app.install_library()
+    app.use(database.url)
+    app.migrate()
+    with app.served(ini, app.variables) as client:
         shop.check(client, database, "orders", foreign_key="customer")
         assert client.request("/orders", {"item": "no customer"})[0] == 422
         [(order,)] = database.query("SELECT max(id) FROM orders")
+        assert is_leased(order, database)
         check_a_public_foreign_key(client, database, order)
         check_the_requirement(client)
         check_the_constraint(client, order)
     assert app.files_with("ID_KEY") and not app.files_with(shop.KEY)
+    assert app.files_with("DATABASE_URL") and not app.files_with(PASSWORD)
 
 
 def check_a_public_foreign_key(client, database, order):
@@ -145,25 +81,26 @@ def test_the_recipes_own_test_in_a_pod(app, postgres):
     app.install_library()
     source = (app.root / "tests/CustomerTest.php").read_text()
     assert shop.FROZEN_TIME in source and f"'{shop.FROZEN_ID}'" in source
-    pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "UNIFLAKE_STATE_DIR": "/dev/null/state"}
-    env = clean_env(**pod, DATABASE_URL=postgres.url, KERNEL_CLASS="App\\Kernel", APP_DEBUG=0)
-    assert "OK (1 test, 1 assertion)" in run("phpunit", "--bootstrap=autoload.php", "tests", cwd=app.root, env=env)
+    app.set(UNIFLAKE_STATE_DIR="/dev/null/state", DATABASE_URL=postgres.url, KERNEL_CLASS="App\\Kernel", APP_DEBUG=0)
+    assert "OK (1 test, 1 assertion)" in app.run("phpunit", "--bootstrap=autoload.php", "tests")
 
 
-def test_doctrine_without_symfony(app, database):
-    app.install_library()
-    write_recipe("Doctrine without Symfony", app.root, "symfony.md")
-    connect = """require 'types.php';
-        $config = ORM\\ORMSetup::createAttributeMetadataConfiguration(['src/Entity'], true, 'proxies');
-        $connection = Doctrine\\DBAL\\DriverManager::getConnection(['url' => getenv('DATABASE_URL')]);
-        $em = new ORM\\EntityManager($connection, $config);
-    """
-    changes, id = app.evaluate(f"""{connect} {CREATE_SCHEMA}
-        $em->persist($customer = new Customer('Ann'));
-        $em->flush();
-        return [$tool->getUpdateSchemaSql($all, true), $customer->getId()];
-    """)
-    assert changes == []
+@pytest.fixture
+def plain(database):
+    with Doctrine() as app:
+        app.install_library()
+        app.connect(**parameters(database))
+        app.migrate()
+        yield app
+
+
+def test_doctrine_without_symfony(plain, database):
+    app, id = plain, str(plain.insert())
+    assert is_leased(id, database)
+    changes = (
+        "(new ORM\\Tools\\SchemaTool($manager))->getUpdateSchemaSql($manager->getMetadataFactory()->getAllMetadata())"
+    )
+    assert app.evaluate(f"return {changes};") == []
     assert [str(row[0]) for row in database.query("SELECT id FROM Customer")] == [id]
     columns = "information_schema.columns WHERE table_name = 'orders' AND column_name LIKE '%id'"
     assert [row[0] for row in database.query(f"SELECT data_type FROM {columns}")] == ["bigint", "bigint"]
@@ -174,20 +111,20 @@ def test_doctrine_without_symfony(app, database):
         database.query(f"INSERT INTO Customer (id, name) VALUES ({id}, 'near')")
     bad = [*shop.bad_ids(ids[0]), "", -1, 1.5]
     (app.root / "input.json").write_text(json.dumps([ids, bad]))
-    one, two, errors = app.evaluate(f"""{connect}
+    one, two, errors = app.evaluate("""$em = $manager;
         [$ids, $bad] = json_decode(file_get_contents('input.json'));
         $customers = $em->getRepository(Customer::class);
         $query = $em->createQuery('SELECT c FROM App\\Entity\\Customer c WHERE c.id = :id');
-        foreach ($bad as $id) {{
+        foreach ($bad as $id) {
             foreach ([
                 fn () => $customers->find($id),
                 fn () => $em->getRepository(Order::class)->findBy(['customer' => $id]),
                 fn () => $query->setParameter('id', $id, 'snowflake')->getResult(),
-            ] as $lookUp) {{
-                try {{ $lookUp(); }}
-                catch (Doctrine\\DBAL\\Types\\ConversionException $e) {{ $errors[] = $e->getMessage(); }}
-            }}
-        }}
+            ] as $lookUp) {
+                try { $lookUp(); }
+                catch (Doctrine\\DBAL\\Types\\ConversionException $e) { $errors[] = $e->getMessage(); }
+            }
+        }
         $two = $customers->findBy(['id' => [$ids[0], $ids[2]]], ['id' => 'ASC']);
         return [$customers->find($ids[1])->getId(), array_map(fn ($found) => $found->getId(), $two), $errors];
     """)
@@ -197,8 +134,9 @@ def test_doctrine_without_symfony(app, database):
 
 def test_public_ids_keep_to_the_serializers_options(app, postgres):
     app.install_library()
-    app.variables["DATABASE_URL"] = postgres.url
-    order, customer, nested, only_item, wrapped, proxy = app.evaluate(f"""{ENTITIES} {CREATE_SCHEMA}
+    app.set(DATABASE_URL=postgres.url, UNIFLAKE_NODE="random")
+    app.migrate()
+    order, customer, nested, only_item, wrapped, proxy = app.evaluate("""$em = $entities();
         $em->persist($customer = new Customer('Ann'));
         $order = new Order('tea');
         $order->customer = $customer;
@@ -222,23 +160,26 @@ def test_settings_are_read_at_run_time_and_need_neither_the_library_nor_doctrine
     bundles = app.root / "config/bundles.php"
     bundles.write_text("".join(line for line in bundles.read_text().splitlines(True) if "Doctrine" not in line))
     (app.root / "src/Controller/ShopController.php").unlink()
+    (app.root / "config/packages/doctrine.yaml").unlink()
     app.config.write_text("uniflake: { node: '%env(NODE)%', layout: discord, max_lead_ms: 250 }")
     app.variables["NODE"] = "5000"
-    assert app.evaluate(BOOT + "return 'booted';") == "booted"
-    assert "uniflake-install" in app.failure(BOOT + "Uniflake::nextId();")
+    assert app.evaluate("return 'booted';") == "booted"
+    assert "uniflake-install" in app.failure("Uniflake::nextId();")
     app.install_library()
-    assert "5000" in app.failure(BOOT + "Uniflake::nextId();")
+    assert "5000" in app.failure("Uniflake::nextId();")
     app.variables["NODE"] = "762"
-    for status in app.evaluate(BOOT + "return [$services->get('ids')->status(), Uniflake::status()];"):
+    for status in app.evaluate("return [$services->get('ids')->status(), Uniflake::status()];"):
         assert (status["layout"], status["node"], status["maxLeadMs"]) == ("discord", 762, 250)
 
 
 def test_warnings_go_to_the_log(app):
     app.install_library()
-    del app.variables["UNIFLAKE_NODE"]
-    app.variables["FLY_MACHINE_ID"] = "1"
-    app.evaluate(BOOT + "Uniflake::nextId();")
-    assert "[warning] uniflake: " in (app.root / "var/log/app.log").read_text()
+    app.leave_kubernetes()
+    app.set(DATABASE_URL="sqlite:///:memory:", UNIFLAKE_STATE_DIR=app.root / "state")
+    app.is_alone = False
+    add_neighbour(app.root / "state")
+    app.evaluate("Uniflake::nextId();")
+    assert f"[warning] uniflake: {NEIGHBOUR_WARNING}" in (app.root / "var/log/app.log").read_text()
 
 
 @pytest.mark.parametrize(
@@ -252,13 +193,13 @@ def test_warnings_go_to_the_log(app):
 )
 def test_wrong_public_ids_do_not_compile(app, old, new, cause):
     app.config.write_text(app.config.read_text().replace(old, new))
-    error = app.evaluate(f"try {{ {BOOT} }} catch (Exception $e) {{ return $e->getMessage(); }}")
-    assert cause in error and shop.KEY not in error
+    error = app.attempt("php", "console.php", "cache:warmup").stdout
+    assert cause in " ".join(error.split()) and shop.KEY not in error
     assert not app.files_with(shop.KEY)
 
 
 def test_a_malformed_key_stays_out_of_the_error(app, postgres):
     app.install_library()
     app.variables |= {"DATABASE_URL": postgres.url, "ID_KEY": shop.KEY + "0"}
-    error = app.failure(BOOT + "$services->get('json')->normalize(new Order('tea'));")
+    error = app.failure("$services->get('json')->normalize(new Order('tea'));")
     assert "InvalidInputException" in error and shop.KEY[:12] not in error

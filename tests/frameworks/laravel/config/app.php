@@ -3,7 +3,7 @@
 declare(strict_types=1);
 
 return [
-    'env' => 'local',
+    'env' => env('APP_ENV', 'local'),
     'locale' => 'en',
     'debug' => true,
     'providers' => [

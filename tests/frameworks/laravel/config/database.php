@@ -2,8 +2,10 @@
 
 declare(strict_types=1);
 
+$file = __DIR__ . '/../connection.json';
+
 return [
     'default' => 'app',
-    'connections' => ['app' => ['url' => env('DATABASE_URL')]],
+    'connections' => ['app' => is_file($file) ? json_decode(file_get_contents($file), true) : ['driver' => 'sqlite']],
     'migrations' => 'migrations',
 ];

@@ -15,4 +15,14 @@ abstract class TestCase extends \Illuminate\Foundation\Testing\TestCase
         $app->make(Kernel::class)->bootstrap();
         return $app;
     }
+
+    /** Laravel 10 leaves its handlers behind, which PHPUnit 11 complains of. */
+    protected function tearDown(): void
+    {
+        parent::tearDown();
+        if (version_compare(Application::VERSION, '11', '<')) {
+            restore_error_handler();
+            restore_exception_handler();
+        }
+    }
 }

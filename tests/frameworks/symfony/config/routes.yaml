@@ -1,1 +1,1 @@
-controllers: { resource: ../src/Controller/, type: annotation }
+controllers: { resource: ../src/Controller/, type: attribute }

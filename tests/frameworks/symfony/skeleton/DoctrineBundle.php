@@ -4,37 +4,37 @@ declare(strict_types=1);
 
 namespace Doctrine\Bundle\DoctrineBundle;
 
-use Doctrine\DBAL\DriverManager;
-use Doctrine\DBAL\Types\Type;
-use Doctrine\ORM\EntityManager;
-use Doctrine\ORM\EntityManagerInterface;
-use Doctrine\ORM\ORMSetup;
+use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
+use Symfony\Component\DependencyInjection\Extension\ExtensionInterface;
 use Symfony\Component\DependencyInjection\Reference;
 use Symfony\Component\HttpKernel\Bundle\Bundle;
 
-/** Debian has no DoctrineBundle. This wires the real ORM under the names that the real bundle uses. */
-class DoctrineBundle extends Bundle
+/** Debian has no DoctrineBundle. This folder wires the real ORM under the names and in the shape that the bundle uses. */
+class DoctrineBundle extends Bundle implements CompilerPassInterface
 {
-    public function build(ContainerBuilder $container): void
+    public function getContainerExtension(): ExtensionInterface
     {
-        $container->setParameter('doctrine.dbal.connection_factory.types', []);
-        $container->register(EntityManagerInterface::class)
-            ->setFactory([self::class, 'connect'])
-            ->setArguments(['%doctrine.dbal.connection_factory.types%', '%env(DATABASE_URL)%', '%kernel.project_dir%'])
-            ->setPublic(true);
-        $container->register('doctrine', Registry::class)
-            ->addArgument(new Reference('service_container'))
-            ->setPublic(true);
+        return new DoctrineExtension();
     }
 
-    public static function connect(array $types, string $url, string $root): EntityManagerInterface
+    public function build(ContainerBuilder $container): void
     {
-        foreach ($types as $name => $type) {
-            Type::hasType($name) || Type::addType($name, $type['class']);
+        $container->addCompilerPass($this);
+    }
+
+    /** A filter whose tag names no connection is for the default one. */
+    public function process(ContainerBuilder $container): void
+    {
+        $filters = [];
+        foreach ($container->findTaggedServiceIds('doctrine.dbal.schema_filter') as $id => $tags) {
+            foreach ($tags as $tag) {
+                $filters[$tag['connection'] ?? 'default'][] = new Reference($id);
+            }
         }
-        $config = ORMSetup::createAttributeMetadataConfiguration(["$root/src/Entity"], true);
-        $config->setAutoGenerateProxyClasses(\Doctrine\Common\Proxy\AbstractProxyFactory::AUTOGENERATE_EVAL);
-        return new EntityManager(DriverManager::getConnection(['url' => $url]), $config);
+        foreach ($filters as $name => [$filter]) {
+            $container->getDefinition("doctrine.dbal.{$name}_connection.configuration")
+                ->addMethodCall('setSchemaAssetsFilter', [$filter]);
+        }
     }
 }

@@ -4,7 +4,11 @@ declare(strict_types=1);
 
 namespace Doctrine\Bundle\DoctrineBundle;
 
+use Doctrine\DBAL\Connection;
+use Doctrine\ORM\EntityManager;
 use Doctrine\ORM\EntityManagerInterface;
+use Doctrine\ORM\ORMSetup;
+use Doctrine\ORM\Proxy\ProxyFactory;
 use Doctrine\Persistence\Proxy;
 use Symfony\Bridge\Doctrine\ManagerRegistry;
 use Symfony\Component\DependencyInjection\Container;
@@ -15,5 +19,14 @@ class Registry extends ManagerRegistry
     {
         $this->container = $container;
         parent::__construct('ORM', [], ['default' => EntityManagerInterface::class], '', 'default', Proxy::class);
+    }
+
+    public static function createManager(Connection $connection, string $root): EntityManagerInterface
+    {
+        $config = ORMSetup::createAttributeMetadataConfiguration(["$root/src/Entity"], true);
+        method_exists($config, 'enableNativeLazyObjects')
+            ? $config->enableNativeLazyObjects(true)
+            : $config->setAutoGenerateProxyClasses(ProxyFactory::AUTOGENERATE_EVAL);
+        return new EntityManager($connection, $config);
     }
 }

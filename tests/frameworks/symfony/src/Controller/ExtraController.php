@@ -9,7 +9,7 @@ use App\Entity\Parcel;
 use Symfony\Bundle\FrameworkBundle\Controller\AbstractController;
 use Symfony\Component\HttpFoundation\Request;
 use Symfony\Component\HttpFoundation\Response;
-use Symfony\Component\Routing\Annotation\Route;
+use Symfony\Component\Routing\Attribute\Route;
 use Symfony\Component\Validator\Validator\ValidatorInterface;
 use Uniflake\Symfony\Requirement;
 use Uniflake\Symfony\Validator\Snowflake;

@@ -1,0 +1,2 @@
+doctrine:
+    dbal: { url: '%env(DATABASE_URL)%' }
