@@ -103,7 +103,7 @@ pub fn report_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
     let mut message = usage.to_string();
     for argument in arguments {
         if let Some((_, address)) = argument.to_string_lossy().split_once("://")
-            && address.contains('@')
+            && !address.is_empty()
         {
             message = message.replace(address, "...");
         }

@@ -138,5 +138,5 @@ pub(super) fn clock(status: &Status) -> Finding {
          files, which are what keeps those times from being used again",
         format_time(now_ms)
     );
-    Finding::new("clock", Level::Problem, message)
+    Finding { stops_ids: false, ..Finding::new("clock", Level::Problem, message) }
 }

@@ -32,15 +32,12 @@ struct Finding {
     check: &'static str,
     level: Level,
     message: String,
+    stops_ids: bool,
 }
 
 impl Finding {
     fn new(check: &'static str, level: Level, message: impl ToString) -> Self {
-        Self { check, level, message: message.to_string() }
-    }
-
-    fn stops_ids(&self) -> bool {
-        self.level == Level::Problem && matches!(self.check, "settings" | "store" | "pool")
+        Self { check, level, message: message.to_string(), stops_ids: level == Level::Problem }
     }
 
     fn of_error(error: &Error) -> Self {
@@ -64,7 +61,7 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
     let findings = examine(&settings, values.as_ref(), status.as_ref());
     let is_sound = findings.iter().all(|finding| finding.level != Level::Problem);
     let verdict = match &status {
-        Ok(status) if !findings.iter().any(Finding::stops_ids) => {
+        Ok(status) if !findings.iter().any(|finding| finding.stops_ids) => {
             format!("IDs are {}.", status.assurance())
         }
         _ => "No ID can be drawn with these settings: calls fail rather than risk a duplicate."
@@ -87,7 +84,7 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
         }))?;
     } else {
         for finding in &findings {
-            let Finding { check, level, message } = finding;
+            let Finding { check, level, message, .. } = finding;
             out.line(format_args!("{:8} {check:9} {message}", level.as_str()))?;
         }
         out.line(format_args!("\n{verdict}"))?;

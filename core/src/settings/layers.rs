@@ -74,7 +74,9 @@ impl Settings {
         ];
         let of_process = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names = self.variables.iter().map(|(name, _)| name.clone()).chain(of_process);
-        names.filter(|name| !self.is_isolated && !VARIABLES.contains(&&**name)).find_map(|name| {
+        // The service reads one variable of its own that looks like a setting.
+        let is_read = |name: &str| VARIABLES.contains(&name) || name == "UNIFLAKE_COUNTER_STORE";
+        names.filter(|name| !self.is_isolated && !is_read(name)).find_map(|name| {
             let upper = name.to_ascii_uppercase();
             let (meant, _) = words.iter().find(|(setting, words)| {
                 let right = setting.setting().variable;

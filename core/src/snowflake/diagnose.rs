@@ -4,9 +4,9 @@ use super::directory::StreamDirectory;
 use super::table::NodeTable;
 use super::{Config, Status, migration};
 use crate::clock::now_ms;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::protocol::Atomic;
-use crate::protocol::stream::{StreamFile, Word};
+use crate::protocol::stream::{Source, StreamFile, Word};
 use crate::settings::Settings;
 use crate::warning::warn;
 
@@ -23,6 +23,17 @@ pub fn diagnose(settings: &Settings) -> Result<Status> {
     }
 
     let status = Status::of_config(config)?;
+    let lead_ms =
+        status.lead_ms.max(config.geometry().time_of(config.floor).saturating_sub(now_ms()));
+    if let Source::Leased(terms) = config.rules.source
+        && lead_ms >= terms.own.skew_ms + terms.own.lease_ms
+    {
+        bail!(
+            Clock,
+            "IDs must lead the clock by {lead_ms} ms, which is further than a lease reaches: it \
+             was set back, or once ran ahead, or after= is set too high; set the clock, or wait"
+        );
+    }
     if let Some(node) = status.node.or((config.rules.layout.node_count() == 1).then_some(0)) {
         let table = NodeTable::new(&config.dir, &key);
         table.check_writable(node)?;
