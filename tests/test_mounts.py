@@ -1,12 +1,13 @@
 """File systems as containers and systemd set them up."""
 
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 import uniflake
-from support import ids, run
+from support import COMMAND, changed, ids, run
 from support.clock import now_ms, shifted
 from support.machine import mount_overlay
 from support.process import refused
@@ -111,3 +112,29 @@ def test_the_table_does_not_grow_with_streams_that_have_ended(private_machine, s
     assert len(list(Path("/dev/shm").glob("uniflake-*/*"))) == 20
     start(node=7, **shifted(2 * 86_400), NO_FAKE_STAT=1).next_id()
     assert [len(list(path.iterdir())) for path in Path("/dev/shm").glob("uniflake-*")] == [1]
+
+
+# Leaves nothing writable but the folders that are named, as `docker run --read-only` does.
+READ_ONLY = """for folder in /var/tmp /tmp /dev/shm; do
+    case " $0 " in *" $folder "*) mount -t tmpfs none $folder;; *) mount -t tmpfs -o ro none $folder;; esac
+done
+exec "$@"
+"""
+
+
+@pytest.mark.parametrize("writable", ["/dev/shm", "/tmp"])
+def test_a_read_only_root_needs_no_setting_when_nodes_are_leased(redis, env, writable):
+    def draw(*options):
+        # The command may lie in a folder that is about to be hidden.
+        with COMMAND.open() as program:
+            command = ["unshare", "-m", "sh", "-ec", READ_ONLY, writable, f"/proc/self/fd/{program.fileno()}", *options]
+            variables = changed(env, {"UNIFLAKE_STATE_DIR": None, "UNIFLAKE_NODE": None, "TMPDIR": None})
+            return subprocess.run(command, env=variables, pass_fds=[program.fileno()], capture_output=True, text=True)
+
+    uniflake.init_store(redis.url, nodes=(100, 199))
+    drawn = [draw("next", "--store", redis.url) for _ in range(3)]
+    assert [done.stderr for done in drawn] == [""] * 3
+    assert len({ids.node_of(int(done.stdout)) for done in drawn} & set(range(100, 200))) == 3
+    assert draw("doctor", "--store", redis.url).returncode == 0
+    # A set node's state must outlast a reboot, so it goes nowhere else unasked.
+    assert "UNIFLAKE_STATE_DIR" in draw("next", "--node", "7").stderr

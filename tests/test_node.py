@@ -94,3 +94,19 @@ console.log(uniflake.decode(uniflake.nextId()).node);"""
 def test_an_invalid_date_is_refused(script):
     source = "try { uniflake.minIdAt(new Date('never')) } catch (error) { console.log(error.kind) }"
     assert script("node", source).strip() == "invalid_input"
+
+
+@pytest.mark.parametrize("pool", ["'0-999'", "[0, 999]"])
+def test_async_calls_wait_for_a_store_that_is_opening_off_the_event_loop(script, redis, pool):
+    source = """uniflake.configure({ store: process.env.DATABASE_URL, pool: %s });
+let turns = 0;
+const timer = setInterval(() => ++turns, 10);
+const began = Date.now();
+const calls = [uniflake.nextIdAsync(), uniflake.nextIdsAsync(5), new uniflake.IdGenerator().nextIdAsync()];
+Promise.all(calls).then((ids) => {
+  clearInterval(timer);
+  console.log(Date.now() - began, turns, ...ids.flat().map((id) => uniflake.decode(id).node));
+});"""
+    waited_ms, turns, *nodes = map(int, script("node", source % pool, DATABASE_URL=redis.url).split())
+    # The wait is longer than store_timeout_ms, and ends with a standby node.
+    assert waited_ms > 3000 and turns > 50 and len(nodes) == 7 and all(875 <= node <= 999 for node in nodes)

@@ -27,7 +27,7 @@ for (const fail of [
   console.log(error.constructor.name, error.kind, error.reason);
 });
 assert.deepEqual([new uniflake.ClockError('x').kind, new uniflake.InternalError('x').kind], ['clock', 'internal']);"""
-    assert script("node", ASSERT + source, UNIFLAKE_NODE="").splitlines() == [
+    assert script("node", ASSERT + source, UNIFLAKE_NODE=None).splitlines() == [
         "InvalidInputError invalid_input null",
         "ConfigError config null",
         "StateError state null",

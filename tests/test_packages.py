@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from support import COMMAND, ROOT, free_port, run, wait_until
+from support import COMMAND, ROOT, changed, free_port, run, wait_until
 from support.installed import assert_is_a_new_id, assert_prints_an_id
+from support.neighbour import NEIGHBOUR_WARNING
 from support.node import MODULES, install_package
 from support.process import PROGRAMS
 from support.service import fetch
@@ -61,11 +62,10 @@ def test_the_output_and_the_exit_code_are_the_binarys(command, env, arguments, t
     assert expected[0] == code and outcome(*command) == expected
 
 
-def test_a_warning_goes_to_standard_error(command, env):
-    hosted = env | {"UNIFLAKE_NODE": "", "GAE_INSTANCE": "1"}
-    done = subprocess.run([*command, "next"], env=hosted, capture_output=True, text=True, check=True)
+def test_a_warning_goes_to_standard_error(command, env, warned):
+    done = subprocess.run([*command, "next"], env=changed(env, warned), capture_output=True, text=True, check=True)
     assert_is_a_new_id(done.stdout)
-    assert done.stderr.count("uniflake: warning: on App Engine") == 1
+    assert done.stderr.count(f"uniflake: warning: {NEIGHBOUR_WARNING}") == 1
 
 
 def test_a_closed_pipe_is_a_quiet_success(launch):

@@ -220,14 +220,3 @@ def test_another_lead_for_a_node_in_use_keeps_the_order(start):
 def test_after_puts_new_ids_past_an_existing_one(start, language):
     existing = (now_ms() + 600_000 - 1288834974657) << 22 | 2**22 - 1
     assert start(language, after=existing).next_id() > existing
-
-
-@pytest.mark.parametrize(
-    "sign", ["KUBERNETES_SERVICE_HOST", "ECS_CONTAINER_METADATA_URI_V4", "AWS_LAMBDA_FUNCTION_NAME", "K_SERVICE"]
-)
-def test_an_orchestrator_needs_a_choice_of_node(start, language, sign):
-    process = start(language, node="", **{sign: "present"})
-    with refused("config", "UNIFLAKE_STORE", "UNIFLAKE_NODE=random"):
-        process.next_id()
-    process.configure(node="random")
-    assert process.next_id() > 0

@@ -36,49 +36,14 @@ if __name__ == "__main__":
     assert int(script("python", source)) == 900_000
 
 
-POOL = """import logging, multiprocessing, os, sys
-
-def configure(store):
-    uniflake.configure(store=store)
-
-def draw(_):
-    uniflake.next_id()
-    return uniflake.status()["node_source"]
-
-logging.basicConfig(stream=sys.stdout, format="%(processName)s %(message)s")
-if __name__ == "__main__":
-    store = os.environ["DATABASE"]
-    {setup}
-    uniflake.next_id()
-    with multiprocessing.get_context("spawn").Pool(1, {initializer}) as pool:
-        print(*pool.map(draw, [0]))"""
-
-
-@pytest.mark.parametrize(
-    ("setup", "initializer", "source"),
-    [
-        ("configure(store)", "", "random"),
-        ("configure(store)", "configure, [store]", "lease"),
-        ("os.environ['UNIFLAKE_STORE'] = store", "", "lease"),
-    ],
-)
-def test_a_spawned_child_has_the_store_or_warns(script, redis, setup, initializer, source):
-    uniflake.init_store(redis.url)
-    program = POOL.format(setup=setup, initializer=initializer)
-    *logged, found = script("python", program, DATABASE=redis.url, UNIFLAKE_NODE="").splitlines()
-    assert found == source
-    warned = [line for line in logged if line.startswith("SpawnPoolWorker") and "/etc/uniflake.toml" in line]
-    assert bool(warned) == (source == "random")
-
-
-@pytest.mark.parametrize("variables", [{}, {"FLY_MACHINE_ID": "1", "UNIFLAKE_NODE": ""}], ids=["quiet", "warning"])
-def test_the_first_id_is_drawn_as_the_interpreter_exits(script, variables):
+@pytest.mark.parametrize("is_warned", [False, True], ids=["quiet", "warning"])
+def test_the_first_id_is_drawn_as_the_interpreter_exits(script, warned, is_warned):
     source = """import os
 class Late:
     def __del__(self, next_id=uniflake.next_id, write=os.write):
         write(1, b"%d" % next_id())
 late = Late()"""
-    assert int(script("python", source, **variables)) > 0
+    assert int(script("python", source, **(warned if is_warned else {}))) > 0
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,11 @@ FIRST = uniflake.compose("2026-01-01T00:00:00Z", 0, 1, "twitter")
 
 @pytest.fixture
 def in_pod(script):
-    variables = {"KUBERNETES_SERVICE_HOST": "pod.invalid", "UNIFLAKE_NODE": "", "UNIFLAKE_STATE_DIR": "/dev/null/none"}
+    variables = {
+        "KUBERNETES_SERVICE_HOST": "pod.invalid",
+        "UNIFLAKE_NODE": None,
+        "UNIFLAKE_STATE_DIR": "/dev/null/none",
+    }
     return lambda source: script("python", HEAD + source, **variables).split()
 
 

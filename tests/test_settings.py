@@ -1,4 +1,4 @@
-"""The settings file, the order of the layers, and when a random node is refused or warned of."""
+"""The settings file, and the order of the layers."""
 
 import os
 import subprocess
@@ -24,17 +24,13 @@ def start_with(start, config):
 
     def start_with(text, language="python", **variables):
         config.write_bytes(text.encode() if isinstance(text, str) else text)
-        return start(language, **{"config": config, "node": ""} | variables)
+        return start(language, **{"config": config, "node": None} | variables)
 
     return start_with
 
 
 def node_of(source):
     return source.decode(source.next_id()).node
-
-
-def warnings_with(process, words):
-    return [warning for warning in process.warnings() if words in warning]
 
 
 def test_arguments_win_over_variables_and_variables_over_the_file(start_with, language):
@@ -175,112 +171,3 @@ def test_php_fpm_follows_the_file_from_request_to_request():
             for node in (826, 827):
                 config.write_text(f"node = {node}")
                 assert site.get("/node.php", 3) == [str(node)] * 3
-
-
-def test_strict_refuses_a_random_node_that_nobody_asked_for(start_with, language):
-    for text, variables in [("strict = true", {}), ("", {"strict": 1})]:
-        process = start_with(text, language, **variables)
-        with refused("config", "strict", "UNIFLAKE_NODE"):
-            process.next_id()
-        assert process.IdGenerator(node="random").next_id() and process.IdGenerator(node=828).next_id()
-    with refused("config", "strict"):
-        start_with("", language).IdGenerator(strict=True)
-    assert start_with("strict = true", language, strict="false").next_id()
-
-
-def test_an_empty_store_is_warned_of_once(start, language):
-    process = start(language, store="")
-    assert process.next_id() and process.IdGenerator().next_id()
-    assert len(warnings_with(process, "(UNIFLAKE_STORE) is empty")) == 1
-    for node in ("random", 829):
-        chosen = start(language, store="", node=node)
-        assert chosen.next_id() and chosen.warnings() == []
-
-
-WARNED = [
-    ("DYNO", "web.1", "Heroku"),
-    ("DYNO", "run.9157", "Heroku"),
-    ("DYNO", "release.2201", "Heroku"),
-    ("DYNO", "scheduler.4410", "Heroku"),
-    ("DYNO", "web-12a34b56d-e78f9", "Heroku"),
-    ("CF_INSTANCE_INDEX", "0", "Cloud Foundry"),
-    ("NOMAD_ALLOC_INDEX", "0", "Nomad"),
-    ("FLY_MACHINE_ID", "148e21ea", "Fly"),
-    ("RENDER_INSTANCE_ID", "srv-1", "Render"),
-    ("RAILWAY_REPLICA_ID", "a1", "Railway"),
-    ("VERCEL", "1", "Vercel"),
-    ("WEBSITE_INSTANCE_ID", "a1", "Azure"),
-    ("CONTAINER_APP_REPLICA_NAME", "a1", "Azure"),
-    ("GAE_INSTANCE", "a1", "App Engine"),
-]
-REFUSED = [
-    ("DYNO", "web.2", "Heroku"),
-    ("DYNO", "worker.10", "Heroku"),
-    ("CF_INSTANCE_INDEX", "1", "Cloud Foundry"),
-    ("NOMAD_ALLOC_INDEX", "3", "Nomad"),
-    ("CLOUD_RUN_WORKER_POOL", "pool", "Cloud Run"),
-    ("AWS_EXECUTION_ENV", "AWS_ECS_FARGATE", "ECS"),
-]
-
-
-def test_a_random_node_on_a_platform_is_warned_of(start, language):
-    for variable, value, platform in WARNED:
-        process = start(language, node="", **{variable: value})
-        assert process.next_id() < process.next_id()
-        [warning] = warnings_with(process, f"on {platform}")
-        assert "UNIFLAKE_STORE" in warning and "UNIFLAKE_NODE" in warning
-        process.kill()
-    asked = start(language, DYNO="web.1")
-    assert asked.next_id() and asked.warnings() == []
-
-
-def test_a_random_node_among_replicas_is_refused(start, language):
-    for variable, value, platform in REFUSED:
-        process = start(language, node="", **{variable: value})
-        with refused("config", f"on {platform}", "UNIFLAKE_STORE"):
-            process.next_id()
-        assert process.IdGenerator(node="random").next_id()
-        process.kill()
-    assert start(language, node="", AWS_EXECUTION_ENV="CloudShell").next_id()
-
-
-# Runs the command with no variables in a root of its own, so this machine's own signs do not show.
-IN_A_NEW_ROOT = """
-mount -t tmpfs none "$1" && cd "$1" && mkdir root lower upper work
-{mount} root && cd root
-mkdir -p proc run/systemd var/run/secrets var/tmp && mount --rbind /proc proc
-for name in usr lib lib64 dev; do
-    if [ -d /$name ]; then mkdir $name && mount --rbind /$name $name; fi
-done
-cp "$2" uniflake && echo '{cgroup}' > cgroup && mount --bind cgroup proc/$$/cgroup
-{step}
-exec env -i "$(command -v chroot)" . /uniflake next
-"""
-PLAIN_MACHINE = {"mount": "mount -t tmpfs none", "cgroup": "0::/system.slice/cron.service", "step": ""}
-CONTAINER = "warning: in a container"
-
-
-@pytest.mark.root
-@pytest.mark.parametrize(
-    ("sign", "code", "words"),
-    [
-        ({"cgroup": "7:cpu,cpuacct:/ecs/55091c13/432624d2"}, 3, "on ECS"),
-        ({"cgroup": "0::/ecstasks.slice/ecstasks-409b.slice/docker-c40d.scope"}, 3, "on ECS"),
-        ({"step": "mkdir var/run/secrets/kubernetes.io"}, 3, "on Kubernetes"),
-        ({"cgroup": "0::/system.slice/docker-c40d.scope"}, 0, CONTAINER),
-        ({"step": "touch .dockerenv"}, 0, CONTAINER),
-        ({"step": "touch run/.containerenv"}, 0, CONTAINER),
-        ({"step": "echo systemd-nspawn > run/systemd/container"}, 0, CONTAINER),
-        ({"mount": "mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work"}, 0, CONTAINER),
-        ({"step": "echo wsl > run/systemd/container"}, 0, None),
-        ({}, 0, None),
-    ],
-    ids=["ecs-v1", "ecs-v2", "kubernetes", "cgroup", "docker", "podman", "nspawn", "overlay", "wsl", "plain"],
-)
-def test_a_platform_is_noticed_with_a_cleared_environment(tmp_path, sign, code, words):
-    script = IN_A_NEW_ROOT.format_map(PLAIN_MACHINE | sign)
-    command = ["unshare", "-m", "sh", "-ec", script, "sh", tmp_path, COMMAND]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == code, done.stderr
-    assert words in done.stderr if words else done.stderr == ""
-    assert done.stdout.strip().isdigit() == (code == 0)

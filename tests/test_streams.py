@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import uniflake
-from support import COMMAND, ids, leases, state, wait_until
+from support import COMMAND, changed, ids, leases, state, wait_until
 from support.clock import now_ms, shifted
 from support.ids import node_of
 from support.process import LANGUAGES, refused
@@ -147,7 +147,7 @@ def test_an_emptied_file_stops_only_its_own_stream(start, state_dir):
 
 
 def test_the_files_of_idle_streams_are_removed_and_their_order_is_kept(start, state_dir):
-    process = start(node="")
+    process = start(node=None)
     for lead_ms in range(40):
         process.configure(max_lead_ms=lead_ms)
         last = process.next_id()
@@ -166,21 +166,23 @@ def test_a_job_without_the_applications_variables_disturbs_nothing(start, redis,
     node = node_of(application.next_id())
     if job_starts == "between two runs":
         application.kill()
-    job = start(language, node="")
+    job = start(language, node=None)
     assert node_of(job.next_id()) != node
     assert node_of(start(store=pool).next_id()) == node and list(leases.marks(redis)) == [node]
     assert any("/etc/uniflake.toml" in warning and "UNIFLAKE_NODE" in warning for warning in job.warnings())
 
 
 def test_a_job_that_starts_first_does_not_lock_the_application_out(start, language):
-    job = start(language, node="")
+    job = start(language, node=None)
     first = job.next_id()
     assert node_of(start(node=(node := node_of(first) ^ 1)).next_id()) == node
     assert node_of(job.next_id()) == node_of(first)
 
 
 def doctor(env):
-    return subprocess.run([COMMAND, "doctor"], env=env | {"UNIFLAKE_NODE": ""}, capture_output=True, text=True)
+    return subprocess.run(
+        [COMMAND, "doctor"], env=changed(env, {"UNIFLAKE_NODE": None}), capture_output=True, text=True
+    )
 
 
 @pytest.mark.parametrize("application_is", ["running", "stopped"])
@@ -193,7 +195,7 @@ def test_doctor_and_status_change_nothing(start, env, pool, state_dir, applicati
     done = doctor(env)
     assert done.returncode == 0, done.stdout
     for language in LANGUAGES:
-        assert start(language, node="").status()["node_source"] == "random"
+        assert start(language, node=None).status()["node_source"] == "random"
         assert start(language, store=pool).status()["node"] in range(100, 200)
     assert state.snapshot(state_dir) == before
 

@@ -53,7 +53,7 @@ def test_two_layouts_on_one_node_share_no_uniqid(start, logs, state_dir, tmp_pat
 
 @pytest.mark.root
 def test_a_random_share_gives_way_to_set_ones(private_machine, start, logs, tmp_path):
-    unconfigured = start(node="")
+    unconfigured = start(node=None)
     assert width_of(unconfigured, logs()) == 64
     workers = [start(node=node, state_dir=tmp_path / str(node)) for node in range(8)] + [unconfigured]
     for worker in [worker.record(logs(), 20_000, "uniqid") for worker in workers]:

@@ -47,7 +47,7 @@ def test_two_users_take_turns_on_one_node_and_the_doctor_says_so(start_as, users
 
 
 def test_a_job_without_the_node_that_another_user_has_is_warned(start_as, users):
-    application, job = start_as(users[0], node=7, max_lead_ms=20_000), start_as(users[1], node="")
+    application, job = start_as(users[0], node=7, max_lead_ms=20_000), start_as(users[1], node=None)
     application.next_id()
     job.next_id()
     assert any("others on this machine" in warning for warning in job.warnings())
@@ -165,7 +165,7 @@ def test_naming_the_default_directory_and_then_not(start_as, users):
 
 def test_two_users_with_no_settings_never_share_a_uniqid(start_as, users, public):
     public.chmod(0o777)
-    processes = [start_as(user, node="") for user in users]
+    processes = [start_as(user, node=None) for user in users]
     paths = [public / str(user) for user in users]
     for process, path in zip(processes, paths, strict=True):
         process.record(path, 100_000, "uniqid")

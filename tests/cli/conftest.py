@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import COMMAND
+from support import COMMAND, changed
 from support.service import Service
 
 
@@ -43,7 +43,7 @@ def cli(env):
             [COMMAND, *map(str, words)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
-            env=env | {name: str(value) for name, value in variables.items()},
+            env=changed(env, variables),
             timeout=120,
         )
         done = Done(done)
@@ -63,7 +63,7 @@ def serve(env, tmp_path):
             number = next(numbers)
             settings = {"UNIFLAKE_STATE_DIR": tmp_path / f"service-{number}"}
             settings |= {"UNIFLAKE_STORE": store, "UNIFLAKE_NODE": ""} if store else {}
-            settings = {name: str(value) for name, value in (settings | variables).items()}
-            return stack.enter_context(Service(*options, env=env | settings, log=tmp_path / f"log-{number}"))
+            settings = changed(env, settings | variables)
+            return stack.enter_context(Service(*options, env=settings, log=tmp_path / f"log-{number}"))
 
         yield serve

@@ -12,6 +12,7 @@ import pytest
 from support import COMMAND, free_port, run
 from support.clock import frozen, now_ms
 from support.ids import duplicates, is_increasing
+from support.neighbour import NEIGHBOUR_WARNING
 
 KEY = "2b7e151628aed2a6abf7158809cf4f3c"
 
@@ -128,14 +129,19 @@ def test_every_command_sees_the_settings_file(cli, tmp_path):
     assert "give --shard" in cli("sql", code=3, UNIFLAKE_CONFIG=config, UNIFLAKE_NODE="").err
 
 
-def test_warnings_go_to_standard_error(cli):
-    heroku = {"DYNO": "web.1", "UNIFLAKE_NODE": ""}
-    plain = cli("next", "-n", 3000, **heroku)
-    assert len(plain.ids) == 3000 and plain.err.count("uniflake: warning: on Heroku") == 1
-    warnings = [json.loads(line)["warning"] for line in cli("next", "--json", **heroku).err.splitlines()]
-    assert "on Heroku" in warnings[0]["message"]
-    assert "strict is set" in cli("--strict", "next", code=3, **heroku).err
-    assert cli("next", "--strict=false", UNIFLAKE_STRICT=1, **heroku).ids
+def test_warnings_go_to_standard_error(cli, warned):
+    plain = cli("next", "-n", 3000, **warned)
+    assert len(plain.ids) == 3000 and plain.err.count(f"uniflake: warning: {NEIGHBOUR_WARNING}") == 1
+    [line] = cli("next", "--json", "--max-lead-ms", 5, **warned).err.splitlines()
+    assert NEIGHBOUR_WARNING in json.loads(line)["warning"]["message"]
+    assert "strict is set" in cli("--strict", "next", code=3, **warned).err
+    assert cli("next", "--strict=false", UNIFLAKE_STRICT=1, **warned).ids
+
+
+@pytest.mark.parametrize("url", ["postgres://app:{}@db/shop", "postgres://db/shop?password={}"])
+def test_a_misplaced_url_is_not_repeated(cli, url):
+    refusal = cli("store", "init", url.format("hunter22"), code=2).err
+    assert "unexpected argument" in refusal and "hunter22" not in refusal
 
 
 def test_exit_codes_tell_the_kinds_apart(cli, start, tmp_path):

@@ -1,6 +1,7 @@
 """store, counter and doctor."""
 
 import re
+import tempfile
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -24,9 +25,9 @@ def checks(done):
 
 def test_a_store_from_init_to_recovery(with_store, store, tmp_path):
     cli = with_store(store.url)
-    assert "uniflake store init" in cli("next", code=7).err
-    assert "uniflake store init" in checks(cli("doctor", "--json", code=1))["store"]["message"]
-    assert "like 100-1023" in cli("store", "init", "--nodes", "9-1", code=2).err
+    assert "UNIFLAKE_POOL" in cli("next", code=7).err
+    assert "UNIFLAKE_POOL" in checks(cli("doctor", "--json", code=1))["store"]["message"]
+    assert "like 0-999" in cli("store", "init", "--nodes", "9-1", code=2).err
     cli("store", "init", "--nodes", "910-919")
     assert "already" in cli("store", "init", code=7).err
     assert "all machines that use this store" in cli("doctor").out
@@ -40,11 +41,14 @@ def test_a_store_from_init_to_recovery(with_store, store, tmp_path):
 
     store.flush()
     newcomer = ("--state-dir", tmp_path / "newcomer")
-    opens = cli("store", "recover", "--json", "--lease-ms", 1000, "--max-skew-ms", 1000).json[0]["opens_unix_ms"]
-    assert opens <= now_ms() + 2000
-    wait_until(lambda: now_ms() > opens + 10)
-    assert cli("next", *newcomer).ids
-    cli("store", "recover")
+    opens = cli("store", "recover", "--json", "--nodes", "910-919").json[0]["opens_unix_ms"]
+    assert opens <= now_ms() + 6000
+    assert cli("next", *newcomer).ids[0] >> 12 & 1023 >= 918
+    assert checks(cli("doctor", "--json", *newcomer))["failover"]["level"] == "warning"
+
+    # Without the pool, nothing says which were the standby nodes.
+    store.flush()
+    assert cli("store", "recover", "--json", "--lease-ms", 1000).json[0]["opens_unix_ms"] > now_ms() + 600_000
     assert "recovering" in cli("store", "nodes").err and "recovering" in cli("doctor", code=1).out
 
 
@@ -128,8 +132,9 @@ def test_the_doctor_names_the_file_and_lists_warnings(cli, tmp_path):
     found = cli("doctor", "--json", "--config", config)
     assert found.json[0]["config"] == str(config) and "store" not in checks(found)
     assert checks(found)["file"]["message"] == f"{config} sets max_lead_ms"
-    risky = cli("doctor", DYNO="web.1", UNIFLAKE_NODE="")
-    assert re.search("warning +risk +on Heroku", risky.out) and risky.err == ""
+    cli("next", "--node", 927, "--max-lead-ms", 20_000)
+    risky = cli("doctor", "--node", 927)
+    assert re.search("warning +risk +another stream", risky.out) and risky.err == ""
 
 
 def test_the_doctor_names_what_stops_ids(cli, tmp_path):
@@ -155,6 +160,32 @@ def test_the_doctor_finds_what_is_wrong_with_a_store(with_store, tmp_path):
         cli("next")
         assert checks(cli("doctor", "--json"))["pool"]["level"] == "warning"
         assert "gets none" in cli("doctor", "--state-dir", tmp_path / "newcomer", code=1).out
+
+
+def test_the_doctor_fails_whenever_next_would(cli, store, tmp_path):
+    def compare(code, *options, **variables):
+        variables = {"UNIFLAKE_NODE": None, "UNIFLAKE_STATE_DIR": tempfile.mkdtemp(dir=tmp_path)} | variables
+        verdict = cli("doctor", *options, code=min(code, 1), **variables).out
+        assert ("No ID can be drawn" in verdict) == (code != 0), verdict
+        cli("next", *options, code=code, **variables)
+
+    leased = ("--store", store.url)
+    compare(3, DYNO="web.1")
+    compare(3, UNIFLAKE_STORE_URL=store.url)
+    compare(3, "--pool", "0-999")
+    compare(7, *leased)
+    cli("store", "init", "--nodes", "40-41", *leased)
+    compare(3, *leased, "--pool", "0-999")
+    compare(3, *leased, "--layout", "js53")
+    compare(3, *leased, "--layout", "mastodon")
+    compare(4, *leased, **shifted(120))
+    compare(4, *leased, "--lease-ms", 1000, "--after", (now_ms() + 50_000 - 1288834974657) << 22)
+    compare(0, *leased, "--pool", "40-41")
+    compare(0, *leased)
+    compare(8, *leased)
+    store.flush()
+    cli("store", "recover", *leased)
+    compare(7, *leased)
 
 
 def test_a_clock_that_ran_far_ahead_needs_no_operator(cli):

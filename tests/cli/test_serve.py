@@ -14,6 +14,7 @@ import pytest
 from support import scaled, wait_until
 from support.clock import now_ms
 from support.ids import duplicates, is_increasing
+from support.neighbour import NEIGHBOUR_WARNING
 from support.proxy import Proxy
 from support.servers import PASSWORD, Redis
 from support.service import Load, memory_mb
@@ -112,12 +113,28 @@ def test_a_thousand_counters_need_few_descriptors(serve, start, redis, block):
         assert [service.get(f"/counters/c{number}/id").json for number in range(1000)] == [{"id": id}] * 1000
 
 
-def test_it_reads_the_settings_file_and_logs_warnings(serve, cli, redis, tmp_path):
+def test_it_reads_the_settings_file_and_logs_warnings(serve, cli, redis, warned, state_dir, tmp_path):
     config = tmp_path / "uniflake.toml"
     config.write_text(f'store = "{redis.url}"')
     cli("counter", "create", "orders", "--config", config)
     assert serve("--config", config, "--node", 943).get("/counters/orders/id").json == {"id": "1"}
-    assert "warning: on Heroku" in serve(DYNO="web.1", UNIFLAKE_NODE="").log.read_text()
+    service = serve(UNIFLAKE_STATE_DIR=state_dir, UNIFLAKE_COUNTER_STORE=redis.url, **warned)
+    assert service.get("/id").status == 200 and f"warning: {NEIGHBOUR_WARNING}" in service.log.read_text()
+
+
+def test_a_client_learns_nothing_about_the_store(serve, cli):
+    with Redis() as redis:
+        cli("counter", "create", "orders", "--block", 1, "--store", redis.url)
+        service = serve("--store-timeout-ms", 300, store=redis.url)
+        paths = ["/id", "/ids?count=2", "/readyz", "/api/snowflake/get/a", "/counters/none/id", "/api/segment/get/none"]
+        replies = [service.get(path) for path in paths]
+        redis.kill()
+        replies += [service.get(path) for path in [*paths, "/counters/orders/id", "/api/segment/get/orders"]]
+    assert all(reply.status >= 400 for reply in replies)
+    told = "".join(reply.text for reply in [*replies, service.get("/metrics")]).lower()
+    assert [word for word in ("redis", "127.0.0.1", f":{redis.port}", PASSWORD, "/tmp") if word in told] == []
+    log = service.log.read_text()
+    assert f"127.0.0.1:{redis.port}" in log and "UNIFLAKE_POOL" in log and PASSWORD not in log
 
 
 def test_only_named_keys_and_tables_are_served(serve, cli, redis):
@@ -248,7 +265,7 @@ def test_a_silent_store_holds_up_no_snowflake(serve, cli, redis):
 def test_readiness_follows_the_lease(serve, cli):
     with Redis() as redis:
         service = serve("--lease-ms", 2000, "--store-timeout-ms", 1000, store=redis.url)
-        assert "uniflake store init" in service.get("/readyz").json["error"]["message"]
+        assert service.get("/readyz").json["error"]["reason"] == "missing"
         cli("store", "init", "--store", redis.url)
         wait_until(lambda: service.get("/readyz").status == 200)
 

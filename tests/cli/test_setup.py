@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import COMMAND, NOBODY, free_port, wait_until
+from support import COMMAND, NOBODY, changed, free_port, wait_until
 from support.ids import is_increasing
 from support.process import refused
 from support.servers import PASSWORD
@@ -40,7 +40,7 @@ def shared(machine):
 @pytest.fixture
 def env(env, config):
     """The settings come from the file alone."""
-    return env | {"UNIFLAKE_CONFIG": str(config), "UNIFLAKE_NODE": "", "UNIFLAKE_STATE_DIR": ""}
+    return changed(env, {"UNIFLAKE_CONFIG": config, "UNIFLAKE_NODE": None, "UNIFLAKE_STATE_DIR": None})
 
 
 def access(path):
@@ -74,7 +74,7 @@ def test_it_keeps_comments_and_other_keys(cli, config, redis):
     config.write_text(text)
     cli("setup", "--node", 952)
     assert config.read_text() == text.replace("951", "952")
-    assert "uniflake store init" in cli("setup", "--store", "-", stdin=redis.url + "\n").err
+    assert "UNIFLAKE_POOL" in cli("setup", "--store", "-", stdin=redis.url + "\n").err
     assert config.read_text() == text.replace("node = 951", f'store = "{redis.url}"')
     cli("setup", "--node", 951, "--max-lead-ms", "")
     assert config.read_text() == text.replace("max_lead_ms = 5_00\n", "")
@@ -89,6 +89,16 @@ def test_it_keeps_comments_and_other_keys(cli, config, redis):
         assert cli("next", "--state-dir", config.parent / "state").ids[0] >> 12 & 1023 == 34
         cli("setup", "--node", 953)
         assert config.read_text() == final
+
+
+def test_a_server_with_a_set_node_moves_to_a_store(cli, redis, shared):
+    cli("setup", "--node", 1, "--max-nodes", 8, "--state-dir", shared)
+    [before] = cli("next").ids
+    cli("store", "init", "--nodes", "0-999", "--store", redis.url)
+    cli("setup", "--store", "-", stdin=redis.url)
+    assert "all machines that use this store" in cli("doctor").out
+    assert cli("next").ids[0] > before and len(cli("next", "--form", "uniqid").lines[0]) == 13
+    assert len(cli("store", "nodes", "--json").json) == 1
 
 
 def test_a_password_is_kept_from_other_users(cli, config, shared):

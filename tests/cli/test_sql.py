@@ -142,6 +142,15 @@ def test_a_role_needs_no_right_to_the_sequences(install, postgres):
     assert id >> 12 & 1023 == 936
 
 
+def test_sequences_beside_the_functions_move_to_their_schema_and_keep_their_values(install, postgres):
+    ahead = (now_ms() - 1288834974657 + 1_800_000) << 22
+    install("--node", 939, "--schema", "public", "--after", ahead, "--name", "older")
+    [(first,)] = postgres.query("SELECT older_next_id()")
+    install("--node", 939)
+    assert postgres.query("SELECT DISTINCT schemaname FROM pg_sequences") == [("uniflake",)]
+    assert is_increasing([first, *draw(postgres, 1), *postgres.query("SELECT older_next_id()")[0]])
+
+
 def test_bad_options_are_refused(cli):
     assert "--shard" in cli("sql", code=3).err
     assert "0 to 8191" in cli("sql", "--layout", "instagram", "--shard", 8192, code=3).err

@@ -94,7 +94,8 @@ static void generators(void) {
 static void threads(void) {
     uniflake_generator *generator;
     BAD(uniflake_thread_generator(&generator));
-    OK(uniflake_thread_configure(NULL));
+    OK(uniflake_thread_configure(NULL, &string));
+    holds("boot=");
     OK(uniflake_thread_generator(&generator));
     id = fresh(uniflake_thread_next_signed());
     while (!(other = uniflake_thread_try_next_id())) fresh(uniflake_thread_next_signed());
@@ -112,8 +113,9 @@ static void requests(void) {
     OK(uniflake_settings_set(settings, "layout", "nonsense"));
     OK(uniflake_thread_defer(settings));
     assert(uniflake_thread_next_signed() == -UNIFLAKE_ERROR_CONFIG);
-    OK(uniflake_thread_configure(NULL));
-    FAILS(uniflake_thread_configure(settings), CONFIG);
+    OK(uniflake_thread_configure(NULL, &string));
+    holds("boot=");
+    FAILS(uniflake_thread_configure(settings, &string), CONFIG);
     OK(uniflake_thread_generator(&left));
     OK(uniflake_generator_new(NULL, &freed));
     OK(uniflake_generator_next_id(freed, &id));
@@ -137,32 +139,31 @@ static void requests(void) {
 }
 
 static void count_warning(const char *message, void *count) {
-    assert(strstr(message, "random"));
+    assert(strstr(message, "second"));
     OK(uniflake_next_id(&id));
     fresh(id);
     ++*(int *)count;
 }
 
-// Draws an ID with a random node that nobody asked for.
-static void draw_with(const char *variable, const char *value) {
+// A store that cannot be prepared is only a warning, which here names the unknown layout.
+static void warn_of(const char *layout) {
     uniflake_settings *settings = uniflake_settings_new();
-    uniflake_generator *generator;
-    OK(uniflake_settings_set(settings, "node", ""));
-    OK(uniflake_settings_set_variable(settings, variable, value));
-    OK(uniflake_generator_new(settings, &generator));
-    OK(uniflake_generator_next_id(generator, &id));
-    fresh(id);
-    uniflake_generator_free(generator);
+    OK(uniflake_settings_set_variable(settings, "UNIFLAKE_LAYOUT", layout));
+    OK(uniflake_thread_defer(settings));
+    OK(uniflake_thread_prepare_store());
+    OK(uniflake_thread_configure(NULL, &string));
+    holds("boot=");
     uniflake_settings_free(settings);
+    uniflake_begin_request();
 }
 
 static void warnings(void) {
     int count = 0;
     assert(!uniflake_take_warning());
-    draw_with("FLY_MACHINE_ID", "1");
-    assert(strstr(uniflake_take_warning(), "Fly") && !uniflake_take_warning());
+    warn_of("first");
+    assert(strstr(uniflake_take_warning(), "first") && !uniflake_take_warning());
     uniflake_set_warning_handler(count_warning, &count);
-    draw_with("UNIFLAKE_STORE", "");
+    warn_of("second");
     assert(count == 1 && !uniflake_take_warning());
     uniflake_set_warning_handler(NULL, NULL);
 }
@@ -229,7 +230,8 @@ static void values(void) {
     OK(uniflake_next_id_for(2, &id));
     OK(uniflake_next_ids_for(3, ids, 2));
     assert(id % 64 == 2 && ids[1] % 64 == 3);
-    OK(uniflake_thread_configure(settings));
+    OK(uniflake_thread_configure(settings, &string));
+    holds("boot=");
     while (!(id = uniflake_thread_try_next_id_for(7))) OK(uniflake_next_id_for(7, &other));
     assert(id % 64 == 7 && !uniflake_thread_try_next_id_for(64));
 

@@ -12,7 +12,6 @@ from programs import COMMAND, LANGUAGES, assert_increasing_and_distinct, draw_to
 
 from support import free_port, run, wait_until
 
-NODE_CONFLICT = 6
 TWITTER_EPOCH_MS = 1288834974657
 
 
@@ -35,16 +34,9 @@ def test_the_state_file_outlives_a_kill(draw, language):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_node_is_refused_to_a_second_state_directory_until_its_holder_is_killed(draw, settings, language):
-    holder = draw(language, node=903)
-    ids = holder.read(1)
-
-    def rival():
-        return subprocess.run([*COMMAND, "next"], env=settings("other", node=903), capture_output=True)
-
-    assert rival().returncode == NODE_CONFLICT
-    ids += holder.kill()
-    assert int(wait_until(lambda: rival().stdout)) > ids[-1]
+def test_two_state_directories_take_turns_on_one_node(draw, language):
+    drawers = [draw(language, state_dir=name, node=903) for name in "ab"]
+    assert_increasing_and_distinct(draw_together_and_kill(drawers, 20_000))
 
 
 def test_the_service_shares_the_stream(settings):

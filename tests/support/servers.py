@@ -224,7 +224,7 @@ class Postgres(Sql):
         return psycopg.connect(self.url, autocommit=True, sslmode="disable", gssencmode="disable")
 
     def flush(self):
-        self.query("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        self.query("DROP SCHEMA IF EXISTS public, uniflake CASCADE; CREATE SCHEMA public")
 
 
 class PgBouncer(Server):
