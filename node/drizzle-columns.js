@@ -97,4 +97,6 @@ function columns(sql, customType, Dialect, textType) {
   return [plain, key];
 }
 
-module.exports = { columns };
+const tablesFilter = ['!uniflake_leases', '!leaf_alloc'];
+
+module.exports = { columns, tablesFilter };

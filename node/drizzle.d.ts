@@ -42,5 +42,7 @@ export const pgSnowflakeKey: Maker<KeyOptions, Key<PgColumn>>;
 export const mysqlSnowflake: Maker<ColumnOptions, MySqlColumn>;
 /** As mysqlSnowflake, but a primary key that draws its own default. */
 export const mysqlSnowflakeKey: Maker<KeyOptions, Key<MySqlColumn>>;
+/** For drizzle-kit's config, so that it leaves the tables of leases and counters alone. */
+export const tablesFilter: string[];
 
 export {};

@@ -5,10 +5,10 @@
 const { sql } = require('drizzle-orm');
 const mysql = require('drizzle-orm/mysql-core');
 const pg = require('drizzle-orm/pg-core');
-const { columns } = require('./drizzle-columns.js');
+const { columns, tablesFilter } = require('./drizzle-columns.js');
 const { PublicIds } = require('./public-ids.js');
 
 const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg.customType, pg.PgDialect, 'text');
 const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql.customType, mysql.MySqlDialect, 'char');
 
-module.exports = { PublicIds, mysqlSnowflake, mysqlSnowflakeKey, pgSnowflake, pgSnowflakeKey };
+module.exports = { PublicIds, mysqlSnowflake, mysqlSnowflakeKey, pgSnowflake, pgSnowflakeKey, tablesFilter };

@@ -6,5 +6,6 @@ import * as pg from 'drizzle-orm/pg-core';
 import { columns } from './drizzle-columns.js';
 
 export { PublicIds } from './index.js';
+export { tablesFilter } from './drizzle-columns.js';
 export const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg.customType, pg.PgDialect, 'text');
 export const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql.customType, mysql.MySqlDialect, 'char');

@@ -8,6 +8,7 @@ export type FieldValue = number | bigint;
 export type Stores = string | readonly string[] | undefined;
 export type ErrorKind =
   | 'invalid_input' | 'config' | 'clock' | 'state' | 'node_conflict' | 'store' | 'exhausted' | 'internal';
+/** `recovering`: the store is closed after a failover or a loss of data, for longer than a call waits. */
 export type ErrorReason = 'exists' | 'missing' | 'unreachable' | 'recovering';
 
 /** Any failure. The message names the cause and the fix. */
@@ -71,15 +72,18 @@ declare global {
  * else from the settings file.
  */
 export interface StoreSettings {
-  /** The first and last node that the store leases, such as `'0-999'`. With it, the store sets itself up. */
+  /**
+   * The first and last node that the store leases, such as `'0-999'`. With it, the store sets itself up,
+   * and again after it has been emptied. Every machine must have the same.
+   */
   pool?: string | [number, number];
   /** The directory whose users share one stream of IDs. */
   stateDir?: string;
   /** The settings file, or none when empty. The default is /etc/uniflake.toml. */
   config?: string;
-  /** The length that a lease grows to. The default is 10 minutes. */
+  /** The length that a lease grows to. The default and the limit is 10 minutes. */
   leaseMs?: number;
-  /** How long a call waits for the store. The default is 3000. */
+  /** How long a call waits for the store's answer. The default is 3000. */
   storeTimeoutMs?: number;
   /** How far the clock may be from the store's. The default and the limit is 30000. */
   maxSkewMs?: number;
@@ -98,7 +102,7 @@ export interface Settings extends StoreSettings {
   after?: Id;
   /** Accepted, but has no effect. */
   maxNodes?: number;
-  /** Refuse a random node, unless `node` asks for one. The default is false. */
+  /** Refuse a random node everywhere, unless `node` asks for one. The default is false. */
   strict?: boolean;
 }
 
@@ -169,7 +173,10 @@ export class Layout {
 /** The most IDs that one call returns. */
 export const MAX_BATCH: number;
 
-/** Replaces the default generator's settings, for every thread. If refused, the former ones stay. */
+/**
+ * Replaces the default generator's settings, for every thread and for child processes. If refused, the
+ * former ones stay. The node or store stays unless these name one, and new generators inherit it.
+ */
 export function configure(settings?: Settings): void;
 /** An ID from the default generator. */
 export function nextId(): bigint;
@@ -346,13 +353,13 @@ export interface StoreOptions extends StoreSettings {
 }
 
 export interface InitStoreOptions extends StoreOptions {
-  /** Leaves a store that is already set up as it is. For development and CI: it would hide a loss of data. */
+  /** Leaves a store that is set up as it is, and opens any other by stages. It is safe in every deploy. */
   ifMissing?: boolean;
 }
 
 export type RecoverStoreOptions = StoreOptions;
 
-/** Sets a new store up, once. */
+/** Sets a new store up, and opens all its nodes at once. With the setting `pool`, no store needs this. */
 export function initStore(store: string | undefined, options?: InitStoreOptions): void;
 export function initStoreAsync(store: string | undefined, options?: InitStoreOptions): Promise<void>;
 /** Reopens a store that has lost data, and returns the time from which it leases again. */
@@ -371,7 +378,7 @@ export interface CreateCounterOptions extends CounterOptions {
   start?: Id;
   /** The smallest block. The default is 1000; 1 gives strict order across machines. */
   block?: number;
-  /** Leaves a counter that exists as it is. For development and CI: it would hide a loss of data. */
+  /** Leaves a counter that exists as it is. Not for production, where it would start a lost one again. */
   ifMissing?: boolean;
 }
 

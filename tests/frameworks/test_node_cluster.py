@@ -6,7 +6,6 @@ import subprocess
 import pytest
 from recipes import serving, write_recipe
 
-import uniflake
 from support import free_port, run
 from support.node import MODULES, install_package
 from support.process import PROGRAMS
@@ -44,9 +43,8 @@ def serve(app, env, postgres):
 
 
 def test_ids_go_through_json_and_come_back_exactly(serve, postgres):
-    uniflake.init_store(postgres.url, nodes=(720, 729))
-    with serve("server.js", UNIFLAKE_NODE="", UNIFLAKE_STORE=postgres.url) as orders:
-        orders.check(postgres, "orders", range(720, 730))
+    with serve("server.js", UNIFLAKE_NODE="", UNIFLAKE_STORE=postgres.url, UNIFLAKE_POOL="720-727") as orders:
+        orders.check(postgres, "orders", range(720, 728))
         odd = int(orders.create("whole")["id"]) | 1
         assert orders.create("part", parentId=str(odd))["parentId"] == str(odd)
         assert postgres.query("""SELECT "parentId" FROM orders WHERE item = 'part'""") == [(odd,)]

@@ -1,20 +1,25 @@
 """`uniflake/drizzle`, and the application in the manual."""
 
+import re
+import subprocess
+
 import pytest
 import shop
 from recipes import serving, write_recipe
 
-from support import free_port, run
-from support.node import in_a_pod, install_package
+import uniflake
+from support import COMMAND, changed, free_port, leases, run
+from support.ids import node_of
+from support.node import MODULES, in_a_pod, install_package
 from support.process import PROGRAMS
 
 TABLES = [
     "CREATE TABLE customers (id bigint PRIMARY KEY, name text NOT NULL)",
     "CREATE TABLE orders (id bigint PRIMARY KEY, customer_id bigint NOT NULL REFERENCES customers (id), item text)",
 ]
-SERVER = """import { serve } from '@hono/node-server';
-import app from './app.mjs';
-serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(process.env.PORT) });"""
+MYSQL_SCHEMA = """import { mysqlTable } from 'drizzle-orm/mysql-core';
+import { mysqlSnowflakeKey } from 'uniflake/drizzle';
+export const customers = mysqlTable('customers', { id: mysqlSnowflakeKey() });"""
 NESTED = """const assert = require('node:assert/strict');
 const { eq, inArray, relations } = require('drizzle-orm');
 const [dialect, mode, url, version] = process.argv.slice(1);
@@ -81,10 +86,41 @@ def shop_env(env, postgres):
 
 def test_the_shop(app, shop_env, postgres):
     shop.check_lines(app / "schema.mjs", app / "app.mjs")
-    (app / "server.mjs").write_text(SERVER)
     port = free_port()
-    with serving([PROGRAMS["node"], "server.mjs"], port, app, shop_env | {"PORT": str(port)}) as client:
+    pod = changed(shop_env, {"PORT": port, "UNIFLAKE_NODE": None, "KUBERNETES_SERVICE_HOST": "pod.invalid"})
+    with serving([PROGRAMS["node"], "server.mjs"], port, app, pod) as client:
         shop.check(client, postgres, "orders", "customerId")
+    nodes = {node_of(id) for (id,) in postgres.query("SELECT id FROM orders")}
+    assert nodes and nodes <= set(leases.marks(postgres))
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+def test_drizzle_kit_leaves_our_tables_and_sequences_alone(app, env, request, engine):
+    database, config = request.getfixturevalue(engine), app / "drizzle.config.js"
+    if engine == "mysql":
+        config.write_text(config.read_text().replace("postgresql", "mysql"))
+        (app / "schema.mjs").write_text(MYSQL_SCHEMA)
+    else:
+        database.query(run(COMMAND, "sql", "--shard", 1000, env=env))
+    uniflake.init_store(database.url)
+    uniflake.create_counter(database.url, "orders")
+
+    def push():
+        """Its input is no terminal, so a question about a table gets no answer."""
+        command = [PROGRAMS["node"], MODULES / "drizzle-kit/bin.cjs", "push", "--verbose"]
+        variables = env | {"DATABASE_URL": database.url, "ID_KEY": shop.KEY}
+        done = subprocess.run(command, cwd=app, env=variables, input="", capture_output=True, text=True, timeout=120)
+        return done.stdout + done.stderr
+
+    first = push()
+    assert "Changes applied" in first and not re.search("drop|uniflake|leaf", first.replace(str(app), ""), re.I), first
+    assert list(database.query("SELECT count(*) FROM customers")) == [(0,)]
+    # On MariaDB, drizzle-kit does not recognize the primary key that it has made.
+    if engine == "postgres":
+        assert "No changes detected" in push() and database.query("SELECT uniflake_next_id() > 0") == [(True,)]
+
+    config.write_text(config.read_text().replace(", tablesFilter }", " }"))
+    assert "uniflake_leases" in push()
 
 
 def test_the_shops_unit_test_passes_in_a_pod(app, shop_env, postgres):

@@ -6,7 +6,7 @@ import pytest
 from recipes import serving, write_recipe
 
 import uniflake
-from support import ROOT, free_port, run
+from support import ROOT, free_port, leases, run
 from support.node import install_package
 from support.process import PROGRAMS
 
@@ -32,13 +32,14 @@ def test_typeorm(env, postgres):
 await db.synchronize();
 const parent = await orders.save({ item: 'whole' });
 await orders.insert([{ item: 'part', parent }, { item: 'other part', parent }]);
+await db.synchronize();
 console.log(JSON.stringify(await orders.find({ relations: { parent: true }, order: { id: 'ASC' } })));
 await db.destroy();"""
     whole, *parts = json.loads(run(PROGRAMS["node"], "--input-type=module", "-e", source, cwd=app, env=env))
     assert [part["parent"]["id"] for part in parts] == [whole["id"]] * 2
     told = {order["id"]: order["item"] for order in [whole, *parts]}
     assert {str(id): item for id, item in postgres.query("SELECT id, item FROM orders")} == told
-    assert {uniflake.decode(id).node for id in told} == {705}
+    assert {uniflake.decode(id).node for id in told} <= set(leases.marks(postgres))
 
 
 def test_prisma(env, postgres):
@@ -54,7 +55,7 @@ await db.$disconnect();"""
     parts = json.loads(run(PROGRAMS["node"], "--input-type=module", "-e", source, cwd=app, env=env))
     stored = postgres.query("""SELECT id::text, "parentId"::text FROM "Order" WHERE item = 'part'""")
     assert len(parts) == 20 and set(map(tuple, parts)) == set(stored)
-    assert {uniflake.decode(id).node for id, _ in parts} == {705}
+    assert {uniflake.decode(id).node for id, _ in parts} <= set(leases.marks(postgres))
 
 
 def test_next(env, postgres):
