@@ -1,6 +1,6 @@
 # A PHP application that has required the release's zip from its folder `packages`. This file has never been built.
-# Run it with UNIFLAKE_STORE, or with a UNIFLAKE_NODE that no other container has. This image's php-fpm passes the
-# container's variables on to its workers.
+# Run it with UNIFLAKE_STORE and UNIFLAKE_POOL, unless Laravel or Symfony gives it a database.
+# This image's php-fpm passes the container's variables on to its workers.
 FROM php:8.4-fpm
 
 # uniflake needs the FFI extension, and Composer needs the zip extension to read the folder.
@@ -14,5 +14,5 @@ WORKDIR /var/www/html
 COPY . .
 RUN composer install --no-dev --no-interaction
 
-# With neither setting, the first ID is then an error and not a warning.
+# Plain `docker run` shows no sign of replicas, so this refuses a random node there too.
 ENV UNIFLAKE_STRICT=true

@@ -18,8 +18,4 @@ spec:
           securityContext: { readOnlyRootFilesystem: true }
           env:
             - { name: UNIFLAKE_STORE, value: "kubernetes://" }
-            - { name: UNIFLAKE_STATE_DIR, value: /var/lib/uniflake }
-          volumeMounts:
-            - { name: uniflake, mountPath: /var/lib/uniflake }
-      volumes:
-        - { name: uniflake, emptyDir: {} }
+            - { name: UNIFLAKE_POOL, value: "0-999" }

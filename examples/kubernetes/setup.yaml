@@ -1,6 +1,6 @@
-# Sets a namespace up to lease nodes. Put your application's image in the Job, then run this once:
+# Lets a namespace's pods lease nodes from the cluster:
 #
-#     kubectl create -n NAMESPACE -f setup.yaml
+#     kubectl apply -n NAMESPACE -f setup.yaml
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -11,7 +11,7 @@ kind: Role
 metadata:
   name: uniflake
 rules:
-  # Kubernetes cannot limit these two verbs by name. Only setting up and recovering need create.
+  # Kubernetes cannot limit these two verbs by name. The first pod creates the store's objects.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, create]
@@ -31,23 +31,3 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: uniflake }
 subjects:
   # Pods that already have a service account keep it: add it here.
   - { kind: ServiceAccount, name: uniflake }
----
-# This must not run at each deployment: after a loss of the store, it would reopen it while old leases still ran.
-# So leave the finished Job in place, and make it no Helm or Argo CD hook.
-apiVersion: batch/v1
-kind: Job
-metadata:
-  name: uniflake-init
-spec:
-  backoffLimit: 3
-  template:
-    spec:
-      serviceAccountName: uniflake
-      restartPolicy: Never
-      containers:
-        - name: init
-          image: registry.example/app
-          # With the command in the image: [uniflake, store, init]
-          command: [python3, -c, "import uniflake; uniflake.init_store(None)"]
-          env:
-            - { name: UNIFLAKE_STORE, value: "kubernetes://" }

@@ -44,6 +44,12 @@ def node_of(id):
     return id >> 12 & 1023
 
 
+def test_a_pod_with_a_pool_mends_a_store_that_has_lost_an_object(namespace, server, start):
+    uniflake.init_store(namespace.url, nodes=(0, 999))
+    server.call("DELETE", f"{namespace.leases}/uniflake-3")
+    assert node_of(start(store=namespace.url, pool="0-999").next_id()) in range(875, 1000)
+
+
 def test_the_examples_set_a_namespace_up_and_serve_each_language(namespace, start, env, tmp_path):
     _, app = namespace.pod("apps", "deployments", "app")
 

@@ -146,7 +146,7 @@ class Namespace:
         return f"{core}/secrets/{name}"
 
     def pod(self, group, kind, name):
-        """The container of a Job or Deployment, and the variables that it would run with."""
+        """The container of a Deployment, and the variables that it would run with."""
         spec = self.server.call("GET", f"/apis/{group}/v1/namespaces/{self.name}/{kind}/{name}")["spec"]["template"][
             "spec"
         ]
