@@ -101,8 +101,8 @@ def _mysql_tls(is_c_client: bool, given: _Options) -> _Options:
     nested = given["ssl"] if isinstance(given.get("ssl"), dict) else {}
     files = {name: nested.get(name) or given.get(f"ssl_{name}") for name in ("ca", "capath", "cert", "key")}
     has_authority = bool(nested.get("ca") or nested.get("capath"))
-    if "ssl_mode" in given:
-        mode = _MYSQL_MODES.get(given["ssl_mode"].upper(), given["ssl_mode"])
+    if named := str(given.get("ssl_mode", "")):
+        mode = _MYSQL_MODES.get(named.upper(), named)
     elif given.get("ssl_verify_identity"):
         mode = "verify-full"
     elif given.get("ssl_verify_cert"):

@@ -29,7 +29,7 @@ class InvalidInputError(UniflakeError, ValueError):
     """An argument is malformed or out of range, or an ID has lost digits in a float."""
 
 class ConfigError(UniflakeError):
-    """A setting is malformed, or at odds with another or with a running process."""
+    """A setting is malformed, or at odds with another or a running process, or missing where replicas are likely."""
 
 class ClockError(UniflakeError):
     """The clock is before the layout's epoch, or too far from the store's."""
@@ -41,7 +41,7 @@ class NodeConflictError(UniflakeError):
     """The node is in use on this machine through another state file."""
 
 class StoreError(UniflakeError):
-    """The store cannot be reached, is not set up, or refused. `reason` may say which."""
+    """The store cannot be reached, is not set up, is reopening, or refused. `reason` may say which."""
 
 class ExhaustedError(UniflakeError):
     """A layout, a counter or the pool of nodes has run out."""
@@ -112,7 +112,10 @@ class IdGenerator:
     """A source of IDs with its own settings. It is cheap to make, and safe in threads and forked children."""
 
     def __new__(cls, **settings: Unpack[Settings]) -> Self:
-        """Checks the settings and opens the state file. A store is first called for the first ID."""
+        """Checks the settings and opens the state file. A store is first called for the first ID.
+
+        Unless the settings name a node or a store, it takes the default generator's.
+        """
     def next_id(self) -> int:
         """An ID: positive, below 2**63, and larger than every earlier one from this machine's stream."""
     def next_ids(self, n: int) -> list[int]:
@@ -154,7 +157,10 @@ class Backfill:
     """Gives unique IDs that carry past times, for the rows that a table already has."""
 
     def __new__(cls, **settings: Unpack[Settings]) -> Self:
-        """`node` is required, and must be one that no generator has ever had."""
+        """`node` is required, and must be one that no generator has ever had. Its progress is kept in the store.
+
+        With neither a store nor `after`, it is refused wherever a random node is.
+        """
     def id_at(self, time: datetime | str, value: int | None = None) -> int:
         """An ID for one row. Rows must come in order of time. `value` is for a layout's `@` field."""
     def ids_at(self, times: Iterable[datetime | str], values: Iterable[int] | None = None) -> list[int]:
@@ -229,7 +235,10 @@ class IdCipher:
         """The arguments from which pickle and copy make it again."""
 
 def configure(**settings: Unpack[Settings]) -> None:
-    """Replaces the default generator's settings. If they are refused, the former ones stay."""
+    """Replaces the default generator's settings. If they are refused, the former ones stay.
+
+    The node or store stays unless these name one. Later generators and child processes take it too.
+    """
 
 def next_id() -> int:
     """An ID: positive, below 2**63, and larger than every earlier one from this machine's stream."""
@@ -299,9 +308,9 @@ def time_of(text: str) -> datetime:
 def init_store(
     store: str | None, nodes: _Nodes = None, *, if_missing: bool = False, **settings: Unpack[StoreSettings]
 ) -> None:
-    """Sets a new store up, once, to lease `nodes`, by default all.
+    """Sets a new store up, once, to lease `nodes`, by default all. With the setting `pool`, no store needs this.
 
-    With `if_missing`, one that is set up is left as it is. That is for development and CI: it would hide a loss.
+    With `if_missing`, one that is set up is left as it is, and any other opens by stages, as after a failover.
     """
 
 def recover_store(store: str | None, nodes: _Nodes = None, **settings: Unpack[StoreSettings]) -> datetime:

@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from python_apps import django_database
 from recipes import serving, write_recipe
 
-import uniflake
-from support import free_port, run
-from support.servers import PASSWORD
+from support import free_port, leases, run
 
 WORKERS = """
 import os, uniflake
@@ -46,17 +45,15 @@ def gunicorn(command, directory, env):
 
 def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
     *preparations, serve = write_recipe("Plain Django views", tmp_path, "frameworks-python.md")
-    database = {"ENGINE": "django.db.backends.postgresql", "NAME": "postgres", "USER": "app", "PASSWORD": PASSWORD}
-    database |= {"HOST": "127.0.0.1", "PORT": postgres.port, "CONN_MAX_AGE": None}
+    database = django_database(postgres, CONN_MAX_AGE=None)
     (tmp_path / "shop/__init__.py").touch()
     (tmp_path / "shop/wsgi.py").write_text("from django.core import wsgi\napplication = wsgi.get_wsgi_application()")
     (tmp_path / "shop/settings.py").write_text(
-        f"import uniflake\nuniflake.configure(store={postgres.url!r}, lease_ms=1000)\n"
         "SECRET_KEY = 'test'\nINSTALLED_APPS = ['shop']\nROOT_URLCONF = 'shop.urls'\nALLOWED_HOSTS = ['127.0.0.1']\n"
         f"DATABASES = {{'default': {database}}}\n"
     )
-    uniflake.init_store(postgres.url, nodes=(710, 719))
-    env |= {"DJANGO_SETTINGS_MODULE": "shop.settings", "UNIFLAKE_NODE": ""}
+    del env["UNIFLAKE_NODE"]
+    env |= {"DJANGO_SETTINGS_MODULE": "shop.settings", "UNIFLAKE_LEASE_MS": "1000"}
     for command in preparations:
         run(*command, cwd=tmp_path, env=env)
     migration = (tmp_path / "shop/migrations/0001_initial.py").read_text()
@@ -64,7 +61,8 @@ def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
     run("django-admin", "makemigrations", "--check", cwd=tmp_path, env=env)
 
     with gunicorn(serve, tmp_path, env) as orders:
-        orders.check(postgres, "shop_order", range(710, 720))
+        orders.check(postgres, "shop_order", range(1000))
+    assert postgres.query("SELECT DISTINCT id >> 12 & 1023 FROM shop_order")[0][0] in leases.marks(postgres)
 
     bulk = "from shop.models import Order; Order.objects.bulk_create(Order(item='bulk') for _ in range(5000))"
     run("django-admin", "shell", "-c", bulk, cwd=tmp_path, env=env)

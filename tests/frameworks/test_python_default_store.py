@@ -47,7 +47,7 @@ def app(tmp_path, postgres):
     return App(tmp_path, postgres)
 
 
-@pytest.fixture(params=["postgres", "mysql"])
+@pytest.fixture(params=["postgres", pytest.param("mysql", marks=pytest.mark.slow)])
 def database(request):
     return request.getfixturevalue(request.param)
 
@@ -118,6 +118,7 @@ def test_django_with_a_service_and_a_role_to_assume(app, postgres):
     assert postgres.query("SELECT tableowner FROM pg_tables WHERE tablename = 'uniflake_leases'") == [("holder",)]
 
 
+@pytest.mark.slow
 def test_the_primary_is_used_beside_a_read_replica(app):
     with replicated("postgres") as cluster:
         primary, replica = cluster.primary, cluster.replica
@@ -140,6 +141,19 @@ def test_each_engine_leases_from_itself(app, postgres, mysql):
     ids, plain = output(app, "sqlalchemy", textwrap.dedent(source) + TRY, OTHER=sqlalchemy_url(mysql)).splitlines()
     assert all(map(is_leased, [postgres, mysql] * 2, ids.split()))
     assert plain.startswith("config") and "UNIFLAKE_STORE" in plain
+
+
+def test_an_engine_that_switches_tenants_leases_where_it_inserts(app, postgres):
+    source = """
+    tenants = ["tenant", "public"]
+    switch = lambda *given: given[3].update(options=f"-c search_path={tenants.pop()}")
+    sa.event.listen(engine, "do_connect", switch)
+    with engine.connect() as first, engine.connect() as second:
+        first.exec_driver_sql("CREATE TABLE orders (id BIGINT)")
+        print(first.execute(sa.insert(Order)).inserted_primary_key.id)
+    """
+    opened(postgres)
+    assert is_leased(postgres, output(app, "sqlalchemy", source))
 
 
 @both

@@ -288,10 +288,14 @@ def test_a_login(servers, monkeypatch, tmp_path, driver, changes, works):
         assert leases.marks(server)[node] > before.get(node, 0)
 
     def be_refused():
+        seen = {}
+        sa.event.listen(engine, "do_connect", watch := lambda _, record, *__: seen.update(record.info))
         with pytest.raises(Exception, match=r"(?i)ssl|certificate|encryption|denied|can't connect"):
             engine.connect()
+        sa.event.remove(engine, "do_connect", watch)
+        # There is no connection to insert through, so this stands for the one that the driver would not make.
         with pytest.raises(uniflake.UniflakeError, match=r"(?i)tls|certificate|encryption|denied") as refusal:
-            _store.next_id(engine)
+            _store.next_id(SimpleNamespace(dialect=engine.dialect, engine=engine, info=seen))
         assert PASSWORD not in str(refusal.value)
 
     asyncio.run(greenlet_spawn(insert if works else be_refused))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 import shop
+from python_apps import django_database, sqlalchemy_url
 from recipes import serving, write_recipe
 
 from support import free_port, run
-from support.servers import PASSWORD
 
 PAGE = "frameworks-python.md"
 SETTINGS = """
@@ -41,7 +41,10 @@ def database(request):
 
 @pytest.fixture
 def env(env, tmp_path):
+    """No setting names a node or a store."""
+    del env["UNIFLAKE_NODE"]
     return env | {
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}",
         "PYTHONPATH": f"{tmp_path}{os.pathsep}{env['PYTHONPATH']}",
         "HOME": str(tmp_path),
@@ -52,17 +55,14 @@ def env(env, tmp_path):
 def run_in_a_pod(*command, test, cwd, env):
     """Runs the application's own test where no real ID can be had."""
     assert shop.FROZEN_TIME in test.read_text() and f'"{shop.FROZEN_ID}"' in test.read_text()
-    pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "UNIFLAKE_NODE": "", "UNIFLAKE_STATE_DIR": str(test / "state")}
-    run(*command, cwd=cwd, env=env | pod)
+    run(*command, cwd=cwd, env=env | {"UNIFLAKE_STATE_DIR": str(test / "state")})
 
 
 def test_django_with_rest_framework(env, tmp_path, database):
     *preparations, serve = write_recipe("Django with REST framework", tmp_path, PAGE)
     shop.check_lines(*(tmp_path / f"shop/{name}.py" for name in ("settings", "models", "urls")))
     shutil.copytree(Path(__file__).parent / "django_site", tmp_path / "django_site")
-    engine, name = ("mysql", "app") if database.name == "mysql" else ("postgresql", "postgres")
-    default = {"ENGINE": f"django.db.backends.{engine}", "NAME": name, "USER": "app", "PASSWORD": PASSWORD}
-    default |= {"HOST": "127.0.0.1", "PORT": database.port}
+    default = django_database(database)
     with open(tmp_path / "shop/settings.py", "a") as settings:
         settings.write(f"{SETTINGS}DATABASES = {{'default': {default}}}\n")
     for app in ("shop", "django_site"):
@@ -83,14 +83,13 @@ def test_django_with_rest_framework(env, tmp_path, database):
     run("django-admin", "test", "--noinput", "--keepdb", "django_site.checks", cwd=tmp_path, env=env)
     own = ["django-admin", "test", "--noinput", "--keepdb", "shop.tests.CustomerTest.test_the_id_carries_the_time"]
     run_in_a_pod(*own, test=tmp_path / "shop/tests.py", cwd=tmp_path, env=env)
-    database.query(f"DROP DATABASE test_{name}")
+    database.query(f"DROP DATABASE test_{default['NAME']}")
 
 
 def test_fastapi_with_sqlalchemy(env, tmp_path, database):
     [serve] = write_recipe("FastAPI with SQLAlchemy", tmp_path, PAGE)
     shop.check_lines(tmp_path / "shop.py")
-    url = database.url.replace("mysql:", "mysql+pymysql:").replace("postgres:", "postgresql+psycopg:")
-    env |= {"DATABASE_URL": url}
+    env |= {"DATABASE_URL": sqlalchemy_url(database)}
     port = free_port()
     with serving([*serve, "--port", str(port)], port, tmp_path, env) as client:
         shop.check(client, database, "orders")

@@ -8,7 +8,7 @@ from . import _store
 
 
 class UniflakeConfig(AppConfig):
-    """Makes the database the default store, and teaches REST framework and django-filter the field, where they are installed."""
+    """Makes the database the default store, and teaches the field to REST framework and django-filter, if present."""
 
     name = "uniflake.django"
     label = "uniflake"

@@ -51,7 +51,7 @@ def _give_the_default_its_engine(column: Any, _: object) -> None:
     default = getattr(getattr(column.default, "arg", None), "__wrapped__", None)
     kind = getattr(default, "__self__", None)
     if isinstance(kind, SnowflakeType):
-        column.default.arg = lambda context: kind._held(_store.next_id(context.engine))
+        column.default.arg = lambda context: kind._held(_store.next_id(context.root_connection))
 
 
 @event.listens_for(Table, "after_create")

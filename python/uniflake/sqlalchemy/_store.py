@@ -4,9 +4,9 @@ import inspect
 import logging
 import os
 import sys
-from functools import cache
+from contextlib import closing
+from functools import cache, lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, Dialect, Engine, event
 from sqlalchemy.util import await_only
@@ -18,24 +18,23 @@ _TABLES = ("uniflake_leases", "leaf_alloc")
 _NAMING_ARGUMENTS = {"host", "dbname", "database", "db", "service", "read_default_file", "read_default_group"}
 _NAMING_VARIABLES = {"PGHOST", "PGDATABASE", "PGSERVICE"}
 
-# Each engine has a dialect of its own, which its copies share.
-_arguments: WeakKeyDictionary[Dialect, dict[str, Any]] = WeakKeyDictionary()
-_generators: WeakKeyDictionary[Dialect, tuple[int, IdGenerator]] = WeakKeyDictionary()
+# Keys of a pooled connection's `info`. An engine's connections may lead to different tenants' databases.
+_ARGUMENTS, _GENERATOR = "uniflake.arguments", "uniflake.generator"
 
 
 @event.listens_for(Engine, "do_connect")
-def _remember(dialect: Dialect, _record: object, _positional: object, arguments: dict[str, Any]) -> None:
+def _remember(_dialect: Dialect, record: Any, _positional: object, arguments: dict[str, Any]) -> None:
     """Only here do `connect_args` show. The application's own listeners change this same dict afterwards."""
-    _arguments[dialect] = arguments
-    _generators.pop(dialect, None)
+    if record is not None:
+        record.info[_ARGUMENTS] = arguments
     if "alembic" in sys.modules:
         _follow_alembic()
 
 
-def _describe(engine: Engine) -> str:
-    dialect = engine.dialect
-    arguments = dict(_arguments.get(dialect) or dialect.create_connect_args(engine.url)[1])
-    has_variables = dialect in _arguments and dialect.name == "postgresql" and _NAMING_VARIABLES & os.environ.keys()
+def _describe(connection: Connection) -> str:
+    dialect, seen = connection.dialect, connection.info.get(_ARGUMENTS)
+    arguments = dict(seen or dialect.create_connect_args(connection.engine.url)[1])
+    has_variables = seen is not None and dialect.name == "postgresql" and _NAMING_VARIABLES & os.environ.keys()
     is_named = (_NAMING_ARGUMENTS & arguments.keys() or has_variables) and "dsn" not in arguments
     # A driver's defaults could lead to another database than an engine's `creator` or DSN does.
     if not is_named and dialect.name != "sqlite":
@@ -47,33 +46,40 @@ def _describe(engine: Engine) -> str:
     return describe(dialect.name, dialect.driver, arguments)
 
 
-def _generator(engine: Engine) -> IdGenerator:
-    dialect, configurations = engine.dialect, _configurations()
-    known = _generators.get(dialect)
-    if known is None or known[0] != configurations:
-        known = _generators[dialect] = configurations, _generator_for(_describe(engine))
-    return known[1]
+@lru_cache(64)
+def _shared_generator(_dialect: Dialect, database: str, _configuration: int) -> IdGenerator:
+    return _generator_for(database)
 
 
-def next_id(engine: Engine) -> int:
+def _generator(connection: Connection) -> IdGenerator:
+    info, configuration = connection.info, _configurations()
+    if _GENERATOR not in info or info[_GENERATOR][0] != configuration:
+        info[_GENERATOR] = configuration, _shared_generator(connection.dialect, _describe(connection), configuration)
+    generator: IdGenerator = info[_GENERATOR][1]
+    return generator
+
+
+def next_id(connection: Connection) -> int:
     try:
-        return _draw(engine)
+        return _draw(connection)
     except UniflakeError as error:
-        is_fetched = len(engine.dialect.dispatch.do_connect) > 1 or callable(
-            _arguments.get(engine.dialect, {}).get("password")
-        )
+        has_listener = len(connection.dialect.dispatch.do_connect) > 1
+        is_fetched = has_listener or callable(connection.info.get(_ARGUMENTS, {}).get("password"))
         if not is_fetched or error.kind not in ("store", "config") or error.reason:
             raise
-    # The application fetches a password for each connection, and the last one may have expired.
-    pool = engine.pool.recreate()
-    pool.connect().close()
+    # The application fetches a password for each connection, and this one's may have expired.
+    pool = connection.engine.pool.recreate()
+    with closing(pool.connect()) as fresh:
+        password = {name: it for name, it in fresh.info.get(_ARGUMENTS, {}).items() if name in ("password", "passwd")}
     pool.dispose()
-    return _draw(engine)
+    connection.info.get(_ARGUMENTS, {}).update(password)
+    connection.info.pop(_GENERATOR, None)
+    return _draw(connection)
 
 
-def _draw(engine: Engine) -> int:
-    generator = _generator(engine)
-    if engine.dialect.is_async:
+def _draw(connection: Connection) -> int:
+    generator = _generator(connection)
+    if connection.dialect.is_async:
         return _try_next_id(generator) or await_only(generator.next_id_async())
     return generator.next_id()
 
@@ -81,7 +87,7 @@ def _draw(engine: Engine) -> int:
 def prepare(connection: object) -> None:
     """An offline migration has no real connection, and an event loop is better left to wait at its first ID."""
     if isinstance(connection, Connection) and not connection.dialect.is_async and connection.dialect.name != "sqlite":
-        _prepare_store(_generator(connection.engine))
+        _prepare_store(_generator(connection))
 
 
 @cache
@@ -99,7 +105,7 @@ def _follow_alembic() -> None:
             # No command is running, or one that goes to no revision.
             return
         if connection.dialect.name in ("postgresql", "mysql", "mariadb"):
-            _prepare_store(_generator(connection.engine))
+            _prepare_store(_generator(connection))
 
     # Before Alembic 1.18 there are no priorities, and its own comparison comes first.
     last: dict[str, Any] = {"priority": util.DispatchPriority.LAST} if hasattr(util, "DispatchPriority") else {}
