@@ -356,7 +356,8 @@ static void stores(const char *url) {
     OK(uniflake_init_store(settings, "40-40"));
     FAILS(uniflake_init_store(settings, NULL), STORE);
     assert(!strcmp(uniflake_last_error_reason(), "exists"));
-    OK(uniflake_init_store_if_missing(settings, "41-41"));
+    FAILS(uniflake_init_store_if_missing(settings, "41-41"), CONFIG);
+    OK(uniflake_init_store_if_missing(settings, "40-40"));
     OK(uniflake_generator_new(settings, &generator));
     OK(uniflake_generator_next_id(generator, &id));
     OK(uniflake_decode(id, "tsid", &parts));

@@ -14,7 +14,7 @@ const CLOCK_MS: &str = "floor(date_part('epoch', clock_timestamp()) * 1000)::big
 const MAX_NAME_BYTES: usize = 63;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: uniflake sql --layout instagram --shard 5 | psql shop")]
+#[command(after_help = "Example: uniflake sql --layout instagram --shard 1005 | psql shop")]
 pub struct Args {
     /// The schema to create them in [default: public, with their sequences in uniflake]
     #[arg(long)]
