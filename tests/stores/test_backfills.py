@@ -29,7 +29,9 @@ def check(drawn, times):
 def test_tables_and_resumed_jobs_share_no_id(store, job):
     parts = [TIMES, TIMES, TIMES[1000:]]
     jobs = [job(store.url, language, pool="0-999") for language in LANGUAGES]
-    check([id for one, part in zip(jobs, parts, strict=True) for id in one.ids_at(part)], sum(parts, []))
+    check(
+        [id for one, part in zip(jobs, parts, strict=True) for id in one.ids_at(part)], [*TIMES, *TIMES, *TIMES[1000:]]
+    )
 
 
 def test_jobs_that_run_at_once_share_no_id(store, job):

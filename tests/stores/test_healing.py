@@ -71,7 +71,9 @@ def test_recovery_opens_standby_within_seconds_if_it_is_given_the_pool(store, ma
 
 
 @pytest.mark.parametrize(("is_emptied", "options"), [(True, ()), (False, ("--nodes", "0-999"))])
-def test_recovery_waits_in_full_if_the_pool_is_unknown_or_changes(redis, machine, command, state_dir, is_emptied, options):
+def test_recovery_waits_in_full_if_the_pool_is_unknown_or_changes(
+    redis, machine, command, state_dir, is_emptied, options
+):
     uniflake.init_store(redis.url, nodes=range(64))
     if is_emptied:
         redis.flush()

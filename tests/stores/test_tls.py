@@ -83,9 +83,11 @@ def test_a_self_signed_certificate_as_its_own_authority(secure, draw, tmp_path_f
     for names in ([LOOPBACK], []):
         secure.present(own := Certificates(tmp_path_factory.mktemp("tls"), names, is_self_signed=True))
         assert draw(f"sslrootcert={own.certificate}") == 1
-    secure.present(expired := Certificates(tmp_path_factory.mktemp("tls"), [], is_self_signed=True, days_left=-1))
-    with refused("store", "expired"):
-        draw(f"sslrootcert={expired.certificate}")
+    # MySQL, unlike MariaDB, loads no certificate that has expired.
+    if not getattr(secure, "mysqld", None):
+        secure.present(expired := Certificates(tmp_path_factory.mktemp("tls"), [], is_self_signed=True, days_left=-1))
+        with refused("store", "expired"):
+            draw(f"sslrootcert={expired.certificate}")
     secure.present(Certificates(tmp_path_factory.mktemp("tls"), [], is_self_signed=True))
     with refused("store", "certificate"):
         draw(f"sslrootcert={own.certificate}")

@@ -46,6 +46,9 @@ class SecureMariaDb(Secure, MariaDb):
         return [f"--ssl-ca={self.usual.authority}"]
 
     def reload(self):
+        if self.mysqld:
+            # MySQL loads only a certificate that it can check itself.
+            self.query("SET GLOBAL ssl_ca = %s", str(self.adopt(self.presented.authority)))
         self.query("ALTER INSTANCE RELOAD TLS" if self.mysqld else "FLUSH SSL")
 
 
