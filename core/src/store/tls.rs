@@ -173,6 +173,12 @@ fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> b
         && parsed.roots[0].subject.windows(7 + host.len()).any(is_it)
 }
 
+/// libpq and OpenSSL then ignore the common name, so we must not trust it either.
+fn has_names_of_its_kind(presented: &[String], host: &ServerName<'_>) -> bool {
+    let kind = if matches!(host, ServerName::DnsName(_)) { "DnsName" } else { "IpAddress" };
+    presented.iter().any(|name| name.starts_with(kind))
+}
+
 #[derive(Debug)]
 struct Verifier {
     check: TlsCheck,
@@ -222,7 +228,11 @@ impl ServerCertVerifier for Verifier {
             Err(InvalidCertificate(CertificateError::NotValidForNameContext {
                 presented, ..
             })) if presented.is_empty() && (is_listed || self.check == TlsCheck::NameIfAny) => {}
-            Err(_) if self.check == TlsCheck::NameIfAny && has_common_name(certificate, host) => {}
+            Err(InvalidCertificate(CertificateError::NotValidForNameContext {
+                presented, ..
+            })) if self.check == TlsCheck::NameIfAny
+                && !has_names_of_its_kind(&presented, host)
+                && has_common_name(certificate, host) => {}
             result => result?,
         }
         Ok(ServerCertVerified::assertion())
