@@ -7,6 +7,7 @@ import other_calls
 
 import chart
 import columns
+import database
 import peers
 import service
 import startup
@@ -25,6 +26,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "calls": other_calls.measure,
     "leases": stores.leases,
     "counters": stores.counters,
+    "database": database.measure,
     "service": service.measure,
 }
 

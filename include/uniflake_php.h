@@ -206,6 +206,7 @@ uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
 uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings, char **out);
 uniflake_result uniflake_thread_prepare_store(void);
 int64_t uniflake_thread_next_signed(void);
+int64_t uniflake_thread_next_spaced(void);
 uint64_t uniflake_thread_try_next_id(void);
 uint64_t uniflake_thread_try_next_id_for(uint64_t value);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);

@@ -33,6 +33,7 @@ export interface Generator extends Source {
   drawerFor(mailbox: BigUint64Array): () => void;
   nextIdsFor<A extends boolean>(value: string, count: string, isAsync: A): Outcome<A>;
   nextBase32(): string;
+  nextSpacedId(): string;
   nextNumber(): number;
   uniqid(moreEntropy: boolean): string;
   layout(): string;

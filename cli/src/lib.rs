@@ -78,7 +78,9 @@ enum Command {
     /// Small increasing integers from a database
     #[command(subcommand)]
     Counter(counter::Command),
-    /// Print PostgreSQL functions that generate and decode IDs inside the database
+    /// Print the SQL that lets a table with an automatic key take snowflakes, with no key changed
+    Convert(sql::ConvertArgs),
+    /// Print functions that read or generate IDs inside PostgreSQL, or read them in DuckDB
     Sql(sql::Args),
     /// Serve IDs over HTTP
     Serve(serve::Args),
@@ -115,6 +117,7 @@ fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
         Command::Doctor => doctor::run(flags, out),
         Command::Store(command) => store::run(command, flags, out),
         Command::Counter(command) => counter::run(command, flags, out),
+        Command::Convert(args) => sql::convert(&args, flags, out),
         Command::Sql(args) => sql::run(&args, flags, out),
         Command::Serve(args) => serve::run(&args, flags, out),
         Command::Completions { shell } => {

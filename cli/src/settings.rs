@@ -83,11 +83,6 @@ impl Flags {
         Ok(self.is_given(Name::Layout) || self.values()?.text(Name::Layout).is_some())
     }
 
-    /// Leaves out the settings file: its node is this machine's, which nothing else may use.
-    pub fn has_node(&self) -> bool {
-        self.is_given(Name::Node)
-    }
-
     pub fn store(&self) -> Result<Option<String>> {
         Ok(self.values()?.text(Name::Store))
     }

@@ -41,6 +41,7 @@ mod state;
 mod counter;
 mod snowflake;
 
+mod sql;
 mod waiters;
 
 use std::fmt::Display;
@@ -65,6 +66,11 @@ pub use time::parse_time;
 /// What this project's own bindings and command need besides. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    /// SQL for users' own databases.
+    pub mod sql {
+        pub use crate::sql::*;
+    }
+
     pub use crate::error::{guard, quoted};
     pub use crate::fake::{FakeScope, begin_fake, end_fake, is_faking, set_fake_time};
     pub use crate::format::cipher::key_from_hex;
@@ -80,8 +86,8 @@ pub mod internal {
         VARIABLES, Value, Values, parse_file, resolve, set_value, set_variable,
     };
     pub use crate::snowflake::{
-        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, prepare_store,
-        reconfigure, set_database, unopened,
+        Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, next_spaced_id,
+        prepare_store, reconfigure, set_database, unopened,
     };
     pub use crate::state::Header;
     pub use crate::store::{omit_warnings_of_errors, refill_in_background, without_patience};

@@ -76,6 +76,12 @@ impl Generator {
         guarded(|| self.0.open()?.next_base32())
     }
 
+    /// A key for MySQL, which leaves some numbers after it for AUTO_INCREMENT.
+    #[napi(catch_unwind)]
+    pub fn next_spaced_id(&self) -> napi::Result<String> {
+        guarded(|| Ok(internal::next_spaced_id(&self.0.open()?)?.to_string()))
+    }
+
     #[napi(catch_unwind)]
     pub fn next_number(&self) -> napi::Result<f64> {
         guarded(|| {

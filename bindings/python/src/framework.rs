@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use uniflake::{Settings, internal};
 
 use crate::asynchronous::generator_of;
-use crate::convert::Any;
+use crate::convert::{Any, OrRaise};
 use crate::generator::IdGenerator;
 use crate::interpreter::{call, import, waiting};
 
@@ -65,7 +65,29 @@ fn prepare_store(source: &Any<'_>) -> PyResult<()> {
     })
 }
 
+/// A key for MySQL, which leaves some numbers after it for AUTO_INCREMENT.
+#[pyfunction(name = "_next_spaced_id")]
+fn next_spaced_id(source: &Any<'_>) -> PyResult<u64> {
+    let generator = generator_of(source)?;
+    waiting(source.py(), || internal::next_spaced_id(generator))
+}
+
+/// The statements of `uniflake convert`. `reader.rows(sql)` gives lists of text.
+#[pyfunction(name = "_conversion")]
+fn conversion(engine: &str, table: &str, reader: &Any<'_>) -> PyResult<Vec<String>> {
+    read_database(reader.py())?;
+    let mut raised = None;
+    let converted = internal::sql::convert(&Settings::new(), engine, table, &mut |sql| {
+        call(reader, "rows", (sql,)).and_then(|rows| rows.extract()).map_err(|error| {
+            raised = Some(error);
+            uniflake::Error::new(uniflake::ErrorKind::Store, "a query failed")
+        })
+    });
+    raised.map_or_else(|| Ok(converted.or_raise()?.statements()), Err)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::add_functions!(module: follow_django, configurations, generator_for, prepare_store);
+    crate::add_functions!(module: next_spaced_id, conversion);
     Ok(())
 }

@@ -9,7 +9,7 @@ pub const VARIABLE: &str = "UNIFLAKE_FRAMEWORK_DATABASE";
 /// Stands in the database's place while the framework runs its tests, which take a random node.
 pub(super) const TESTING: &str = "testing";
 /// The pool of a framework's database. It leaves a few nodes for back-fills and the database itself.
-pub(super) const POOL: (u64, u64) = (0, 999);
+pub(crate) const POOL: (u64, u64) = (0, 999);
 
 static DATABASE: ForkSafe<Option<String>> = ForkSafe::new(None);
 

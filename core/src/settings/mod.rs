@@ -18,7 +18,7 @@ pub use configured::VARIABLE as CONFIGURED_VARIABLE;
 pub(crate) use configured::WITHHELD;
 pub use file::{DEFAULT_FILE, parse_file};
 pub use framework::VARIABLE as DATABASE_VARIABLE;
-pub(crate) use framework::set_database;
+pub(crate) use framework::{POOL as FRAMEWORK_POOL, set_database};
 pub use layers::{Values, resolve};
 pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
 pub use value::{Value, set_value};

@@ -108,16 +108,6 @@ impl Config {
         if let NodeChoice::Set(node) = self.node { Some(node) } else { None }
     }
 
-    /// The set node's bits in their places in an ID.
-    pub fn placed_node(&self) -> u64 {
-        self.geometry().place_node(self.set_node().unwrap_or(0))
-    }
-
-    /// The ticks that may be issued: those after `after`, until the layout runs out.
-    pub fn ticks(&self) -> std::ops::Range<u64> {
-        self.floor..self.geometry().end_tick()
-    }
-
     #[inline]
     pub(crate) fn geometry(&self) -> &Geometry {
         self.rules.geometry()

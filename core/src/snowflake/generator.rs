@@ -35,6 +35,26 @@ pub fn fill_with_ids(generator: &IdGenerator, ids: &mut [u64]) -> Result<()> {
     generator.fill(None, ids)
 }
 
+/// A key for MySQL, whose `AUTO_INCREMENT` gives a row that comes without one the largest key plus
+/// one. So the numbers after this ID are drawn with it, and left for such rows.
+pub fn next_spaced_id(generator: &IdGenerator) -> Result<u64> {
+    if is_faking() {
+        return generator.next_id();
+    }
+    generator.handle().with(|stream| {
+        let layout = &stream.config.rules.layout;
+        layout.check_call_value(None)?;
+        let count = (layout.ids_per_tick() / 4).clamp(1, 64);
+        loop {
+            // A run ends early with its tick, and the next tick has room.
+            let run = cache::draw(stream, count)?;
+            if run.count == count {
+                return Ok(run.first);
+            }
+        }
+    })
+}
+
 impl IdGenerator {
     /// Checks the settings and opens the state file. A store is first called for the first ID.
     pub fn new(settings: &Settings) -> Result<Self> {

@@ -28,6 +28,6 @@ pub use configure::{
     configure, defer, defer_unless_open, prepare_store, reconfigure, set_database, unopened,
 };
 pub use diagnose::diagnose;
-pub use generator::{IdGenerator, fill_with_ids};
+pub use generator::{IdGenerator, fill_with_ids, next_spaced_id};
 pub use handle::change_count;
 pub use status::{NodeSource, Status};

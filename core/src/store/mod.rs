@@ -47,7 +47,12 @@ use crate::protocol::lease::LeaseStore;
 /// One connection. Every write is one atomic statement, so a client that stops half way holds
 /// no lock, and a transaction pooler changes nothing. An error says nothing about whether the
 /// write was applied.
-pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {}
+pub(crate) trait Store: LeaseStore + CounterStore + Durability + Send {
+    /// The rows of a query whose columns are all text. A null is the empty text.
+    fn select(&mut self, _sql: &str) -> Result<Vec<Vec<String>>> {
+        bail!(Internal, "this store has no SQL")
+    }
+}
 
 impl Endpoint {
     /// Blocks, so it is only called on a [`StoreClient`]'s thread.

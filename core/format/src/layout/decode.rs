@@ -83,10 +83,16 @@ impl Layout {
         Ok(())
     }
 
+    /// The smallest number that holds a time.
+    #[doc(hidden)]
+    pub fn first_timed_id(&self) -> u64 {
+        if self.name() == Some("twitter") { LAST_SEQUENTIAL_TWEET + 1 } else { 0 }
+    }
+
     /// Fails for one of the numbers that Twitter gave in sequence before it had snowflakes. Under
     /// the preset `twitter` they would all seem to date from its first seconds.
     pub fn check_holds_time(&self, id: u64) -> Result<()> {
-        if id <= LAST_SEQUENTIAL_TWEET && self.name() == Some("twitter") {
+        if id < self.first_timed_id() {
             bail!(
                 InvalidInput,
                 "{id} holds no time: it is too small for a snowflake, and Twitter numbered tweets \

@@ -32,7 +32,12 @@ pub(super) struct Mysql {
     checked: Option<(String, Stride)>,
 }
 
-impl Store for Mysql {}
+impl Store for Mysql {
+    fn select(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let cells = |row: Row| row.into_iter().map(Option::unwrap_or_default).collect();
+        Ok(self.link.query(sql).map_err(failed)?.rows.into_iter().map(cells).collect())
+    }
+}
 
 fn code(failure: &Failure) -> u16 {
     if let Failure::Server(code, _) = failure { *code } else { 0 }

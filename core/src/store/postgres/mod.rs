@@ -45,7 +45,13 @@ pub(super) struct Postgres {
     create_schema: Option<String>,
 }
 
-impl Store for Postgres {}
+impl Store for Postgres {
+    fn select(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let cell = |row: &Row, at| row.try_get(at).map(Option::unwrap_or_default).map_err(failed);
+        let rows = self.run(sql, &[])?.map_err(failed)?;
+        rows.iter().map(|row| (0..row.len()).map(|at| cell(row, at)).collect()).collect()
+    }
+}
 
 fn failed(cause: tokio_postgres::Error) -> Error {
     explain(&cause).caused_by(cause)

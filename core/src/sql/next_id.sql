@@ -1,28 +1,7 @@
 -- IDs of the layout @LAYOUT@ for node @NODE@, made inside PostgreSQL.
 -- No other schema, database or generator may use this node. Running this again is safe.
 
-DO $$
-BEGIN
-  IF to_regnamespace('@HOME@') IS NULL THEN
-    CREATE SCHEMA @HOME@;
-  END IF;
-  -- Sequences that lie beside the functions move, and every function that names them follows.
-  IF to_regclass('@STATE@_tick') IS NULL AND to_regclass('@FORMER_STATE@_tick') IS NOT NULL THEN
-    ALTER SEQUENCE @FORMER_STATE@_tick SET SCHEMA @HOME@;
-    ALTER SEQUENCE @FORMER_STATE@_word SET SCHEMA @HOME@;
-    EXECUTE (
-      SELECT coalesce(string_agg(replace(pg_get_functiondef(oid), '@FORMER_STATE@_', '@STATE@_'), ';'), '')
-      FROM pg_proc WHERE strpos(prosrc, '@FORMER_STATE@_') > 0
-    );
-  END IF;
-END
-$$;
-
--- The tick from which IDs are being given, and the last tick and sequence number as one integer.
--- Never reset either, and keep CACHE 1.
-CREATE SEQUENCE IF NOT EXISTS @STATE@_tick AS bigint MINVALUE 0 CACHE 1 NO CYCLE;
-CREATE SEQUENCE IF NOT EXISTS @STATE@_word AS bigint MINVALUE 0 CACHE 1 NO CYCLE;
-
+@STATE_SQL@
 CREATE OR REPLACE FUNCTION @NEXT_ID@() RETURNS bigint
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -53,9 +32,8 @@ BEGIN
         END IF;
         -- Starting at 0 would put every ID of a slow stream in one shard of id % n. The start is
         -- random, so that two databases which share a node by mistake seldom give the same ID.
-        -- random() would not do, since it follows the caller's setseed().
         word := setval(words, (tick << @SEQUENCE_BITS@) | CASE tick
-          WHEN earliest THEN hashtextextended(gen_random_uuid()::text, 0) & @SCATTER_MASK@ ELSE 0 END);
+          WHEN earliest THEN @RANDOM@ & @SCATTER_MASK@ ELSE 0 END);
         PERFORM setval(ticks, tick);
       END IF;
       -- Leaving the block by an error frees the lock now, not at commit. Sequences keep their values.
