@@ -297,7 +297,9 @@ def test_tables_and_the_function_share_one_node(postgres, convert, cli):
 
 
 def test_keys_go_on_rising_after_a_reset_a_rename_and_a_crash(postgres, convert):
-    postgres.query("CREATE TABLE orders (id bigserial, day int DEFAULT 1, PRIMARY KEY (id, day)) PARTITION BY LIST (day)")
+    postgres.query(
+        "CREATE TABLE orders (id bigserial, day int DEFAULT 1, PRIMARY KEY (id, day)) PARTITION BY LIST (day)"
+    )
     postgres.query("CREATE TABLE first_day PARTITION OF orders FOR VALUES IN (1)")
     convert(postgres)
     ids = []

@@ -151,6 +151,18 @@ def test_sequences_beside_the_functions_move_to_their_schema_and_keep_their_valu
     assert is_increasing([first, *draw(postgres, 1), *postgres.query("SELECT older_next_id()")[0]])
 
 
+def test_a_node_that_a_machine_may_have_is_refused(cli, postgres):
+    assert "--shard" in cli("sql", code=3, UNIFLAKE_NODE=7).err
+    assert "in the pool, 0-999" in cli("sql", "--shard", 5, code=3, UNIFLAKE_POOL="0-999").err
+    cli("store", "init", "--nodes", "0-999", "--store", postgres.url)
+    assert "in the pool, 0-999" in cli("sql", "--shard", 5, "--store", postgres.url, code=3).err
+    # A framework's pool shows in no setting, so the SQL looks for it too.
+    for layout, leased, spare in [("twitter", 999, 1000), ("js53", 30, 31)]:
+        with pytest.raises(psycopg.errors.RaiseException, match="in the pool"):
+            postgres.query(cli("sql", "--layout", layout, "--shard", leased).out)
+        postgres.query(cli("sql", "--layout", layout, "--shard", spare).out)
+
+
 def test_bad_options_are_refused(cli):
     assert "--shard" in cli("sql", code=3).err
     assert "0 to 8191" in cli("sql", "--layout", "instagram", "--shard", 8192, code=3).err

@@ -9,7 +9,6 @@ import pytest
 import uniflake
 
 
-
 @pytest.fixture(params=["postgres", "duckdb"])
 def ask(request, cli):
     """Installs the functions for a layout, and gives a way to evaluate expressions. Times come as microseconds."""
