@@ -1,5 +1,6 @@
 """Makes each engine's database the store for its inserts, where no setting names a node or another store."""
 
+import asyncio
 import inspect
 import logging
 import os
@@ -12,7 +13,15 @@ from sqlalchemy import Connection, Dialect, Engine, event
 from sqlalchemy.util import await_only
 
 from .._drivers import describe
-from .._native import IdGenerator, UniflakeError, _configurations, _generator_for, _prepare_store, _try_next_id
+from .._native import (
+    IdGenerator,
+    UniflakeError,
+    _configurations,
+    _generator_for,
+    _next_spaced_id,
+    _prepare_store,
+    _try_next_id,
+)
 
 _TABLES = ("uniflake_leases", "leaf_alloc")
 _NAMING_ARGUMENTS = {"host", "dbname", "database", "db", "service", "read_default_file", "read_default_group"}
@@ -78,8 +87,12 @@ def next_id(connection: Connection) -> int:
 
 
 def _draw(connection: Connection) -> int:
-    generator = _generator(connection)
-    if connection.dialect.is_async:
+    generator, dialect = _generator(connection), connection.dialect
+    if dialect.name in ("mysql", "mariadb"):
+        if dialect.is_async:
+            return await_only(asyncio.to_thread(_next_spaced_id, generator))
+        return _next_spaced_id(generator)
+    if dialect.is_async:
         return _try_next_id(generator) or await_only(generator.next_id_async())
     return generator.next_id()
 
