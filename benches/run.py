@@ -3,11 +3,10 @@
 import sys
 from collections.abc import Callable
 
-import other_calls
-
 import chart
 import columns
 import database
+import other_calls
 import peers
 import service
 import startup
