@@ -160,7 +160,7 @@ def test_a_node_that_a_machine_may_have_is_refused(cli, postgres):
     for layout, leased, spare in [("twitter", 999, 1000), ("js53", 30, 31)]:
         with pytest.raises(psycopg.errors.RaiseException, match="in the pool"):
             postgres.query(cli("sql", "--layout", layout, "--shard", leased).out)
-        postgres.query(cli("sql", "--layout", layout, "--shard", spare).out)
+        postgres.query(cli("sql", "--layout", layout, "--shard", spare, "--name", layout).out)
 
 
 def test_bad_options_are_refused(cli):

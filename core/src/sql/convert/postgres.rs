@@ -230,6 +230,9 @@ fn alterations(query: Query, key: &Key, narrow: &[Holder], next_key: &str) -> Re
     let mut steps = Vec::new();
     if key.is_identity {
         steps.extend([
+            "-- The identity's sequence goes, so let a client that has just inserted read its key.\n  \
+             PERFORM pg_sleep(0.2)"
+                .into(),
             format!("next_key := nextval({literal})"),
             format!("ALTER TABLE {table} ALTER {column} DROP IDENTITY"),
             format!("CREATE SEQUENCE {sequence}"),
