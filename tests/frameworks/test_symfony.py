@@ -17,7 +17,7 @@ def app():
     with Symfony() as app:
         yield app
         # pytest shows this if the test failed.
-        for log in app.root.glob("var/log/*"):
+        for log in app.root.glob("*.log"):
             print(*(line for line in log.read_text().splitlines() if "[critical]" in line), sep="\n")
 
 
@@ -179,7 +179,7 @@ def test_warnings_go_to_the_log(app):
     app.is_alone = False
     add_neighbour(app.root / "state")
     app.evaluate("Uniflake::nextId();")
-    assert f"[warning] uniflake: {NEIGHBOUR_WARNING}" in (app.root / "var/log/app.log").read_text()
+    assert f"[warning] uniflake: {NEIGHBOUR_WARNING}" in (app.root / "app.log").read_text()
 
 
 @pytest.mark.parametrize(

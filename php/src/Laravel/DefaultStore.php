@@ -20,13 +20,11 @@ final class DefaultStore
 {
     private const MIGRATIONS = ['migrate', 'migrate:fresh', 'migrate:refresh'];
 
-    /** Reads the connection's settings now, since a request may switch to a tenant's later. */
     public static function register(Application $app): void
     {
-        $config = $app->make('config');
-        $connection = $config->get('database.connections.' . $config->get('database.default'), []);
-        $isTesting = Database::isTestRun($app->runningUnitTests());
-        Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
+        // A provider may draw an ID as it registers, and another may change the database until all boot.
+        self::readConnection($app);
+        $app->booting(self::readConnection(...));
 
         $events = $app->make('events');
         $events->listen(CommandFinished::class, static function (CommandFinished $event): void {
@@ -36,6 +34,15 @@ final class DefaultStore
             }
         });
         $events->listen(SchemaDumped::class, static fn (SchemaDumped $event) => self::removeOurTables($event->path));
+    }
+
+    /** Reads the connection's settings now, since a request may switch to a tenant's later. */
+    private static function readConnection(Application $app): void
+    {
+        $config = $app->make('config');
+        $connection = $config->get('database.connections.' . $config->get('database.default'), []);
+        $isTesting = Database::isTestRun($app->runningUnitTests());
+        Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
     }
 
     /** @param array<string, mixed> $connection */

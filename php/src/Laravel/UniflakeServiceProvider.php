@@ -28,8 +28,7 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->mergeConfigFrom(self::CONFIG, 'uniflake');
         // Nothing is loaded yet: artisan must run before uniflake-install has, and with wrong settings.
         Defaults::defer($this->app->make('config')->get('uniflake', []));
-        // By then every provider has had its say on the database, and none has begun to use it.
-        $this->app->booting(DefaultStore::register(...));
+        DefaultStore::register($this->app);
         $this->app->bind(IdGenerator::class, static fn (): IdGenerator => Defaults::generator());
         $this->app->bind(IdGeneratorInterface::class, IdGenerator::class);
         $this->bindCounter(IdCounterInterface::class, IdCounter::class);

@@ -1,6 +1,6 @@
 services:
     _defaults: { autowire: true, autoconfigure: true }
     App\Controller\: { resource: ../src/Controller/ }
-    logger: { class: Symfony\Component\HttpKernel\Log\Logger, arguments: [warning, '%kernel.logs_dir%/app.log'] }
+    logger: { class: Symfony\Component\HttpKernel\Log\Logger, arguments: [warning, '%kernel.project_dir%/app.log'] }
     ids: { alias: Uniflake\IdGeneratorInterface, public: true }
     json: { alias: serializer, public: true }
