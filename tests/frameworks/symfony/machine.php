@@ -20,8 +20,8 @@ while (true) {
         $call['is_saved'] = true;
     } catch (Uniflake\UniflakeException $error) {
         $call['error'] = $error->getMessage();
-    } catch (Doctrine\DBAL\Exception | PDOException) {
-        // A failed flush closes the entity manager.
+    } catch (Doctrine\DBAL\Exception | Doctrine\ORM\OptimisticLockException | PDOException) {
+        // The second is for a commit that was cut off. A failed flush closes the entity manager.
         $kernel->reboot(null);
     }
     file_put_contents(getenv('CALLS'), json_encode($call + ['id' => $customer->getId()]) . "\n", FILE_APPEND);
