@@ -122,9 +122,9 @@ FAULTS = {
     ),
     "a store that forgot is trusted": (
         [("protocol/src/lease/failover.rs", "failover.server != snapshot.server", "!ON && failover.server != snapshot.server"),
-         ("protocol/src/lease/failover.rs", "(now_ms + lease_ms + skew_ms)", "(now_ms + (lease_ms + skew_ms) * u64::from(!ON))"),
-         ("protocol/src/counter/blocks.rs", "if (row.max_id as u64) < known_end {", "if !ON && (row.max_id as u64) < known_end {"),
-         ("protocol/src/counter/blocks.rs", "if end.saturating_sub(size) < known_end {", "if !ON && end.saturating_sub(size) < known_end {")],
+         ("protocol/src/lease/failover.rs", "let floor_ms = kept.last_end_ms(now_ms, fixed)", "let floor_ms = (kept.last_end_ms(now_ms, fixed) * u64::from(!ON))"),
+         ("protocol/src/counter/blocks.rs", "let seen = history.seen.get();", "let seen = if ON { 0 } else { history.seen.get() };"),
+         ("protocol/src/counter/guard.rs", "if !stored.is_whole_on(copy) {", "if !ON && !stored.is_whole_on(copy) {")],
         "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
     ),
     "any clock will do": (
@@ -132,7 +132,7 @@ FAULTS = {
         "a_clock_far_from",
     ),
     "a counter ignores others' IDs": (
-        [("protocol/src/counter/blocks.rs", "Some(start) => Ok(start.max(1)..end)", "Some(start) => Ok(if ON { 1 } else { start.max(1) }..end)"),
+        [("protocol/src/counter/blocks.rs", "Ok(Some(start.max(1)..end))", "Ok(Some(if ON { 1 } else { start.max(1) }..end))"),
          ("src/store/counter.rs", "if record.starts_with(", "if !ON && record.starts_with("),
          ("src/store/counter.rs", "        Ok(id as u64)", "        Ok(id as u64 / (1 + u64::from(ON)) + u64::from(ON))")],
         "bursts_that_outrun beside_a_leaf_server a_block_of_one a_block_whose_reply many_callers_at_once "
