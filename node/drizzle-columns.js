@@ -3,12 +3,27 @@
 // Drizzle's columns. Drizzle has separate classes for `import` and for `require`, so drizzle.mjs and
 // drizzle.js each pass in their own.
 
-const { ConfigError } = require('./errors.js');
+const { ConfigError, InvalidInputError } = require('./errors.js');
 const { defaultGenerator } = require('./generator.js');
 const { checked, parseKey } = require('./keys.js');
 
-/** @typedef {import('./index').IdSchemaOptions & { generator?: { nextId(): bigint } }} KeyOptions */
+/** @typedef {{ nextId(): bigint, nextSpacedId?(): bigint }} Source */
+/** @typedef {import('./index').IdSchemaOptions & { generator?: Source, type?: string, autoIncrement?: boolean }} KeyOptions */
+/** @typedef {{ textType: string, options: string[], draw(source: Source): bigint }} Database */
 /** @typedef {((parts: TemplateStringsArray, ...values: unknown[]) => unknown) & { raw(text: string): unknown }} SqlTag */
+
+const TYPES = ['bigint', 'bigint unsigned', 'serial'];
+
+/** @type {Record<'pg' | 'mysql', Database>} */
+const DATABASES = {
+  pg: { textType: 'text', options: ['publicIds', 'generator'], draw: (source) => source.nextId() },
+  mysql: {
+    textType: 'char',
+    options: ['publicIds', 'generator', 'type', 'autoIncrement'],
+    // The table may have AUTO_INCREMENT whatever the schema says. A counter has no spaced IDs.
+    draw: (source) => source.nextSpacedId?.() ?? source.nextId(),
+  },
+};
 
 /** The `fromDriver` of each of our columns, by which a query knows them. */
 const readers = new WeakSet();
@@ -31,7 +46,8 @@ function jsonArrayItems(chunk) {
 /**
  * A relational query fetches nested rows as JSON, whose numbers the driver rounds before any column
  * sees them. Drizzle 0.x has no hook for that, so this wraps the dialect's method, and casts our
- * columns, and no others, to text. Should that ever miss one, `fromDriver` refuses the rounded number.
+ * columns, and no others, to text. That misses a second copy of Drizzle, as in a bundle, and
+ * `fromDriver` then refuses the rounded number.
  * @param {SqlTag} sql
  * @param {any} dialect The prototype.
  * @param {string} textType
@@ -54,28 +70,39 @@ function castNestedIds(sql, dialect, textType) {
 
 /**
  * @param {Function} customType
+ * @param {Database} database
  * @param {string | KeyOptions} [name]
  * @param {KeyOptions} [options]
  * @returns {{ column: any, draw: () => string }}
  */
-function define(customType, name, options) {
+function define(customType, database, name, options) {
   const given = (typeof name === 'string' ? options : name ?? options) ?? {};
-  const { publicIds, generator } = checked(given, ['publicIds', 'generator']);
+  const { publicIds, generator, type = 'bigint', autoIncrement = type === 'serial' } = checked(given, database.options);
+  if (!TYPES.includes(type)) throw new InvalidInputError(`the type of an ID's column is one of: ${TYPES.join(', ')}`);
   /** @param {bigint} id */
   const show = (id) => publicIds ? publicIds.encode(id) : String(id);
 
   /** @param {unknown} stored */
   function fromDriver(stored) {
     if (typeof stored === 'number' && !Number.isSafeInteger(stored)) {
-      throw new ConfigError('the database driver has rounded an ID; with mysql2, connect with supportBigNumbers: true');
+      throw new ConfigError(
+        'an ID has been rounded on its way from the database; with mysql2, connect with supportBigNumbers: true; '
+        + 'in a bundle, mark drizzle-orm as external, as uniflake is',
+      );
     }
     return show(BigInt(/** @type {string} */ (stored)));
   }
   readers.add(fromDriver);
 
   // MySQL may compare a column with text as two floats, so the driver gets a bigint.
-  const type = customType({ dataType: () => 'bigint', fromDriver, toDriver: (/** @type {unknown} */ id) => parseKey(id, publicIds) });
-  return { column: type(typeof name === 'string' ? name : ''), draw: () => show((generator ?? defaultGenerator()).nextId()) };
+  const toDriver = (/** @type {unknown} */ id) => parseKey(id, publicIds);
+  const column = customType({ dataType: () => type, fromDriver, toDriver })(typeof name === 'string' ? name : '');
+  if (autoIncrement) {
+    // A custom type has no autoincrement(), and drizzle-kit would remove what the schema does not declare.
+    const build = column.build.bind(column);
+    column.build = (/** @type {object} */ table) => Object.assign(build(table), { autoIncrement: true });
+  }
+  return { column, draw: () => show(database.draw(generator ?? defaultGenerator())) };
 }
 
 /**
@@ -83,15 +110,16 @@ function define(customType, name, options) {
  * @param {SqlTag} sql
  * @param {Function} customType
  * @param {Function} Dialect
- * @param {string} textType
+ * @param {'pg' | 'mysql'} kind
  */
-function columns(sql, customType, Dialect, textType) {
-  castNestedIds(sql, Dialect.prototype, textType);
+function columns(sql, customType, Dialect, kind) {
+  const database = DATABASES[kind];
+  castNestedIds(sql, Dialect.prototype, database.textType);
   /** @type {(name?: string | KeyOptions, options?: KeyOptions) => unknown} */
-  const plain = (name, options) => define(customType, name, options).column;
+  const plain = (name, options) => define(customType, database, name, options).column;
   /** @type {typeof plain} */
   const key = (name, options) => {
-    const { column, draw } = define(customType, name, options);
+    const { column, draw } = define(customType, database, name, options);
     return column.primaryKey().$defaultFn(draw);
   };
   return [plain, key];

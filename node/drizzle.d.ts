@@ -17,6 +17,16 @@ export interface KeyOptions extends ColumnOptions {
   generator?: { nextId(): bigint };
 }
 
+export interface MySqlColumnOptions extends ColumnOptions {
+  /** The SQL type, for a table that has another than `bigint`. */
+  type?: 'bigint' | 'bigint unsigned' | 'serial';
+}
+
+export interface MySqlKeyOptions extends KeyOptions, MySqlColumnOptions {
+  /** Tells drizzle-kit that the key has AUTO_INCREMENT, as in a converted table. `serial` implies it. */
+  autoIncrement?: boolean;
+}
+
 type Config<ColumnType extends string> = {
   name: string;
   dataType: 'custom';
@@ -39,9 +49,9 @@ export const pgSnowflake: Maker<ColumnOptions, PgColumn>;
 /** As pgSnowflake, but a primary key that draws its own default. */
 export const pgSnowflakeKey: Maker<KeyOptions, Key<PgColumn>>;
 /** As pgSnowflake, for MySQL and MariaDB. mysql2 needs `supportBigNumbers: true`. */
-export const mysqlSnowflake: Maker<ColumnOptions, MySqlColumn>;
-/** As mysqlSnowflake, but a primary key that draws its own default. */
-export const mysqlSnowflakeKey: Maker<KeyOptions, Key<MySqlColumn>>;
+export const mysqlSnowflake: Maker<MySqlColumnOptions, MySqlColumn>;
+/** As mysqlSnowflake, but a primary key that draws its own default, with nextSpacedId. */
+export const mysqlSnowflakeKey: Maker<MySqlKeyOptions, Key<MySqlColumn>>;
 /** For drizzle-kit's config, so that it leaves the tables of leases and counters alone. */
 export const tablesFilter: string[];
 

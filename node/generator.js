@@ -26,6 +26,10 @@ class IdGenerator extends SnowflakeSource {
     return this.nextId().toString();
   }
 
+  nextSpacedId() {
+    return BigInt(reporting(() => this.#generator.nextSpacedId()));
+  }
+
   nextBase32() {
     return reporting(() => this.#generator.nextBase32());
   }

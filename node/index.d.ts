@@ -194,6 +194,11 @@ export function nextIdForAsync(value: FieldValue): Promise<bigint>;
 /** Increasing IDs that hold `value`, at most MAX_BATCH. */
 export function nextIdsFor(value: FieldValue, count: number): bigint[];
 export function nextIdsForAsync(value: FieldValue, count: number): Promise<bigint[]>;
+/**
+ * A key for MySQL or MariaDB, whose AUTO_INCREMENT gives a row that comes without one the largest key plus
+ * one. The numbers after this ID are left unused for such rows.
+ */
+export function nextSpacedId(): bigint;
 /** An ID in decimal, which is safe in JSON. */
 export function nextString(): string;
 /** An ID as 13 sortable characters. */
@@ -215,6 +220,7 @@ export class IdGenerator {
   nextIdForAsync(value: FieldValue): Promise<bigint>;
   nextIdsFor(value: FieldValue, count: number): bigint[];
   nextIdsForAsync(value: FieldValue, count: number): Promise<bigint[]>;
+  nextSpacedId(): bigint;
   nextString(): string;
   nextBase32(): string;
   nextNumber(): number;

@@ -28,6 +28,7 @@ exports.nextIdForAsync = async (/** @type {FieldValue} */ value) => defaultGener
 exports.nextIdsFor = (value, count) => defaultGenerator().nextIdsFor(value, count);
 /** @type {(value: FieldValue, count: number) => Promise<bigint[]>} */
 exports.nextIdsForAsync = async (value, count) => defaultGenerator().nextIdsForAsync(value, count);
+exports.nextSpacedId = () => defaultGenerator().nextSpacedId();
 exports.nextString = () => defaultGenerator().nextString();
 exports.nextBase32 = () => defaultGenerator().nextBase32();
 exports.nextNumber = () => defaultGenerator().nextNumber();

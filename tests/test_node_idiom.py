@@ -148,7 +148,8 @@ console.log(idSchema()['~standard'].validate(2 ** 60).issues[0].message);""")
     assert "digits are lost" in run(PROGRAMS["node"], "check.mjs", cwd=app, env=env)
 
 
-def test_typescript_by_import_and_by_require(app, env):
+@pytest.mark.parametrize(("module", "names"), [("node16", ["a.mts", "b.cts"]), ("commonjs", ["c.ts"])])
+def test_typescript_by_import_and_by_require(app, env, module, names):
     source = """import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { mysqlTable } from 'drizzle-orm/mysql-core';
 import { pgTable } from 'drizzle-orm/pg-core';
@@ -159,7 +160,7 @@ import { fakeIds } from 'uniflake/testing';
 
 const schema: StandardSchemaV1<bigint | string | number, bigint> = idSchema();
 const parents = pgTable('parents', { id: pgSnowflakeKey(), other: pgSnowflake('other_id').notNull() });
-const others = mysqlTable('others', { id: mysqlSnowflakeKey() });
+const others = mysqlTable('others', { id: mysqlSnowflakeKey({ type: 'bigint unsigned', autoIncrement: true }) });
 const inserted: typeof parents.$inferInsert = { other: '1' };
 // @ts-expect-error An ID is a string.
 const selected: typeof others.$inferSelect = { id: 1 };
@@ -178,10 +179,14 @@ function draw() {
 }
 try { draw().nextId(); } catch (error) { console.log(kindOf(error)); }
 """
-    for name in ("a.mts", "b.cts"):
+    for name in names:
         (app / name).write_text(source)
-    options = ["--strict", "--skipLibCheck", "--module", "node16", "--target", "es2022", "--types", "node"]
-    run(MODULES / ".bin/tsc", *options, "--lib", "es2022,esnext.disposable", "a.mts", "b.cts", cwd=app)
-    for name in ("a.mjs", "b.cjs"):
-        assert run(PROGRAMS["node"], name, cwd=app, env=env) == "2 2026-01-01T00:00:00.000Z\ninvalid_input\n"
+    options = ["--strict", "--skipLibCheck", "--module", module, "--target", "es2022", "--types", "node"]
+    run(MODULES / ".bin/tsc", *options, "--lib", "es2022,esnext.disposable", *names, cwd=app)
+    for name in names:
+        assert (
+            run(PROGRAMS["node"], name[:-2] + "js", cwd=app, env=env) == "2 2026-01-01T00:00:00.000Z\ninvalid_input\n"
+        )
     assert (ROOT / "node/drizzle.d.ts").read_text() == (ROOT / "node/drizzle.d.mts").read_text()
+    subpaths = {name[2:] for name in json.loads((ROOT / "package.json").read_text())["exports"]} - {"", "package.json"}
+    assert all(f"'uniflake/{name}'" in source for name in subpaths)

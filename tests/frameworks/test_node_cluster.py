@@ -1,21 +1,15 @@
 """The Node recipe, as it stands and bundled."""
 
-import os
 import subprocess
 
 import pytest
 from recipes import serving, write_recipe
 
-from support import free_port, run
-from support.node import MODULES, install_package
+from support import free_port
+from support.node import bundle, install_package
 from support.process import PROGRAMS
 
 PAGE = "frameworks-node.md"
-WEBPACK = """
-require('webpack')(require('./webpack.config.js'), (error, stats) => {
-  if (error || stats.hasErrors()) throw error ?? new Error(stats.toString());
-});
-"""
 
 
 @pytest.fixture
@@ -27,12 +21,12 @@ def app(tmp_path):
 
 @pytest.fixture
 def env(env):
-    return env | {"PATH": f"{MODULES / '.bin'}{os.pathsep}{env['PATH']}", "UNIFLAKE_NODE": "704"}
+    return env | {"UNIFLAKE_NODE": "704"}
 
 
 @pytest.fixture
 def serve(app, env, postgres):
-    postgres.query((app / "schema.sql").read_text())
+    postgres.query('CREATE TABLE orders (id BIGINT PRIMARY KEY, "parentId" BIGINT, item TEXT NOT NULL)')
 
     def serve(script, **variables):
         port = free_port()
@@ -55,9 +49,9 @@ def test_ids_go_through_json_and_come_back_exactly(serve, postgres):
 
 
 @pytest.mark.parametrize("bundler", ["esbuild", "webpack"])
-def test_a_bundle_runs_beside_the_package_alone(app, env, serve, postgres, bundler):
+def test_a_bundle_runs_beside_the_package_alone(app, serve, postgres, bundler):
     [esbuild] = write_recipe("Bundlers", app, PAGE)
-    run(*(esbuild if bundler == "esbuild" else ["node", "-e", WEBPACK]), cwd=app, env=env)
+    bundle(app, bundler, esbuild)
     (app / "node_modules/pg").unlink()
     with serve("dist/main.js") as orders:
         orders.check(postgres, "orders", [704])
@@ -68,9 +62,9 @@ def test_a_bundle_that_includes_the_package_says_what_to_change(app, env, bundle
     [esbuild] = write_recipe("Bundlers", app, PAGE)
     esbuild.remove("--external:uniflake")
     config = app / "webpack.config.js"
-    config.write_text(config.read_text().replace("uniflake: 'commonjs uniflake', ", ""))
+    config.write_text(config.read_text().replace("uniflake|", ""))
     (app / "server.js").write_text("require('uniflake').nextId();")
-    run(*(esbuild if bundler == "esbuild" else ["node", "-e", WEBPACK]), cwd=app, env=env)
+    bundle(app, bundler, esbuild)
     done = subprocess.run([PROGRAMS["node"], "dist/main.js"], cwd=app, env=env, capture_output=True, text=True)
     errors = [line for line in done.stderr.splitlines() if "Error" in line[:40]]
     assert done.returncode == 1 and any("mark uniflake as external" in line for line in errors), done.stderr[-2000:]

@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 import shop
+from node_keyless import beside_keyless_inserts, convert
 from recipes import serving, write_recipe
 
 import uniflake
 from support import COMMAND, changed, free_port, leases, run
 from support.ids import node_of
-from support.node import MODULES, in_a_pod, install_package
+from support.node import MODULES, bundle, in_a_pod, install_package
 from support.process import PROGRAMS
 
 TABLES = [
@@ -69,12 +70,32 @@ const open = (connection) => drizzle({ connection, schema, mode, casing: 'snake_
   console.log(String(publicIds.decode(order.id)));
   await db.$client.end();
 })();"""
+CONVERTED = """import { sql } from 'drizzle-orm';
+import { DIALECTTable, text } from 'drizzle-orm/DIALECT-core';
+import { DIALECTSnowflakeKey } from 'uniflake/drizzle';
+export const orders = DIALECTTable('orders', { id: DIALECTSnowflakeKeyARGUMENTS, item: text() });"""
+NEW_CLIENT = """import assert from 'node:assert/strict';
+import { eq } from 'drizzle-orm';
+import { drizzle } from 'drizzle-orm/DRIVER';
+import { orders } from './schema.mjs';
+
+const db = drizzle({ connection: process.env.DATABASE_URL });
+const insert = () => db.insert(orders).values({ item: 'new' });
+const finish = async () => {
+  // The manual's warning, and its way round.
+  const returning = () => db.transaction((tx) => tx.insert(orders).values({}).$returningId());
+  if (insert().$returningId) await assert.rejects(returning, TypeError);
+  const row = { id: orders.id.defaultFn(), item: 'known' };
+  await db.insert(orders).values(row);
+  assert.deepEqual(await db.select().from(orders).where(eq(orders.id, row.id)), [row]);
+  await db.$client.end();
+};"""
 
 
 @pytest.fixture
 def app(tmp_path):
     write_recipe("Drizzle", tmp_path, "frameworks-node.md")
-    return install_package(tmp_path, "drizzle-orm", "hono", "@hono")
+    return install_package(tmp_path, "drizzle-orm", "hono", "@hono", "pg", "webpack")
 
 
 @pytest.fixture
@@ -82,6 +103,38 @@ def shop_env(env, postgres):
     for table in TABLES:
         postgres.query(table)
     return env | {"DATABASE_URL": postgres.url, "ID_KEY": shop.KEY}
+
+
+def push(app, env, database):
+    """Its input is no terminal, so a question about a table gets no answer."""
+    if database.name == "mysql":
+        config = app / "drizzle.config.js"
+        config.write_text(config.read_text().replace("postgresql", "mysql"))
+    command = [PROGRAMS["node"], MODULES / "drizzle-kit/bin.cjs", "push", "--verbose"]
+    variables = env | {"DATABASE_URL": database.url, "ID_KEY": shop.KEY}
+    done = subprocess.run(command, cwd=app, env=variables, input="", capture_output=True, text=True, timeout=120)
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("bundler", ["esbuild", "webpack"])
+def test_the_shop_in_a_bundle(app, shop_env, postgres, bundler):
+    [esbuild] = write_recipe("Bundlers", app, "frameworks-node.md")
+    (app / "server.js").write_text("import './server.mjs';")
+    bundle(app, bundler, esbuild)
+    port = free_port()
+    with serving([PROGRAMS["node"], "dist/main.js"], port, app, changed(shop_env, {"PORT": port})) as client:
+        shop.check(client, postgres, "orders", "customerId")
+
+
+def test_a_bundle_with_its_own_copy_of_drizzle_says_what_to_change(app, shop_env, postgres):
+    [esbuild] = write_recipe("Bundlers", app, "frameworks-node.md")
+    esbuild.remove("--external:drizzle-orm")
+    postgres.query(f"INSERT INTO customers VALUES (1, 'Ann'); INSERT INTO orders VALUES ({2**62 + 1}, 1, 'tea')")
+    (app / "server.js").write_text("""import app from './app.mjs';
+console.error = console.log;
+app.request('/customers/1');""")
+    bundle(app, "esbuild", esbuild)
+    assert "mark drizzle-orm as external" in run(PROGRAMS["node"], "dist/main.js", cwd=app, env=shop_env)
 
 
 def test_the_shop(app, shop_env, postgres):
@@ -98,29 +151,23 @@ def test_the_shop(app, shop_env, postgres):
 def test_drizzle_kit_leaves_our_tables_and_sequences_alone(app, env, request, engine):
     database, config = request.getfixturevalue(engine), app / "drizzle.config.js"
     if engine == "mysql":
-        config.write_text(config.read_text().replace("postgresql", "mysql"))
         (app / "schema.mjs").write_text(MYSQL_SCHEMA)
     else:
         database.query(run(COMMAND, "sql", "--shard", 1000, env=env))
     uniflake.init_store(database.url)
     uniflake.create_counter(database.url, "orders")
 
-    def push():
-        """Its input is no terminal, so a question about a table gets no answer."""
-        command = [PROGRAMS["node"], MODULES / "drizzle-kit/bin.cjs", "push", "--verbose"]
-        variables = env | {"DATABASE_URL": database.url, "ID_KEY": shop.KEY}
-        done = subprocess.run(command, cwd=app, env=variables, input="", capture_output=True, text=True, timeout=120)
-        return done.stdout + done.stderr
-
-    first = push()
+    first = push(app, env, database)
     assert "Changes applied" in first and not re.search("drop|uniflake|leaf", first.replace(str(app), ""), re.I), first
     assert list(database.query("SELECT count(*) FROM customers")) == [(0,)]
-    # On MariaDB, drizzle-kit does not recognize the primary key that it has made.
+    # On MariaDB, drizzle-kit does not recognize a primary key that it has made, of any type.
     if engine == "postgres":
-        assert "No changes detected" in push() and database.query("SELECT uniflake_next_id() > 0") == [(True,)]
+        assert "No changes detected" in push(app, env, database) and database.query(
+            "SELECT uniflake_next_id() > 0"
+        ) == [(True,)]
 
     config.write_text(config.read_text().replace(", tablesFilter }", " }"))
-    assert "uniflake_leases" in push()
+    assert "uniflake_leases" in push(app, env, database)
 
 
 def test_the_shops_unit_test_passes_in_a_pod(app, shop_env, postgres):
@@ -137,3 +184,44 @@ def test_neighbouring_ids_stay_exact(app, env, request, dialect, mode):
     [(version,)] = database.query("SELECT version()")
     id = run(PROGRAMS["node"], "-e", NESTED, dialect, mode, database.url, version, cwd=app, env=env, timeout=120)
     assert list(database.query("SELECT id, customer_id FROM orders")) == [(int(id), 2**63 - 2)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "column", "arguments"),
+    [
+        ("postgres", "serial", "().default(sql`DEFAULT`)"),
+        ("postgres", "bigint GENERATED ALWAYS AS IDENTITY", "().default(sql`DEFAULT`)"),
+        ("mysql", "int AUTO_INCREMENT", "({ autoIncrement: true })"),
+        ("mysql", "int unsigned AUTO_INCREMENT", "({ autoIncrement: true, type: 'bigint unsigned' })"),
+        ("mysql", "serial", "({ type: 'serial' })"),
+    ],
+)
+def test_a_converted_table_takes_keyless_rows_beside_ours_and_after_a_push(
+    app, env, request, engine, column, arguments
+):
+    database = request.getfixturevalue(engine)
+    dialect, driver = ("pg", "node-postgres") if engine == "postgres" else ("mysql", "mysql2")
+    database.query(f"CREATE TABLE orders (id {column} PRIMARY KEY, item text)")
+    printed = convert(database, env)
+    if engine == "postgres":
+        arguments = arguments.replace("DEFAULT", re.search(r"SET DEFAULT (.*\))", printed)[1])
+    (app / "schema.mjs").write_text(CONVERTED.replace("ARGUMENTS", arguments).replace("DIALECT", dialect))
+
+    # With rows in the table, drizzle-kit would stop to ask about MariaDB's bigint(20).
+    pushed = push(app, env, database)
+    if "MariaDB" in database.query("SELECT version()")[0][0]:
+        assert "MODIFY COLUMN `id`" in pushed, pushed
+    else:
+        assert re.search("Changes applied|No changes detected", pushed), pushed
+        assert not re.search("drop|truncate|modify", pushed.replace(str(app), ""), re.I), pushed
+    beside_keyless_inserts(database, app, env, NEW_CLIENT.replace("DRIVER", driver))
+    if engine == "postgres":
+        assert {node_of(id) for (id,) in database.query("SELECT id FROM orders WHERE item = 'keyless'")} == {1000}
+
+
+def test_options_that_a_column_cannot_have_are_refused(app, env):
+    source = """const assert = require('node:assert/strict');
+const { mysqlSnowflake, pgSnowflakeKey } = require('uniflake/drizzle');
+assert.throws(() => mysqlSnowflake({ type: 'int' }), /is one of: bigint/);
+assert.throws(() => pgSnowflakeKey({ autoIncrement: true }), /the options are/);"""
+    run(PROGRAMS["node"], "-e", source, cwd=app, env=env)

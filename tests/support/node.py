@@ -2,9 +2,13 @@
 
 import shutil
 
-from support import ROOT, changed
+from support import ROOT, changed, run
+from support.process import PROGRAMS
 
 MODULES = ROOT / "tests/node_modules"
+WEBPACK = """require('webpack')(require('./webpack.config.js'), (error, stats) => {
+  if (error || stats.hasErrors()) throw error ?? new Error(stats.toString());
+});"""
 
 
 def install_package(app, *linked):
@@ -16,6 +20,14 @@ def install_package(app, *linked):
     for name in linked:
         (app / "node_modules" / name).symlink_to((MODULES / name).resolve())
     return app
+
+
+def bundle(app, bundler, esbuild):
+    """Makes dist/main.js, with the command `esbuild` or from the application's webpack.config.js."""
+    if bundler == "esbuild":
+        run(MODULES / ".bin/esbuild", *esbuild[1:], cwd=app)
+    else:
+        run(PROGRAMS["node"], "-e", WEBPACK, cwd=app)
 
 
 def in_a_pod(env):
