@@ -1,6 +1,9 @@
 """uniflake.arrays, on each library's own columns."""
 
 import re
+import sqlite3
+from contextlib import closing
+from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -78,7 +81,7 @@ def test_a_column_with_no_id(empty):
     ("column", "layout", "cause"),
     [
         (np.array(IDS, float), "twitter", "digits are lost"),
-        (pd.Series(GAPPED), "twitter", 'dtype="Int64"'),
+        (pd.Series(GAPPED), "twitter", 'dtype_backend="numpy_nullable"'),
         (pl.Series([1.5e18, None]), "twitter", "digits are lost"),
         ([IDS[0], 1.5e18], "twitter", "digits are lost"),
         (np.array([5, -1]), "twitter", "row 1: -1 is negative"),
@@ -93,6 +96,16 @@ def test_what_is_not_a_column_of_ids_is_refused(column, layout, cause):
     with pytest.raises(uniflake.UniflakeError, match=re.escape(cause)) as refusal:
         arrays.times(column, layout)
     assert refusal.value.kind == "invalid_input"
+
+
+def test_the_advice_for_pandas_keeps_every_digit_beside_a_null():
+    with closing(sqlite3.connect(":memory:")) as database:
+        query = "SELECT ? AS id UNION ALL SELECT ? UNION ALL SELECT ?"
+        frames = [pd.read_sql_query(query, database, params=GAPPED, dtype_backend="numpy_nullable")]
+    frames.append(pd.read_csv(StringIO(f"id,n\n{IDS[0]},1\n,2\n{IDS[2]},3\n"), dtype_backend="numpy_nullable"))
+    for frame in frames:
+        assert frame["id"].tolist() == [IDS[0], pd.NA, IDS[2]]
+        assert np.isnat(arrays.times(frame["id"], "twitter")).tolist() == [False, True, False]
 
 
 def test_next_ids_has_no_limit_of_a_million(state_dir):

@@ -83,7 +83,7 @@ def _read(ids: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     elif present.dtype.kind == "f":
         raise InvalidInputError(
             "this column holds floating-point numbers, where an ID's last digits are lost; read it again from its "
-            'source as integers or text. In pandas, a column with gaps needs dtype="Int64"'
+            'source as integers or text. In pandas, read a column with gaps with dtype_backend="numpy_nullable"'
         )
     elif present.dtype.kind not in "iu":
         raise InvalidInputError(f"expected a column of integers, not of {present.dtype}")

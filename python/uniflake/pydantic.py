@@ -3,17 +3,24 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
 from ._native import PublicIds, _parse_key
 
 __all__ = ["Public", "Snowflake"]
 
+
+def _write(id: int, info: SerializationInfo) -> Any:
+    # django-ninja dumps a response as Python values, with this context, and writes the JSON itself.
+    is_response = isinstance(info.context, dict) and "response_status" in info.context
+    return str(id) if info.mode_is_json() or is_response else id
+
+
 Snowflake: TypeAlias = Annotated[
     int,
     PlainValidator(_parse_key),
-    PlainSerializer(str, return_type=str, when_used="json"),
+    PlainSerializer(_write, when_used="unless-none"),
     WithJsonSchema({"type": "string", "pattern": "^[0-9]+$", "examples": ["1541815603606036480"]}),
 ]
 """An int in Python and a string in JSON. It takes either, below 2**63, and refuses a float."""

@@ -1,4 +1,4 @@
-"""Runs the Django and the SQLAlchemy application in python_replicas/, each command in a new pod."""
+"""Runs the Django and the SQLAlchemy application in python_replicas/, or another project, each command in a new pod."""
 
 import json
 import os
@@ -11,6 +11,8 @@ from replicas_scenario import pod_env, run_in_a_new_pod
 
 from support import ROOT
 from support.servers import PASSWORD
+
+SQLITE = json.dumps({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db"}})
 
 
 def django_database(server, **changes):
@@ -25,9 +27,9 @@ def sqlalchemy_url(server, driver=None):
 
 
 class App:
-    def __init__(self, directory, server):
-        self.dir = Path(shutil.copytree(Path(__file__).parent / "python_replicas", directory / "app"))
-        (self.dir / "alembic/versions").mkdir()
+    def __init__(self, directory, server, project="python_replicas"):
+        self.dir = Path(shutil.copytree(Path(__file__).parent / project, directory / "app"))
+        (self.dir / "alembic/versions").mkdir(parents=True)
         shutil.copy(Path(alembic.__file__).parent / "templates/generic/script.py.mako", self.dir / "alembic")
         (self.dir / "alembic.ini").write_text("[alembic]\nscript_location = alembic\n")
         self.env = pod_env(

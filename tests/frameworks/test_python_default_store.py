@@ -318,14 +318,15 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 async def main():
     async with AsyncSession(create_async_engine(os.environ["ASYNC_URL"])) as session:
         await session.connection()
-        with engine.begin() as locker:
-            locker.exec_driver_sql("LOCK TABLE uniflake_leases")
+        with engine.connect() as locker:
+            locker.exec_driver_sql(os.environ["LOCK"])
             session.add(order := Order())
             flush = asyncio.create_task(session.flush())
             # Only this task can end the lock that the lease waits for.
-            while not locker.exec_driver_sql("SELECT 1 FROM pg_locks WHERE NOT granted").all():
+            while not locker.exec_driver_sql(os.environ["WAITERS"]).all():
                 assert not flush.done(), flush.exception()
                 await asyncio.sleep(0.01)
+            locker.invalidate()
         await flush
         print(order.id)
 
@@ -334,6 +335,47 @@ asyncio.run(main())
 """
 
 
-@pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])
-def test_the_event_loop_runs_while_a_flush_waits(app, postgres, driver):
-    assert is_leased(postgres, output(app, "sqlalchemy", FLUSH, ASYNC_URL=sqlalchemy_url(postgres, driver)))
+LOCKS = {
+    "postgres": {"LOCK": "LOCK TABLE uniflake_leases", "WAITERS": "SELECT 1 FROM pg_locks WHERE NOT granted"},
+    "mysql": {
+        "LOCK": "LOCK TABLE uniflake_leases WRITE",
+        "WAITERS": "SELECT 1 FROM information_schema.processlist WHERE state RLIKE '^Waiting for table'",
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("server", "driver"), [("postgres", "asyncpg"), ("postgres", "psycopg"), ("mysql", "aiomysql")]
+)
+def test_the_event_loop_runs_while_a_flush_waits(request, tmp_path, server, driver):
+    database = request.getfixturevalue(server)
+    variables = {"ASYNC_URL": sqlalchemy_url(database, driver), **LOCKS[server]}
+    assert is_leased(database, output(App(tmp_path, database), "sqlalchemy", FLUSH, **variables))
+
+
+def test_sqlalchemys_keys_leave_room_for_rows_without_one(tmp_path, mysql):
+    opened(mysql)
+    mysql.query("CREATE TABLE orders (id bigint AUTO_INCREMENT PRIMARY KEY)")
+    source = """
+    import asyncio
+    from sqlalchemy.ext.asyncio import create_async_engine
+
+    def insert(connection):
+        for _ in range(200):
+            connection.execute(sa.insert(Order))
+            connection.exec_driver_sql("INSERT INTO orders VALUES (), (), ()")
+
+    async def main():
+        async with create_async_engine(os.environ["ASYNC_URL"]).begin() as connection:
+            await connection.run_sync(insert)
+
+    with engine.begin() as connection:
+        insert(connection)
+    asyncio.run(main())
+    """
+    # A long tick has many IDs drawn in it, however slow the machine is.
+    layout = "epoch=2025-01-01,tick=1s,time:32,node:10,sequence:20"
+    output(
+        App(tmp_path, mysql), "sqlalchemy", source, ASYNC_URL=sqlalchemy_url(mysql, "aiomysql"), UNIFLAKE_LAYOUT=layout
+    )
+    assert mysql.query("SELECT count(*) FROM orders") == [(1600,)]

@@ -60,6 +60,19 @@ def test_sqlalchemy_with_bulk_inserts_and_a_foreign_key_to_a_public_id(connectio
                 session.get(model, bad)
 
 
+def test_an_insert_from_a_select_is_refused_unless_it_needs_no_id(connection):
+    Base.metadata.create_all(connection)
+    connection.execute(sa.insert(Order), [{"number": n} for n in range(3)])
+    copy = sa.insert(Line).from_select(["order_id"], sa.select(Order.id))
+    nested = [sa.select(copy.returning(Line.id).cte())] if connection.dialect.name == "postgresql" else []
+    for statement in [copy, copy.prefix_with("IGNORE", dialect="mysql"), *nested]:
+        for runner in (connection, Session(connection)):
+            with pytest.raises(sa.exc.StatementError, match="would give all its rows one ID"):
+                runner.execute(statement)
+    connection.execute(sa.insert(Line).from_select(["id", "order_id"], sa.select(Order.number, Order.id)))
+    assert sorted(connection.scalars(sa.select(Line.id).where(Line.id > -1))) == [0, 1, 2]
+
+
 def test_the_statement_cache_tells_keys_apart(connection):
     other, hits = uniflake.PublicIds("ord", ["11" * 16]), []
     for ids in (ORDERS, other, ORDERS, other):

@@ -60,7 +60,8 @@ def run_in_a_pod(*command, test, cwd, env):
 
 def test_django_with_rest_framework(env, tmp_path, database):
     *preparations, serve = write_recipe("Django with REST framework", tmp_path, PAGE)
-    shop.check_lines(*(tmp_path / f"shop/{name}.py" for name in ("settings", "models", "urls")))
+    shop.check_lines(*(tmp_path / f"shop/{name}.py" for name in ("settings", "models")))
+    assert "uniflake" not in (tmp_path / "shop/urls.py").read_text()
     shutil.copytree(Path(__file__).parent / "django_site", tmp_path / "django_site")
     default = django_database(database)
     with open(tmp_path / "shop/settings.py", "a") as settings:
@@ -75,7 +76,7 @@ def test_django_with_rest_framework(env, tmp_path, database):
         run(*command, cwd=tmp_path, env=env)
     for app in ("shop", "django_site"):
         migration = (tmp_path / app / "migrations/0001_initial.py").read_text()
-        assert "SnowflakeField(" in migration and shop.KEY not in migration and "public" not in migration.lower()
+        assert "SnowflakeField(" in migration and shop.KEY not in migration and "PublicId" not in migration
 
     port = free_port()
     with serving([*serve, "--bind", f"127.0.0.1:{port}"], port, tmp_path, env) as client:

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 from django_filters import Filter, FilterSet
 
-from . import SnowflakeField
 from ._forms import IdFormField
+from ._key import SnowflakeField
 
 
 class IdFilter(Filter):  # type: ignore[misc]
@@ -13,7 +13,7 @@ class IdFilter(Filter):  # type: ignore[misc]
 
 
 def register() -> None:
-    default = {"filter_class": IdFilter, "extra": lambda field: {"read": field.to_python}}
+    default = {"filter_class": IdFilter}
     FilterSet.FILTER_DEFAULTS[SnowflakeField] = default
     if find_spec("rest_framework"):
         from django_filters import rest_framework

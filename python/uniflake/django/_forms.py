@@ -1,17 +1,17 @@
 """The form field for an ID."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
 
+from .._native import InvalidInputError, _parse_key
+
 
 class IdFormField(forms.Field):
-    """A text box, since a browser steps and checks a number box as a float. `read` is the model field's check."""
+    """A text box, since a browser steps and checks a number box as a float."""
 
-    def __init__(self, *, read: Callable[[str], object], **kwargs: Any) -> None:
-        self._read = read
-        super().__init__(**kwargs)
-
-    def to_python(self, value: Any) -> object:
-        return None if value in self.empty_values else self._read(str(value).strip())
+    def to_python(self, value: Any) -> int | None:
+        try:
+            return None if value in self.empty_values else _parse_key(str(value).strip())
+        except InvalidInputError as error:
+            raise forms.ValidationError(str(error), code="invalid") from error

@@ -3,58 +3,64 @@
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
-from django.db import models
 from rest_framework import serializers
 
-from .._native import InvalidInputError
-from . import SnowflakeField
+from .._native import InvalidInputError, _parse_key
+from ._key import SnowflakeField, holds_ids
 
 
 class IdField(serializers.CharField):
     """A CharField, so that schema generators describe it as a string."""
-
-    def __init__(self, *, target: SnowflakeField, **kwargs: Any) -> None:
-        self._target = target
-        super().__init__(**kwargs)
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         return super().run_validation(None if data == "" else data)
 
     def to_internal_value(self, data: Any) -> Any:
         try:
-            return self._target.get_prep_value(data)
+            return _parse_key(data)
         except InvalidInputError as error:
             raise serializers.ValidationError(str(error), code="invalid") from error
 
 
-def _target_of(model: type[models.Model], name: str) -> SnowflakeField | None:
-    """The SnowflakeField whose values a serializer's field holds, through any chain of relations."""
-    try:
-        field: Any = model._meta.pk if name == "pk" else model._meta.get_field(name)
-    except FieldDoesNotExist:
-        # A reverse relation is named by its accessor, as in `order_set`.
-        field = next((it for it in model._meta.related_objects if it.get_accessor_name() == name), None)
-    while field is not None and field.related_model:
-        field = field.target_field if isinstance(field, models.ForeignKey) else field.related_model._meta.pk
-    return field if isinstance(field, SnowflakeField) else None
+def _follow(model: Any, names: list[str]) -> Any:
+    """The model field at the end of a path of attributes, or None."""
+    field = None
+    for name in names:
+        if model is None:
+            return None
+        try:
+            field = model._meta.pk if name == "pk" else model._meta.get_field(name)
+        except FieldDoesNotExist:
+            # A reverse relation is named by its accessor, as in `order_set`.
+            field = next((it for it in model._meta.related_objects if it.get_accessor_name() == name), None)
+        model = field and field.related_model
+    return field
+
+
+def _with_strings(field: Any, model: Any, path: list[str]) -> Any:
+    inner = getattr(field, "child_relation", field)
+    if isinstance(inner, serializers.PrimaryKeyRelatedField):
+        if inner.pk_field is None and holds_ids(_follow(model, path)):
+            inner.pk_field = IdField()
+    elif isinstance(inner, serializers.SlugRelatedField):
+        if holds_ids(_follow(model, path + str(inner.slug_field).split("__"))):
+            slug_of = inner.to_representation
+            inner.to_representation = lambda obj: None if (id := slug_of(obj)) is None else str(id)  # type: ignore[method-assign]
+    elif type(field) is serializers.ReadOnlyField and holds_ids(_follow(model, path)):
+        return IdField(**{**field._kwargs, "read_only": True})  # type: ignore[attr-defined]
+    return field
 
 
 def register() -> None:
-    """REST framework has a table for a model's own fields but none for relations, so `build_field` is wrapped."""
+    """REST framework has a table for a model's own fields, but no hook for relations short of a base class that
+    every serializer must remember to use. So `get_fields` is wrapped."""
     serializers.ModelSerializer.serializer_field_mapping[SnowflakeField] = IdField
-    build = serializers.ModelSerializer.build_field
+    usual = serializers.ModelSerializer.get_fields
 
-    def build_field(self: Any, field_name: str, info: Any, model_class: Any, nested_depth: int) -> Any:
-        kind, options = build(self, field_name, info, model_class, nested_depth)
-        if target := _target_of(model_class, field_name):
-            if issubclass(kind, serializers.PrimaryKeyRelatedField):
-                options["pk_field"] = IdField(target=target)
-            elif kind is IdField:
-                options.pop("allow_blank", None)
-                options["target"] = target
-            elif kind is serializers.ReadOnlyField:
-                # This is a foreign key's column, as in `customer_id`.
-                return IdField, {"target": target, "read_only": True}
-        return kind, options
+    def get_fields(self: Any) -> Any:
+        fields = usual(self)
+        for name, field in fields.items():
+            fields[name] = _with_strings(field, self.Meta.model, str(field.source or name).split("."))
+        return fields
 
-    serializers.ModelSerializer.build_field = build_field  # type: ignore[method-assign]
+    serializers.ModelSerializer.get_fields = get_fields  # type: ignore[method-assign]

@@ -3,10 +3,12 @@
 import os
 import sys
 import time
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models.signals import pre_migrate
 from django.db.utils import load_backend
@@ -32,6 +34,21 @@ def register() -> None:
 def current() -> str:
     """The native module asks for this before each call that may wait."""
     return "testing" if _is_testing() else _describe(int(time.monotonic() / 60))
+
+
+def has_mysql() -> bool:
+    return settings.configured and _has_mysql(len(connections.settings))
+
+
+@lru_cache(1)
+def _has_mysql(_databases: int) -> bool:
+    """It is asked again when a tenant's database has been added."""
+    for engine in {database["ENGINE"] for database in list(connections.settings.values())}:
+        # A database whose driver is missing gets no rows from this process.
+        with suppress(ImproperlyConfigured):
+            if load_backend(engine).DatabaseWrapper.vendor == "mysql":
+                return True
+    return False
 
 
 def _is_testing() -> bool:

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Column, Dialect, Table, TypeDecorator, event
+from sqlalchemy import BigInteger, Column, Dialect, Insert, Table, TypeDecorator, event
 from sqlalchemy.orm import MappedColumn, mapped_column
 
-from .._native import PublicIds, _parse_key, next_id
+from .._native import InvalidInputError, PublicIds, _parse_key, next_id
 from . import _store
 
 __all__ = ["SnowflakeType", "primary_key", "render_item"]
@@ -36,6 +36,10 @@ class SnowflakeType(TypeDecorator[Any]):
     def _held(self, id: int) -> int | str:
         return self.public.encode(id) if self.public else id
 
+    def coerce_compared_value(self, op: Any, value: Any) -> Any:
+        """A query may compare with a number that is no ID, as in `Order.id > -1`."""
+        return BigInteger() if type(value) is int and value < 0 and not self.public else self
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> int | None:
         if value is None:
             return None
@@ -51,7 +55,18 @@ def _give_the_default_its_engine(column: Any, _: object) -> None:
     default = getattr(getattr(column.default, "arg", None), "__wrapped__", None)
     kind = getattr(default, "__self__", None)
     if isinstance(kind, SnowflakeType):
-        column.default.arg = lambda context: kind._held(_store.next_id(context.root_connection))
+        column.default.arg = lambda context: kind._held(_draw(context))
+
+
+def _draw(context: Any) -> int:
+    compiled, table = context.compiled, getattr(context.current_column, "table", None)
+    for statement in (compiled.statement, *(cte.element for cte in compiled.ctes or ())) if compiled else ():
+        if isinstance(statement, Insert) and statement.select is not None and statement.table == table:
+            raise InvalidInputError(
+                "insert().from_select() would give all its rows one ID. Fetch the rows and pass them to insert(), "
+                "or pass include_defaults=False if the database gives keys, as it does after `uniflake convert`"
+            )
+    return _store.next_id(context.root_connection)
 
 
 @event.listens_for(Table, "after_create")

@@ -5,20 +5,40 @@ import os
 from django.db import models
 
 from uniflake import PublicIds
-from uniflake.django import SnowflakeField
+from uniflake.django import PublicIdField, SnowflakeField
 
-# Under the third key, public IDs can start with what the admin's URLs use as an escape, such as `_22`.
-TAGS = PublicIds("tag", ["11" * 16, "22" * 16, os.environ["ID_KEY"]])
+TAGS = PublicIds("tag", ["11" * 16, os.environ["ID_KEY"]])
 
 
-class Tag(models.Model):
-    id = SnowflakeField(primary_key=True, public=TAGS)
+class Public(models.Model):
+    id = SnowflakeField(primary_key=True)
+    public_id = PublicIdField(TAGS)
+
+    class Meta:
+        abstract = True
+
+
+class Tag(Public):
     name = models.CharField(max_length=100)
     customers = models.ManyToManyField("shop.Customer", blank=True)
+
+
+class Badge(Tag):
+    pass
+
+
+class Label(Tag):
+    class Meta:
+        proxy = True
 
 
 class Note(models.Model):
     id = SnowflakeField(primary_key=True)
     tag = models.ForeignKey(Tag, models.CASCADE)
     also = models.ManyToManyField(Tag, related_name="mentions", blank=True)
-    source = SnowflakeField(null=True, blank=True)
+    source = SnowflakeField(null=True, blank=True, unique=True)
+
+
+class Reply(models.Model):
+    id = SnowflakeField(primary_key=True)
+    note = models.ForeignKey(Note, models.CASCADE, to_field="source")
