@@ -24,7 +24,7 @@ final class AsSnowflake implements CastsAttributes, SerializesCastableAttributes
     /** @return string|null The plain ID in decimal. */
     public function get($model, string $key, $value, array $attributes): ?string
     {
-        return $value === null ? null : (string) $value;
+        return $value === null ? null : (string) ModelKeys::read($value, $this->target);
     }
 
     /**

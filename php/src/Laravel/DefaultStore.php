@@ -8,6 +8,7 @@ use Illuminate\Console\Events\CommandFinished;
 use Illuminate\Contracts\Foundation\Application;
 use Illuminate\Database\Events\SchemaDumped;
 use Illuminate\Support\ConfigurationUrlParser;
+use Uniflake\Internal\Children;
 use Uniflake\Internal\Database;
 use Uniflake\Internal\Defaults;
 
@@ -43,6 +44,10 @@ final class DefaultStore
         $connection = $config->get('database.connections.' . $config->get('database.default'), []);
         $isTesting = Database::isTestRun($app->runningUnitTests());
         Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
+        // `artisan test` starts PHPUnit, whose unit tests do not boot the application.
+        $startsTests = ($_SERVER['argv'][1] ?? null) === 'test';
+        $hasDatabase = !$isTesting && !$startsTests && !Database::isSqlite($connection);
+        Children::followFramework($startsTests ? [] : $config->get('uniflake', []), $hasDatabase);
     }
 
     /** @param array<string, mixed> $connection */

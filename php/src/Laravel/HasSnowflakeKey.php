@@ -5,26 +5,52 @@ declare(strict_types=1);
 namespace Uniflake\Laravel;
 
 use Illuminate\Database\Eloquent\Builder;
-use Illuminate\Database\Eloquent\Collection;
+use Illuminate\Database\Eloquent\Model;
 use Illuminate\Database\Eloquent\ModelNotFoundException;
-use Illuminate\Support\Str;
+use Illuminate\Database\MySqlConnection;
+use Uniflake\Internal\Defaults;
 use Uniflake\Uniflake;
 
 /**
  * For an Eloquent model whose primary key is a snowflake: a BIGINT in the database, a string in PHP and JSON.
- * Its foreign keys and pivot keys are strings in JSON too.
+ * Its foreign keys and pivot keys are strings too.
  *
  * With `protected $publicIdPrefix = 'ord';`, URLs and JSON show public IDs in place of its keys.
  *
- * The key type stays `int`, so that Eloquent's eager loads compare integers.
+ * The key type stays `int`, or `foreignIdFor()` would make a UUID column. Eloquent's methods declare no return
+ * type, and neither do these, so that a subclass can override them without one.
  */
 trait HasSnowflakeKey
 {
+    /** Eloquent calls this once for each class. */
+    public static function bootHasSnowflakeKey(): void
+    {
+        static::addGlobalScope(new PublicIdScope(static::class));
+    }
+
     /** Eloquent calls this for each new instance. */
     public function initializeHasSnowflakeKey(): void
     {
-        $this->incrementing = false;
-        $this->mergeCasts([$this->getKeyName() => 'string']);
+        $this->usesUniqueIds = true;
+    }
+
+    /** @return list<string> The columns that get a snowflake when a row is inserted without one. */
+    public function uniqueIds()
+    {
+        return $this->usesUniqueIds() ? [$this->getKeyName()] : [];
+    }
+
+    /** @return numeric-string */
+    public function newUniqueId()
+    {
+        $isMySql = $this->getConnection() instanceof MySqlConnection;
+        return $isMySql ? Defaults::nextSpacedString() : Uniflake::nextString();
+    }
+
+    /** @return bool */
+    public function getIncrementing()
+    {
+        return !in_array($this->getKeyName(), $this->uniqueIds(), true) && parent::getIncrementing();
     }
 
     /** @return string|null The prefix of this model's public IDs, or null if it shows plain ones. */
@@ -34,15 +60,20 @@ trait HasSnowflakeKey
     }
 
     /**
-     * This and the next two declare no return type, as in Eloquent, so that a subclass can override them without one.
+     * A model does not know its columns. But Eloquent asks this before it reads, sets or plucks one.
      *
-     * @return mixed The key as URLs show it.
+     * @return bool
      */
-    public function getRouteKey()
+    public function hasCast($key, $types = null)
     {
-        $key = parent::getRouteKey();
-        $isOwnKey = $this->getRouteKeyName() === $this->getKeyName();
-        return $isOwnKey ? ModelKeys::instance()->show($key, static::class) : $key;
+        is_string($key) && Casts::notice($this, $key);
+        return parent::hasCast($key, $types);
+    }
+
+    /** @return array<string, string> */
+    public function getCasts()
+    {
+        return Casts::addTo(parent::getCasts(), static::class);
     }
 
     /** @return array<string, mixed> */
@@ -51,21 +82,18 @@ trait HasSnowflakeKey
         return ModelKeys::instance()->showAll($this, parent::attributesToArray());
     }
 
-    /** @return array<string, mixed> */
-    public function relationsToArray()
+    /** @return $this */
+    public function setRelation($relation, $value)
     {
-        $keys = ModelKeys::instance();
-        $relations = $keys->showPivot($this, parent::relationsToArray());
-        // A related model may lack this trait, and its pivot still holds this model's key.
-        foreach ($this->getRelations() as $name => $models) {
-            $name = static::$snakeAttributes ? Str::snake($name) : $name;
-            foreach ($models instanceof Collection ? $models : [] as $at => $model) {
-                if (is_array($relations[$name][$at] ?? null)) {
-                    $relations[$name][$at] = $keys->showPivot($model, $relations[$name][$at]);
-                }
-            }
-        }
-        return $relations;
+        Casts::addToPivot($value, $this);
+        return parent::setRelation($relation, $value);
+    }
+
+    /** @return mixed The key as URLs show it. */
+    public function getRouteKey()
+    {
+        $class = Columns::target($this, $this->getRouteKeyName());
+        return $class === null ? parent::getRouteKey() : ModelKeys::instance()->show(parent::getRouteKey(), $class);
     }
 
     /**
@@ -73,30 +101,54 @@ trait HasSnowflakeKey
      *
      * @throws ModelNotFoundException For such a key. Laravel answers it with a 404.
      */
-    public function resolveRouteBindingQuery($query, $value, $field = null): mixed
+    public function resolveRouteBindingQuery($query, $value, $field = null)
     {
-        $column = $field ?? $this->getRouteKeyName();
-        if (in_array($column, [$this->getKeyName(), $this->getQualifiedKeyName()], true)) {
-            $value = ModelKeys::instance()->parse($value, static::class)
+        $class = Columns::target($this, $field ?? $this->getRouteKeyName());
+        if ($class !== null) {
+            $value = ModelKeys::instance()->parse($value, $class)
                 ?? throw (new ModelNotFoundException())->setModel(static::class, [$value]);
         }
         return parent::resolveRouteBindingQuery($query, $value, $field);
     }
 
-    /** The `creating` event would not do: saveQuietly() and Event::fake() leave it out. */
-    protected function performInsert(Builder $query): bool
-    {
-        ModelKeys::instance()->storePlain($this);
-        if ($this->getKey() === null) {
-            $this->setAttribute($this->getKeyName(), Uniflake::nextId());
-        }
-        return parent::performInsert($query);
+    /** @return \Illuminate\Database\Eloquent\Relations\BelongsToMany */
+    protected function newBelongsToMany(
+        Builder $query,
+        Model $parent,
+        $table,
+        $foreignPivotKey,
+        $relatedPivotKey,
+        $parentKey,
+        $relatedKey,
+        $relationName = null,
+    ) {
+        return $this->newManyToMany(Relations\BelongsToMany::class, __FUNCTION__, func_get_args());
     }
 
-    /** @return bool */
-    protected function performUpdate(Builder $query)
+    /** @return \Illuminate\Database\Eloquent\Relations\MorphToMany */
+    protected function newMorphToMany(
+        Builder $query,
+        Model $parent,
+        $name,
+        $table,
+        $foreignPivotKey,
+        $relatedPivotKey,
+        $parentKey,
+        $relatedKey,
+        $relationName = null,
+        $inverse = false,
+    ) {
+        return $this->newManyToMany(Relations\MorphToMany::class, __FUNCTION__, func_get_args());
+    }
+
+    /**
+     * A base class that makes relations of its own keeps them.
+     *
+     * @param list<mixed> $arguments
+     */
+    private function newManyToMany(string $class, string $method, array $arguments): object
     {
-        ModelKeys::instance()->storePlain($this);
-        return parent::performUpdate($query);
+        $isEloquents = (new \ReflectionMethod(parent::class, $method))->class === Model::class;
+        return $isEloquents ? new $class(...$arguments) : parent::$method(...$arguments);
     }
 }

@@ -6,9 +6,7 @@ namespace Uniflake\Laravel;
 
 use Illuminate\Container\Container;
 use Illuminate\Database\Eloquent\Model;
-use Illuminate\Database\Eloquent\Relations\BelongsTo;
-use Illuminate\Database\Eloquent\Relations\Relation;
-use Illuminate\Support\Str;
+use Illuminate\Http\Resources\JsonApi\JsonApiResource;
 use Uniflake\ConfigException;
 use Uniflake\Internal\Keys;
 use Uniflake\Internal\Settings;
@@ -16,7 +14,7 @@ use Uniflake\InvalidInputException;
 use Uniflake\PublicIds;
 
 /**
- * Knows which model a column refers to, and how that model's keys are shown. The application has one.
+ * Converts a model's keys between how they are stored and how they are shown. The application has one.
  *
  * @internal
  */
@@ -27,10 +25,6 @@ final class ModelKeys
 
     /** @var array<class-string, PublicIds|false> */
     private array $publicIds = [];
-    /** @var array<class-string, array<string, class-string>> */
-    private array $declaredTargets = [];
-    /** @var array<string, bool> */
-    private array $hasSnowflakeKey = [];
 
     /** Eloquent also runs without an application, and then the container is an empty one. */
     public static function instance(): self
@@ -61,6 +55,15 @@ final class ModelKeys
         return $isKey ? $this->publicIdsOf($class)?->encode((int) $value) ?? (string) $value : $value;
     }
 
+    /** A stored value as an attribute gives it. It is a string if it is a key, or if JavaScript would round it. */
+    public static function read(mixed $value, ?string $class): mixed
+    {
+        if (Columns::prefix($class) !== null && self::isReadByJsonApi()) {
+            return self::instance()->show($value, $class);
+        }
+        return is_int($value) && ($class !== null || $value > self::MAX_SAFE_INTEGER) ? (string) $value : $value;
+    }
+
     /**
      * @param array<string, mixed> $attributes Some of the model's, as Eloquent would put them in JSON.
      * @return array<string, mixed>
@@ -68,50 +71,16 @@ final class ModelKeys
     public function showAll(Model $model, array $attributes): array
     {
         foreach ($attributes as $column => $value) {
-            $class = $this->targetOf($model, (string) $column);
+            $class = Columns::target($model, (string) $column);
             $wouldBeRounded = is_int($value) && $value > self::MAX_SAFE_INTEGER;
             if ($class !== null || ($wouldBeRounded && str_ends_with((string) $column, '_id'))) {
                 $attributes[$column] = $this->show($value, $class);
+            } elseif ($wouldBeRounded && $column === 'laravel_through_key') {
+                // hasManyThrough() leaves this behind. Nothing says whose key it is, or whether that is public.
+                unset($attributes[$column]);
             }
         }
         return $attributes;
-    }
-
-    /**
-     * Shows the keys in the pivot of a model that was loaded through a many-to-many relation.
-     *
-     * @param array<string, mixed> $relations The model's relations, as Eloquent would put them in JSON.
-     * @return array<string, mixed>
-     */
-    public function showPivot(Model $model, array $relations): array
-    {
-        foreach ($model->getRelations() as $name => $pivot) {
-            // A pivot's class may be any model that uses AsPivot.
-            if (!$pivot instanceof Model || !method_exists($pivot, 'getRelatedKey') || !$pivot->pivotParent) {
-                continue;
-            }
-            $name = $model::$snakeAttributes ? Str::snake($name) : $name;
-            $ends = [$pivot->getForeignKey() => $pivot->pivotParent, $pivot->getRelatedKey() => $model];
-            foreach ($ends as $column => $end) {
-                $isItsKey = (string) $pivot->getRawOriginal($column) === (string) $end->getKey();
-                // In an eager load the parent is a blank model, so there is no key to compare.
-                if (isset($relations[$name][$column]) && ($isItsKey || !$end->exists) && $this->isOurs($end::class)) {
-                    $relations[$name][$column] = $this->show($relations[$name][$column], $end::class);
-                }
-            }
-        }
-        return $relations;
-    }
-
-    /** Replaces public IDs in the model's changed keys with the plain IDs. */
-    public function storePlain(Model $model): void
-    {
-        foreach ($model->getDirty() as $column => $value) {
-            $class = is_string($value) && !ctype_digit($value) ? $this->targetOf($model, (string) $column) : null;
-            if ($this->publicIdsOf($class) !== null) {
-                $model->setAttribute($column, $this->toStored($value, $class, $column));
-            }
-        }
     }
 
     public function publicIdsOf(?string $class): ?PublicIds
@@ -121,7 +90,7 @@ final class ModelKeys
 
     private function openPublicIds(string $class): PublicIds|false
     {
-        $prefix = $this->isOurs($class) ? (new $class())->getPublicIdPrefix() : null;
+        $prefix = Columns::prefix($class);
         if ($prefix === null) {
             return false;
         }
@@ -134,51 +103,18 @@ final class ModelKeys
         }
     }
 
-    /** The class of the model whose snowflake key this column holds, if it holds one. */
-    private function targetOf(Model $model, string $column): ?string
-    {
-        $declared = $this->declaredTargets[$model::class] ??= self::readRelations($model);
-        $class = match (true) {
-            $column === $model->getKeyName() => $model::class,
-            isset($declared[$column]) => $declared[$column],
-            str_ends_with($column, '_id') => self::guessTarget($model, substr($column, 0, -strlen('_id'))),
-            default => null,
-        };
-        return $class !== null && $this->isOurs($class) ? $class : null;
-    }
-
-    /** By Eloquent's conventions: the type column of a polymorphic relation, or else the model of that name. */
-    private static function guessTarget(Model $model, string $name): string
-    {
-        $type = $model->getAttributes()["{$name}_type"] ?? null;
-        $morphed = is_string($type) ? Relation::getMorphedModel($type) ?? $type : '';
-        return is_subclass_of($morphed, Model::class)
-            ? $morphed
-            : substr($model::class, 0, -strlen(class_basename($model))) . Str::studly($name);
-    }
-
     /**
-     * Only a method that is declared to return BelongsTo is called, since any other might do anything.
-     *
-     * @return array<string, class-string> The related class, or '' if the relation is not to its key, by column.
+     * A JSON:API resource sends getKey() and the attributes that it lists straight to the client, and gives a model
+     * no way to change them. So only the call stack can tell that read from the application's, which must stay plain.
      */
-    private static function readRelations(Model $model): array
+    private static function isReadByJsonApi(): bool
     {
-        $targets = [];
-        foreach ((new \ReflectionClass($model))->getMethods(\ReflectionMethod::IS_PUBLIC) as $method) {
-            if ((string) $method->getReturnType() === BelongsTo::class && !$method->getNumberOfRequiredParameters()) {
-                $relation = Relation::noConstraints(static fn () => $method->invoke($model));
-                $related = $relation->getRelated();
-                $isToKey = $relation->getOwnerKeyName() === $related->getKeyName();
-                $targets[$relation->getForeignKeyName()] = $isToKey ? $related::class : '';
+        $frames = class_exists(JsonApiResource::class, false) ? debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 14) : [];
+        foreach ($frames as $at => $frame) {
+            if ($at > 0 && $frames[$at - 1]['function'] === 'getAttribute' && $frame['function'] !== 'getAttribute') {
+                return str_contains($frame['file'] ?? '', '/Http/Resources/JsonApi/');
             }
         }
-        return $targets;
-    }
-
-    private function isOurs(string $class): bool
-    {
-        return $this->hasSnowflakeKey[$class]
-            ??= is_subclass_of($class, Model::class) && isset(class_uses_recursive($class)[HasSnowflakeKey::class]);
+        return false;
     }
 }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Uniflake\Laravel;
 
 use Illuminate\Contracts\Validation\Factory;
+use Illuminate\Pagination;
 use Illuminate\Support\ServiceProvider;
 use Uniflake\DailyCounter;
 use Uniflake\DailyCounterInterface;
@@ -17,7 +18,8 @@ use Uniflake\Uniflake;
 
 /**
  * Gives the default generator the settings in `config('uniflake')` and the default database, sends warnings to the
- * application's log, and adds the validation rule and the doctor. Laravel discovers it.
+ * application's log, adds the validation rule and the doctor, and keeps plain IDs out of cursors and URLs where a
+ * model has public ones. Laravel discovers it.
  */
 final class UniflakeServiceProvider extends ServiceProvider
 {
@@ -33,6 +35,11 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->app->bind(IdGeneratorInterface::class, IdGenerator::class);
         $this->bindCounter(IdCounterInterface::class, IdCounter::class);
         $this->bindCounter(DailyCounterInterface::class, DailyCounter::class);
+        $this->app->bindIf(Pagination\CursorPaginator::class, CursorPaginator::class);
+        $this->app->make('events')->listen(
+            'eloquent.retrieved: *',
+            static fn (string $event, array $models) => Casts::addToLoaded($models[0]),
+        );
     }
 
     public function boot(): void
@@ -42,6 +49,7 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->callAfterResolving('validator', static function (Factory $validator): void {
             $validator->extend(SnowflakeRule::NAME, SnowflakeRule::passes(...), SnowflakeRule::MESSAGE);
         });
+        $this->callAfterResolving('url', RoutePaths::register(...));
         if ($this->app->runningInConsole()) {
             $this->commands([DoctorCommand::class]);
         }

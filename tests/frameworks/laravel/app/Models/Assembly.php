@@ -31,6 +31,16 @@ class Assembly extends Model
         return $this->belongsToMany(Order::class);
     }
 
+    public function owner()
+    {
+        return $this->morphTo();
+    }
+
+    public function customers()
+    {
+        return $this->morphToMany(Customer::class, 'holder');
+    }
+
     public function tags()
     {
         return $this->belongsToMany(Tag::class);

@@ -13,4 +13,9 @@ class Tag extends Model
     public $timestamps = false;
     protected $guarded = [];
     protected $casts = ['tweet' => AsSnowflake::class, 'first_use' => AsSnowflake::class . ':' . Order::class];
+
+    public function assemblies()
+    {
+        return $this->belongsToMany(Assembly::class);
+    }
 }

@@ -22,6 +22,10 @@ return new class extends Migration {
             $table->foreignId('tweet');
             $table->foreignId('first_use');
         });
+        Schema::create('holders', function (Blueprint $table) {
+            $table->foreignId('customer_id');
+            $table->morphs('holder');
+        });
         foreach (['order', 'tag'] as $other) {
             Schema::create("assembly_$other", function (Blueprint $table) use ($other) {
                 $table->foreignId('assembly_id');
