@@ -11,6 +11,7 @@ NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=err
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
 QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
 APPLICATIONS := tests/cli tests/frameworks tests/install tests/stored
+PHP_INTEGRATIONS := $(wildcard $(patsubst %,tests/frameworks/test_%*.py,laravel symfony php))
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
 
@@ -21,7 +22,7 @@ export PHP_SUITE ?= trixie
 export UNIFLAKE_CONFIG :=
 
 .PHONY: demo quick test test-all suite setup compile build kubernetes lint bench
-.PHONY: suite-stores suite-applications suite-machine quick-rust quick-python soak mutants broken header dist platforms
+.PHONY: suite-stores suite-applications suite-machine suite-sid quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
 	scripts/setup php-cli gcc
@@ -46,6 +47,12 @@ test:
 
 test-all: kubernetes
 	$(MAKE) test MARKED='slow or not slow'
+	$(MAKE) suite-sid
+
+# The PHP integrations again, on the latest frameworks, and the tests that are marked `sid`.
+suite-sid:
+	scripts/setup-php sid build/php-sid
+	PHP_SUITE=sid scripts/own-machine $(PYTEST) -m 'not root' $(PHP_INTEGRATIONS)
 
 # The tests mostly wait for servers and clocks, so three parts run at once. They meet in the
 # machine's table of nodes, so each part needs one of its own.

@@ -158,3 +158,9 @@ def postgres(running):
 @pytest.fixture(params=["redis", "mysql", "postgres"])
 def store(request):
     return request.getfixturevalue(request.param)
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("PHP_SUITE") != "sid":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sid")])
+        items[:] = [item for item in items if not item.get_closest_marker("sid")]

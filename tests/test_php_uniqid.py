@@ -105,3 +105,24 @@ def test_unedited_code_under_php_fpm(mode):
             replies = list(pool.map(site.get, ["/vendor.php"] * 4, [10] * 4))
     drawn = {text for reply in replies for body in reply for text in body.split()}
     assert len(drawn) == 40_000 and all(re.fullmatch("[0-9a-f]{13}", text) for text in drawn)
+
+
+def test_a_pool_with_open_basedir_needs_the_packages_folder_in_it():
+    with php_site() as site:
+        (site.root / "public").mkdir()
+        (site.root / "public/owner.php").write_text(f"<?php {SHOW_OWNER}")
+        package = site.root / "package"
+        package.mkdir()
+        for folder in ("php", "include"):
+            (site.root / folder).rename(package / folder)
+        ini = f"ffi.enable=true\ndisable_functions=uniqid\nauto_prepend_file={package}/php/prepend.php"
+
+        def page(*folders):
+            allowed = ":".join(map(str, [site.root / "public", *folders]))
+            with site.served(ini, pool=f"php_admin_value[open_basedir] = {allowed}"):
+                return site.get("/public/owner.php")[0]
+
+        assert page(package) == "ours 13"
+        assert f"add {package} to open_basedir" in page(package / "php")
+        # PHP refuses the file before any code of ours can run.
+        assert "open_basedir restriction in effect" in page()

@@ -191,6 +191,10 @@ def test_the_groups_users_share_one_stream(cli, start, config, machine, shared, 
     forgotten.become(61504, [], 0o022)
     with refused("state", f"usermod -aG {group} USER"):
         forgotten.next_id()
+    os.chown(shared, -1, grp.getgrnam("www-data").gr_gid)
+    with refused("state", "usermod -aG www-data USER"):
+        forgotten.next_id()
+    os.chown(shared, -1, group)
 
     cli("store", "init", "--store", redis.url)
     cli("setup", "--store", redis.url)

@@ -204,9 +204,10 @@ class Doctrine(Symfony):
 
     boot = """$config = ORM\\ORMSetup::createAttributeMetadataConfiguration(['src/Entity'], true, 'proxies');
         method_exists($config, 'enableNativeLazyObjects') && $config->enableNativeLazyObjects(true);
+        $events = new Doctrine\\Common\\EventManager();
         require 'bootstrap.php';
         $connect = fn ($given) => Doctrine\\DBAL\\DriverManager::getConnection($given, $config);
-        $open = fn ($given) => new ORM\\EntityManager($connect($given), $config);
+        $open = fn ($given) => new ORM\\EntityManager($connect($given), $config, $events);
         $manager = $open(json_decode(file_get_contents('connection.json'), true));
         $entities = fn () => $manager;"""
 

@@ -296,3 +296,52 @@ def test_a_refused_login_gives_the_ways_out_and_no_password(make, framework, dat
     assert all(word in error for word in WAYS_OUT) and "wrong-word" not in error, error
     for source in ("new IdGenerator(layout: 'none');", "Uniflake::configure(maxLeadMs: 'x');"):
         assert "wrong-word" not in app.failure(source)
+
+
+CHILD = """require 'vendor/autoload.php';
+try { Uniflake\\Uniflake::nextId(); echo Uniflake\\Uniflake::status()['nodeSource']; }
+catch (Uniflake\\ConfigException $error) { echo $error->getMessage(); }"""
+REFUSED = "the parent process has a node or a store"
+
+
+def children(app, source, before="", **variables):
+    """What `source` prints in a child from each of PHP's two ways to start one."""
+    (app.root / "child.php").write_text(f"<?php {source}")
+    exports = "".join(f"{name}={value} " for name, value in variables.items())
+    return app.evaluate(f"""{before} $command = '{exports}php child.php';
+        $process = Symfony\\Component\\Process\\Process::fromShellCommandline($command)->mustRun();
+        return [shell_exec($command), $process->getOutput()];""")
+
+
+def test_a_child_leases_if_it_boots_the_framework_and_is_refused_otherwise(app, servers):
+    app.use(servers["postgres"].url)
+    app.leave_kubernetes()
+    for before in ("", "Uniflake::configure(maxLeadMs: 250);"):
+        assert [REFUSED in said for said in children(app, CHILD, before)] == [True, True]
+    assert children(app, CHILD, UNIFLAKE_NODE="random") == ["random"] * 2
+    assert children(app, app.code(SOURCE)) == ['"lease"'] * 2
+
+
+def test_a_child_takes_a_random_node_where_its_application_does(app, servers):
+    app.leave_kubernetes()
+    app.use("sqlite:///:memory:")
+    assert children(app, CHILD) == ["random"] * 2
+    # As if its own parent had a database.
+    app.variables["UNIFLAKE_CONFIGURED"] = "&database=withheld"
+    assert app.evaluate(SOURCE) == "random" and children(app, CHILD) == ["random"] * 2
+
+
+def test_the_child_of_artisan_test_takes_a_random_node(make, servers):
+    app = make(Laravel)
+    app.use(servers["postgres"].url)
+    app.leave_kubernetes()
+    app.boot = f"$_SERVER['argv'] = ['artisan', 'test']; {app.boot}"
+    assert children(app, CHILD) == ["random"] * 2
+
+
+def test_a_child_is_refused_if_the_bundles_settings_name_the_node(make):
+    app = make(Symfony)
+    app.use("sqlite:///:memory:")
+    app.leave_kubernetes()
+    app.config.write_text("uniflake: { node: 0 }")
+    assert [REFUSED in said for said in children(app, CHILD)] == [True, True]

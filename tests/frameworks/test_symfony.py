@@ -1,6 +1,8 @@
 """The Symfony recipe, the bundle, and Doctrine's type and generator."""
 
 import json
+import re
+import shutil
 from urllib.parse import quote
 
 import pytest
@@ -154,6 +156,97 @@ def test_public_ids_keep_to_the_serializers_options(app, postgres):
     public = shop.ORDERS.encode(order)
     assert nested == [{"id": customer, "name": "Ann", "orders": [{"id": public, "item": "tea", "customer": customer}]}]
     assert (only_item, wrapped["id"], proxy) == ({"item": "tea"}, f"<{public}>", {"id": public})
+
+
+@pytest.fixture
+def stocked(app, postgres):
+    """Customer 1 is Ann, and customer 2 is called 1. Order 11 is of tea, and is in parcel 21."""
+    app.install_library()
+    app.set(DATABASE_URL=postgres.url, UNIFLAKE_NODE="random")
+    app.migrate()
+    postgres.query("INSERT INTO Customer (id, name) VALUES (1, 'Ann'), (2, '1')")
+    postgres.query("INSERT INTO orders (id, item, customer_id) VALUES (11, 'tea', 1), (12, 'jam', 1)")
+    postgres.query("INSERT INTO Parcel (id, purchase_id) VALUES (21, 11)")
+    return app
+
+
+@pytest.mark.sid
+def test_a_placeholder_may_name_its_field(stocked):
+    tea = shop.ORDERS.encode(11)
+    expected = {"/named/Ann": "1", "/named/1": "2", "/called/1": "2", "/named/2": 404}
+    for path, reply in {"/mapped/{}": "tea", "/keyed/{}": "tea", "/both/{}/tea": "tea", "/parcel-of/{}": "21"}.items():
+        expected |= {path.format(tea): reply, path.format(11): 404, path.format("x"): 404}
+    expected[f"/both/{tea}/jam"] = 404
+    replies = stocked.evaluate(f"""foreach ({json.dumps(list(expected))} as $path) {{
+        $reply = $kernel->handle(Symfony\\Component\\HttpFoundation\\Request::create($path));
+        $replies[$path] = $reply->isOk() ? json_decode($reply->getContent()) : $reply->getStatusCode();
+    }} return $replies;""")
+    assert replies == expected
+
+
+FORM = """$field = fn ($options, $data = null) => $services->get('forms')->createNamed('it',
+    Symfony\\Bridge\\Doctrine\\Form\\Type\\EntityType::class, $data,
+    $options + ['class' => Order::class, 'choice_label' => 'item']);
+$shown = function ($view) use (&$shown) {
+    $choices = array_column($view->vars['choices'] ?? [], 'value');
+    return [$view->vars['full_name'], $view->vars['id'], $view->vars['value'], $choices,
+        array_map($shown, array_values($view->children))];
+};
+$taken = function ($options, $key) use ($field, $entities) {
+    $entities()->clear();
+    $form = $field($options)->submit($key);
+    $data = $form->getData();
+    $ids = array_map(fn ($it) => $it->getId(), is_iterable($data) ? [...$data] : array_filter([$data]));
+    return $form->isSynchronized() && !count($form->getErrors()) ? $ids : 'invalid';
+};"""
+
+
+def test_a_form_shows_and_takes_only_keys(stocked):
+    tea, jam, unknown = map(shop.ORDERS.encode, (11, 12, 13))
+    views, taken, loaded = stocked.evaluate(f"""{FORM} $tea = $entities()->find(Order::class, 11);
+        $views = array_map(fn ($form) => $shown($form->createView()), [$field([], $tea),
+            $field(['expanded' => true], $tea), $field(['expanded' => true, 'multiple' => true], [$tea]),
+            $field(['choices' => [$tea]], $tea)]);
+        $onlyJam = ['query_builder' => fn ($orders) => $orders->createQueryBuilder('o')->where("o.item = 'jam'")];
+        $plain = ['class' => Customer::class, 'choice_label' => 'name'];
+        $taken = [
+            'keys' => [$taken([], '{tea}'), $taken(['expanded' => true], '{tea}'), $taken($plain, '1'),
+                $taken(['multiple' => true], ['{jam}', '{tea}']), $taken(['choice_value' => 'item'], 'tea')],
+            'empty' => [$taken([], ''), $taken($plain, '')],
+            'bad' => [$taken([], '11'), $taken([], '{unknown}'), $taken($onlyJam, '{tea}'), $taken($plain, '1x'),
+                $taken($plain, '{2**64}'), $taken(['multiple' => true], ['{tea}', '12'])],
+            'one' => $taken([], '{jam}'),
+        ];
+        return [$views, $taken, count($entities()->getUnitOfWork()->getIdentityMap()[Order::class])];""")
+    for view in map(json.dumps, views):
+        assert tea in view and not re.search(r"(?<![a-zA-Z0-9])1[12]\b", view), view
+    keys = [["11"], ["11"], ["1"], ["12", "11"], ["11"]]
+    assert taken == {"keys": keys, "empty": [[], []], "bad": ["invalid"] * 6, "one": ["12"]}
+    assert loaded == 1
+
+
+@pytest.mark.sid
+def test_a_lazy_form_shows_only_keys(stocked):
+    tea = shop.ORDERS.encode(11)
+    source = f"{FORM} return $shown($field(['choice_lazy' => true])->submit('{tea}')->createView());"
+    assert stocked.evaluate(source)[2:4] == [tea, [tea]]
+
+
+def test_the_doctor_has_the_applications_database_and_settings(app, postgres, state_dir):
+    app.install_library()
+    open_store(postgres)
+    app.use(postgres.url)
+    report = app.console("uniflake:doctor")
+    assert f"127.0.0.1:{postgres.port}" in report and PASSWORD not in report
+    app.use(postgres.url_at(postgres.port, "wrong-word"))
+    failed = app.attempt("php", "console.php", "uniflake:doctor")
+    assert failed.returncode != 0 and "uniflake" in failed.stdout and "wrong-word" not in failed.stdout, failed.stdout
+
+    app.config.write_text(f"uniflake: {{ node: '%env(NODE)%', state_dir: {state_dir} }}")
+    shutil.rmtree(app.root / "var")
+    app.set(NODE="703", UNIFLAKE_STORE=postgres.url)
+    report = app.attempt("php", "console.php", "uniflake:doctor", "--json").stdout
+    assert json.loads(report) and "703" in report and str(state_dir) in report, report
 
 
 def test_settings_are_read_at_run_time_and_need_neither_the_library_nor_doctrine(app):

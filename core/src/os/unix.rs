@@ -1,6 +1,6 @@
 //! Linux and macOS.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::mem::ManuallyDrop;
@@ -64,8 +64,19 @@ pub(crate) fn shortage(cause: &io::Error) -> Option<&'static str> {
 }
 
 /// The group that `dir` is shared with, if its members may write there and other users may not.
-pub(crate) fn sharing_group(dir: &Path) -> Option<u32> {
-    fs::metadata(dir).ok().filter(|dir| dir.mode() & 0o022 == 0o020).map(|dir| dir.gid())
+pub(crate) fn sharing_group(dir: &Path) -> Option<String> {
+    let group = fs::metadata(dir).ok().filter(|dir| dir.mode() & 0o022 == 0o020)?.gid();
+    Some(group_name(group).unwrap_or_else(|| group.to_string()))
+}
+
+fn group_name(group: u32) -> Option<String> {
+    let (mut entry, mut found) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut());
+    let mut texts = vec![0; 1 << 16];
+    // SAFETY: the buffer has the given size. An entry that is found points into it.
+    unsafe {
+        libc::getgrgid_r(group, entry.as_mut_ptr(), texts.as_mut_ptr(), texts.len(), &mut found);
+        Some(CStr::from_ptr(found.as_ref()?.gr_name).to_string_lossy().into_owned())
+    }
 }
 
 /// Opens a new file to those who can write its directory, whatever the umask.

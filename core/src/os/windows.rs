@@ -40,7 +40,7 @@ pub(crate) fn shortage(_cause: &io::Error) -> Option<&'static str> {
     None
 }
 
-pub(crate) fn sharing_group(_dir: &Path) -> Option<u32> {
+pub(crate) fn sharing_group(_dir: &Path) -> Option<String> {
     None
 }
 

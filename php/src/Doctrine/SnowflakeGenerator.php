@@ -6,7 +6,9 @@ namespace Uniflake\Doctrine;
 
 use Doctrine\ORM\EntityManagerInterface;
 use Doctrine\ORM\Id\AbstractIdGenerator;
+use Uniflake\Internal\Database;
 use Uniflake\Internal\Defaults;
+use Uniflake\Internal\Native;
 use Uniflake\Uniflake;
 
 /**
@@ -17,8 +19,13 @@ final class SnowflakeGenerator extends AbstractIdGenerator
 {
     public function generateId(EntityManagerInterface $em, mixed $entity): string
     {
-        return Defaults::$database === null
-            ? Defaults::generatorFor($em->getConnection()->getParams())->nextString()
-            : Uniflake::nextString();
+        $parameters = $em->getConnection()->getParams();
+        // AUTO_INCREMENT gives a row that comes without a key the largest plus one, so a key needs room after it.
+        $isSpaced = Database::isMysql($parameters);
+        if (Defaults::$database !== null) {
+            return $isSpaced ? Defaults::nextSpacedString() : Uniflake::nextString();
+        }
+        $generator = Defaults::generatorFor($parameters);
+        return $isSpaced && !Native::$setFakeTime ? (string) $generator->nextIds(64)[0] : $generator->nextString();
     }
 }

@@ -34,16 +34,36 @@ final class Database
     public static function describe(#[\SensitiveParameter] array $parameters): string
     {
         $given = ($parameters['primary'] ?? []) + $parameters;
-        $driver = strtolower((string) ($given['driverClass'] ?? $given['driver'] ?? ''));
+        $driver = self::driver($given);
         $options = array_intersect_key($given, array_flip(['host', 'port', 'user', 'password', 'dbname']));
         return match (true) {
             str_contains($driver, 'pgsql') => 'postgres?'
                 . self::query($options + array_intersect_key($given, array_flip(self::LIBPQ))),
-            str_contains($driver, 'mysql'), $driver === 'mariadb' => 'mysql?'
+            self::isMysql($given) => 'mysql?'
                 . self::query(self::mysqlPlace($given, $driver) + self::mysqlTls($given, $driver) + $options),
             str_contains($driver, 'sqlite') => '',
             default => $driver,
         };
+    }
+
+    /** @param array<string, mixed> $parameters */
+    public static function isMysql(#[\SensitiveParameter] array $parameters): bool
+    {
+        return (bool) preg_match('/mysql|^mariadb$/', self::driver($parameters));
+    }
+
+    /** @param array<string, mixed> $configured A connection's settings, whose URL the framework has not read yet. */
+    public static function isSqlite(#[\SensitiveParameter] array $configured): bool
+    {
+        $url = (string) ($configured['url'] ?? '');
+        return str_contains(str_contains($url, '://') ? strstr($url, ':', true) : self::driver($configured), 'sqlite');
+    }
+
+    /** @param array<string, mixed> $parameters */
+    private static function driver(#[\SensitiveParameter] array $parameters): string
+    {
+        $given = ($parameters['primary'] ?? []) + $parameters;
+        return strtolower((string) ($given['driverClass'] ?? $given['driver'] ?? ''));
     }
 
     /** @param array<string, mixed> $options */

@@ -81,7 +81,7 @@ final class Defaults
         [self::$deferred, self::$ofDatabases] = [$settings, []];
         if (self::$configured !== null) {
             self::$configured = null;
-            self::tellChildren(null);
+            Children::tell('');
         }
         self::$ffi = null;
         self::$layoutInputs = null;
@@ -91,7 +91,7 @@ final class Defaults
     public static function configure(#[\SensitiveParameter] array $settings): void
     {
         Settings::with($settings, static function (CData $given) use ($settings): void {
-            self::tellChildren(Native::string('thread_configure', $given));
+            Children::tell(Native::string('thread_configure', $given));
             [self::$configured, self::$ffi, self::$layoutInputs] = [$settings, Native::ffi(), null];
             self::$ofDatabases = [];
         });
@@ -134,16 +134,6 @@ final class Defaults
     {
         if (self::$deferred && self::$ffi === null) {
             self::handOver();
-        }
-    }
-
-    /** PHP undoes both when the request ends. With threads, putenv() would reach other requests. */
-    private static function tellChildren(?string $text): void
-    {
-        $name = 'UNIFLAKE_CONFIGURED';
-        $_ENV[$name] = $text ?? '';
-        if (!\PHP_ZTS || \PHP_SAPI === 'cli') {
-            function_exists('putenv') && putenv("$name=$text");
         }
     }
 

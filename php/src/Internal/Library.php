@@ -101,7 +101,8 @@ final class Library
     public static function declarations(): string
     {
         return @\file_get_contents(self::DECLARATIONS) ?: throw new ConfigException(
-            'uniflake cannot read ' . self::DECLARATIONS . '; if a deploy has removed it, reload php-fpm',
+            'uniflake cannot read ' . self::DECLARATIONS . '; if a deploy has removed it, reload php-fpm'
+                . (\ini_get('open_basedir') ? '. Otherwise add ' . \dirname(__DIR__, 3) . ' to open_basedir' : ''),
         );
     }
 

@@ -77,6 +77,17 @@ final class EntityKeys
         return $isSnowflake ? $fields[0] : null;
     }
 
+    /** @internal The class whose snowflakes this field of an entity holds, as its primary key or as a foreign key. */
+    public function classOfIdsIn(string $class, string $field): ?string
+    {
+        $metadata = $this->doctrine->getManagerForClass($class)->getClassMetadata($class);
+        if (!$metadata->hasAssociation($field)) {
+            return $this->idField($class) === $field ? $class : null;
+        }
+        $target = $metadata->getAssociationTargetClass($field);
+        return $this->idField($target) === null ? null : $target;
+    }
+
     /** @internal A subclass, such as a proxy, has the prefix of its nearest parent that has one. */
     public function publicIdsOf(string $class): ?PublicIds
     {

@@ -7,7 +7,7 @@ declare(strict_types=1);
 require_once 'Doctrine/ORM/autoload.php';
 require_once 'Symfony/Bridge/Doctrine/autoload.php';
 require_once 'Symfony/Bundle/FrameworkBundle/autoload.php';
-foreach (['Console', 'PropertyAccess', 'PropertyInfo', 'Serializer', 'Validator', 'Yaml'] as $component) {
-    require_once "Symfony/Component/$component/autoload.php";
+foreach (['Console', 'Form', 'Process', 'PropertyAccess', 'PropertyInfo', 'Serializer', 'Validator', 'Yaml'] as $it) {
+    require_once "Symfony/Component/$it/autoload.php";
 }
 require_once __DIR__ . '/vendor/autoload.php';

@@ -9,12 +9,13 @@ use Symfony\Component\DependencyInjection\Argument\ServiceClosureArgument;
 use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Reference;
+use Uniflake\Doctrine\AutomaticKeys;
 use Uniflake\Doctrine\SchemaFilter;
 use Uniflake\Doctrine\SnowflakeGenerator;
 use Uniflake\Doctrine\SnowflakeType;
 
 /**
- * Gives DoctrineBundle the type, the generator and the schema filter, and takes its default connection.
+ * Gives DoctrineBundle the type, the generator and what the schema tools need, and takes its default connection.
  *
  * @internal
  */
@@ -32,6 +33,8 @@ final class DoctrinePass implements CompilerPassInterface
         $container->setParameter(self::TYPES, (array) $container->getParameter(self::TYPES) + $ours);
         if (class_exists(AbstractIdGenerator::class)) {
             $container->register(SnowflakeGenerator::class, SnowflakeGenerator::class)->addTag('doctrine.id_generator');
+            $container->register(AutomaticKeys::class, AutomaticKeys::class)
+                ->addTag('doctrine.event_listener', ['event' => 'postGenerateSchema']);
         }
         $filter = $container->register(SchemaFilter::class, SchemaFilter::class);
         // Any of them may lead to the store's database.
@@ -39,7 +42,11 @@ final class DoctrinePass implements CompilerPassInterface
             $filter->addTag('doctrine.dbal.schema_filter', ['connection' => $name]);
         }
         if ($container->has(self::CONNECTION)) {
-            $container->getDefinition(Startup::class)->setArgument(3, self::spareConnection($container));
+            $configured = $container->findDefinition(self::CONNECTION)->getArgument(0);
+            $container->register('uniflake.configured_connection', \ArrayObject::class)->addArgument($configured);
+            $container->getDefinition(Startup::class)
+                ->setArgument(3, self::spareConnection($container))
+                ->setArgument(4, new ServiceClosureArgument(new Reference('uniflake.configured_connection')));
         }
     }
 

@@ -7,6 +7,7 @@ namespace Uniflake\Symfony\DependencyInjection;
 use Doctrine\DBAL\Connection;
 use Psr\Log\LoggerInterface;
 use Symfony\Component\Console\Event\ConsoleTerminateEvent;
+use Uniflake\Internal\Children;
 use Uniflake\Internal\Database;
 use Uniflake\Internal\Defaults;
 use Uniflake\Uniflake;
@@ -23,12 +24,14 @@ final class Startup
     /**
      * @param array<string, mixed> $settings
      * @param (\Closure(): Connection)|null $connection
+     * @param (\Closure(): \ArrayObject<string, mixed>)|null $configured What the connection would be made from.
      */
     public function __construct(
         #[\SensitiveParameter] private readonly array $settings,
         private readonly ?LoggerInterface $logger,
         private readonly string $environment,
         private readonly ?\Closure $connection = null,
+        private readonly ?\Closure $configured = null,
     ) {
     }
 
@@ -36,12 +39,24 @@ final class Startup
     public function run(): void
     {
         Defaults::defer($this->settings);
+        $isTesting = Database::isTestRun($this->environment === 'test');
         Defaults::$database = match (true) {
-            Database::isTestRun($this->environment === 'test') => static fn (): string => Database::TESTING,
+            $isTesting => static fn (): string => Database::TESTING,
             $this->connection === null => null,
             default => fn (): string => Database::describe(($this->connection)()->getParams()),
         };
+        Children::followFramework($this->settings, !$isTesting && $this->hasDatabase());
         Uniflake::setLogger($this->logger);
+    }
+
+    private function hasDatabase(): bool
+    {
+        try {
+            return $this->configured !== null && !Database::isSqlite((array) ($this->configured)());
+        } catch (\Exception) {
+            // A build has none of the database's variables, and must still boot.
+            return true;
+        }
     }
 
     /** Sets the store up after a migration, which may run with more rights than the application has. */

@@ -5,18 +5,22 @@ declare(strict_types=1);
 namespace Uniflake\Symfony\DependencyInjection;
 
 use Symfony\Component\Config\Definition\Exception\InvalidConfigurationException;
+use Symfony\Component\Console\Command\Command;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Extension\Extension;
 use Symfony\Component\DependencyInjection\Reference;
+use Symfony\Component\Form\AbstractTypeExtension;
 use Symfony\Component\HttpKernel\KernelEvents;
 use Symfony\Component\Serializer\Serializer;
 use Symfony\Component\Validator\ConstraintValidator;
 use Uniflake\IdGenerator;
 use Uniflake\IdGeneratorInterface;
 use Uniflake\Internal\Defaults;
+use Uniflake\Symfony\DoctorCommand;
 use Uniflake\Symfony\EntityArguments;
 use Uniflake\Symfony\EntityKeys;
 use Uniflake\Symfony\EntityNormalizer;
+use Uniflake\Symfony\Form\EntityTypeExtension;
 use Uniflake\Symfony\Validator\SnowflakeValidator;
 
 /**
@@ -53,6 +57,14 @@ final class UniflakeExtension extends Extension
         }
         if (class_exists(ConstraintValidator::class)) {
             $add(SnowflakeValidator::class)->addTag('validator.constraint_validator');
+        }
+        if (class_exists(AbstractTypeExtension::class)) {
+            $add(EntityTypeExtension::class)->addTag('form.type_extension');
+        }
+        if (class_exists(Command::class)) {
+            $container->register(DoctorCommand::class)
+                ->addArgument($settings)
+                ->addTag('console.command', DoctorCommand::TAG);
         }
     }
 

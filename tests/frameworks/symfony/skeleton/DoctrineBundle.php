@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Doctrine\Bundle\DoctrineBundle;
 
+use Symfony\Bridge\Doctrine\DependencyInjection\CompilerPass\RegisterEventListenersAndSubscribersPass;
 use Symfony\Component\DependencyInjection\Compiler\CompilerPassInterface;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Extension\ExtensionInterface;
@@ -20,7 +21,9 @@ class DoctrineBundle extends Bundle implements CompilerPassInterface
 
     public function build(ContainerBuilder $container): void
     {
-        $container->addCompilerPass($this);
+        $managers = 'doctrine.dbal.%s_connection.event_manager';
+        $listeners = new RegisterEventListenersAndSubscribersPass('doctrine.connections', $managers, 'doctrine');
+        $container->addCompilerPass($listeners)->addCompilerPass($this);
     }
 
     /** A filter whose tag names no connection is for the default one. */

@@ -10,6 +10,9 @@ use Doctrine\DBAL\Connections\PrimaryReadReplicaConnection;
 use Doctrine\ORM\EntityManagerInterface;
 use Doctrine\ORM\Tools\Console\Command;
 use Doctrine\ORM\Tools\Console\EntityManagerProvider\SingleManagerProvider;
+use Symfony\Bridge\Doctrine\ArgumentResolver\EntityValueResolver;
+use Symfony\Bridge\Doctrine\ContainerAwareEventManager;
+use Symfony\Bridge\Doctrine\Form\Type\EntityType;
 use Symfony\Component\DependencyInjection\ChildDefinition;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
 use Symfony\Component\DependencyInjection\Definition;
@@ -42,13 +45,20 @@ class DoctrineExtension extends Extension
             ->setPublic(true);
         $container->setAlias('database_connection', self::CONNECTION)->setPublic(true);
 
+        $events = new Reference(self::CONNECTION . '.event_manager');
+        $container->register((string) $events, ContainerAwareEventManager::class)
+            ->addArgument(new Reference('service_container'));
         $container->register(EntityManagerInterface::class)
             ->setFactory([Registry::class, 'createManager'])
-            ->setArguments([new Reference(self::CONNECTION), '%kernel.project_dir%'])
+            ->setArguments([new Reference(self::CONNECTION), $events, '%kernel.project_dir%'])
             ->setPublic(true);
         $container->register('doctrine', Registry::class)
             ->addArgument(new Reference('service_container'))
             ->setPublic(true);
+        $container->register(EntityType::class)->addArgument(new Reference('doctrine'))->addTag('form.type');
+        $container->register(EntityValueResolver::class)
+            ->addArgument(new Reference('doctrine'))
+            ->addTag('controller.argument_value_resolver', ['priority' => 110]);
         $manager = new Definition(SingleManagerProvider::class, [new Reference(EntityManagerInterface::class)]);
         foreach (self::COMMANDS as $name => $class) {
             $container->register($class)

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Doctrine\Bundle\DoctrineBundle;
 
+use Doctrine\Common\EventManager;
 use Doctrine\DBAL\Connection;
 use Doctrine\ORM\EntityManager;
 use Doctrine\ORM\EntityManagerInterface;
@@ -21,12 +22,12 @@ class Registry extends ManagerRegistry
         parent::__construct('ORM', [], ['default' => EntityManagerInterface::class], '', 'default', Proxy::class);
     }
 
-    public static function createManager(Connection $connection, string $root): EntityManagerInterface
+    public static function createManager(Connection $connection, EventManager $events, string $root): EntityManager
     {
         $config = ORMSetup::createAttributeMetadataConfiguration(["$root/src/Entity"], true);
         method_exists($config, 'enableNativeLazyObjects')
             ? $config->enableNativeLazyObjects(true)
             : $config->setAutoGenerateProxyClasses(ProxyFactory::AUTOGENERATE_EVAL);
-        return new EntityManager($connection, $config);
+        return new EntityManager($connection, $config, $events);
     }
 }

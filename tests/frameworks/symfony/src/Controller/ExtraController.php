@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace App\Controller;
 
+use App\Entity\Customer;
 use App\Entity\Order;
 use App\Entity\Parcel;
 use Symfony\Bundle\FrameworkBundle\Controller\AbstractController;
@@ -33,6 +34,27 @@ class ExtraController extends AbstractController
     public function createParcel(string $class): Response
     {
         return $this->forward(ShopController::class . '::create', ['class' => $class]);
+    }
+
+    #[Route('/named/{name:customer}')]
+    #[Route('/called/{key:customer.name}')]
+    public function named(Customer $customer): Response
+    {
+        return $this->json($customer->getId());
+    }
+
+    #[Route('/mapped/{id:order}')]
+    #[Route('/keyed/{key:order.id}')]
+    #[Route('/both/{id:order}/{item:order}')]
+    public function mapped(Order $order): Response
+    {
+        return $this->json($order->item);
+    }
+
+    #[Route('/parcel-of/{purchase:parcel}')]
+    public function parcelOf(Parcel $parcel): Response
+    {
+        return $this->json($parcel->getId());
     }
 
     #[Route('/validate')]

@@ -1,0 +1,66 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Uniflake\Symfony;
+
+use Symfony\Component\Console\Command\Command;
+use Symfony\Component\Console\Input\InputInterface;
+use Symfony\Component\Console\Input\InputOption;
+use Symfony\Component\Console\Output\ConsoleOutputInterface;
+use Symfony\Component\Console\Output\OutputInterface;
+use Uniflake\Internal\Database;
+use Uniflake\Internal\Defaults;
+use Uniflake\Internal\Settings;
+
+/**
+ * `bin/console uniflake:doctor` runs the command's doctor with the application's settings.
+ *
+ * @internal
+ */
+final class DoctorCommand extends Command
+{
+    public const TAG = [
+        'command' => 'uniflake:doctor',
+        'description' => 'Say how far IDs are assured to be unique here, and what to fix',
+    ];
+
+    /** @param array<string, mixed> $settings */
+    public function __construct(#[\SensitiveParameter] private readonly array $settings)
+    {
+        parent::__construct();
+    }
+
+    protected function configure(): void
+    {
+        $this->addOption('json', null, InputOption::VALUE_NONE, 'Print JSON');
+    }
+
+    protected function execute(InputInterface $input, OutputInterface $output): int
+    {
+        $command = [PHP_BINARY, dirname(__DIR__, 2) . '/bin/uniflake', 'doctor'];
+        $command = $input->getOption('json') ? [...$command, '--json'] : $command;
+        $doctor = proc_open($command, [1 => ['pipe', 'w'], 2 => ['pipe', 'w']], $pipes, null, $this->environment());
+        $errors = $output instanceof ConsoleOutputInterface ? $output->getErrorOutput() : $output;
+        $output->write(stream_get_contents($pipes[1]), false, $output::OUTPUT_RAW);
+        $errors->write(stream_get_contents($pipes[2]), false, $output::OUTPUT_RAW);
+        return proc_close($doctor);
+    }
+
+    /**
+     * Other users can read a process's arguments, and a store's URL may hold a password.
+     *
+     * @return list<string> As NAME=VALUE, since PHP would leave out a name whose value is empty.
+     */
+    private function environment(): array
+    {
+        $given = Settings::asVariables($this->settings);
+        // Dotenv fills only the first two.
+        $inherited = array_filter($_SERVER + $_ENV + getenv(), is_string(...));
+        if (($given['UNIFLAKE_NODE'] ?? '') . ($given['UNIFLAKE_STORE'] ?? '') !== '') {
+            unset($inherited['UNIFLAKE_NODE'], $inherited['UNIFLAKE_STORE']);
+        }
+        $variables = [Database::VARIABLE => Defaults::$database?->__invoke() ?? ''] + $given + $inherited;
+        return array_map(static fn (int|string $name): string => "$name=$variables[$name]", array_keys($variables));
+    }
+}
