@@ -22,6 +22,14 @@ def when_ready(server):
 def pre_request(worker, request):
     open(f"served-by-{{os.getpid()}}", "w").close()
 """
+MODELS = """
+from django.db import models
+from uniflake.django import SnowflakeField
+
+class Order(models.Model):
+    id = SnowflakeField(primary_key=True)
+    item = models.CharField(max_length=100)
+"""
 
 
 @pytest.fixture
@@ -47,6 +55,7 @@ def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
     *preparations, serve = write_recipe("Plain Django views", tmp_path, "frameworks-python.md")
     database = django_database(postgres, CONN_MAX_AGE=None)
     (tmp_path / "shop/__init__.py").touch()
+    (tmp_path / "shop/models.py").write_text(MODELS)
     (tmp_path / "shop/wsgi.py").write_text("from django.core import wsgi\napplication = wsgi.get_wsgi_application()")
     (tmp_path / "shop/settings.py").write_text(
         "SECRET_KEY = 'test'\nINSTALLED_APPS = ['shop']\nROOT_URLCONF = 'shop.urls'\nALLOWED_HOSTS = ['127.0.0.1']\n"

@@ -6,7 +6,7 @@ covers `sqlmigrate` and migrations that are written by hand.
 """
 
 import time
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from copy import copy
 from typing import Any
 
@@ -20,6 +20,7 @@ from .._native import UniflakeError, _conversion
 from ._key import SnowflakeField
 
 _ENGINES = {"postgresql": "postgres", "mysql": "mysql"}
+_LOCK_WAIT_TIMEOUT = 1205
 _usual_alter_field = schema.BaseDatabaseSchemaEditor.alter_field
 
 
@@ -74,14 +75,19 @@ class _Table:
                 f"{error}. To change the key anyway, stop every writer that brings no key, and migrate the field "
                 "to BigIntegerField(primary_key=True) first."
             ) from error
-        with transaction.atomic(self.connection.alias) if self.is_postgres else nullcontext():
-            if self.is_postgres and not self.editor.collect_sql:
-                self._lock()
-            self._run(statements)
+        if self.is_postgres:
+            with transaction.atomic(self.connection.alias):
+                self._lock_postgres()
+                for sql in statements:
+                    self.editor.execute(sql, None)
+                self._widen_unconstrained(old, new)
+        else:
+            if statements:
+                self._run_mysql(*statements)
             self._widen_unconstrained(old, new)
         self.alter(_changed(new, column=old.column, db_column=old.db_column, db_comment=old.db_comment), new)
 
-    def _lock(self) -> None:
+    def _lock_postgres(self) -> None:
         """Takes at once every lock that this app's conversions need, since a migration keeps them until it ends.
 
         Taken one by one, they would deadlock with a client's transaction that writes to two of the tables.
@@ -96,7 +102,7 @@ class _Table:
                 names |= {model._meta.db_table, *(field.model._meta.db_table for field, _ in narrow)}
         tables = [self.editor.quote_name(name) for name in sorted(names & {self.name, *self.all_names})]
         [[usual_timeout]] = self.rows("SHOW lock_timeout")
-        for attempts_left in reversed(range(100 if tables else 0)):
+        for attempts_left in reversed(range(100 if tables and not self.editor.collect_sql else 0)):
             try:
                 with transaction.atomic(self.connection.alias), self.connection.cursor() as cursor:
                     cursor.execute("SET LOCAL lock_timeout = '200ms'")
@@ -109,15 +115,31 @@ class _Table:
             tables.reverse()
             time.sleep(0.4)
 
-    def _run(self, statements: list[str]) -> None:
+    def _lock_mysql(self, sql: str) -> Any:
+        """A LOCK TABLES that waits can deadlock with a client's transaction, and the server then ends the client's.
+
+        So on MariaDB this tries for a minute to find all the tables free. MySQL has no way to try without waiting.
+        """
+        if self.editor.collect_sql or not self.connection.mysql_is_mariadb:
+            return self.editor.execute(sql, None)
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            try:
+                return self.editor.execute(f"{sql} NOWAIT", None)
+            except OperationalError as error:
+                if error.args[0] != _LOCK_WAIT_TIMEOUT:
+                    raise
+            time.sleep(0.005)
+        raise CommandError(f"{self.name} or a table that refers to it stayed in use; migrate when they are quieter")
+
+    def _run_mysql(self, lock: str, *statements: str) -> None:
+        """MySQL cannot roll back. After a failure, the rest still puts the foreign keys back and unlocks."""
+        self._lock_mysql(lock)
         failures = []
-        for at, sql in enumerate(statements):
+        for sql in statements:
             try:
                 self.editor.execute(sql, None)
             except DatabaseError as error:
-                if self.is_postgres or at == 0:
-                    raise
-                # MySQL cannot roll back. Once it has the locks, the rest puts the foreign keys back and unlocks.
                 failures.append(f"{sql}; -- {error}")
         if failures:
             heading = f"{self.name} is partly converted. Run these statements, which failed, and migrate again:"
@@ -128,7 +150,13 @@ class _Table:
         for before, after in _relations(old, new):
             was, will_be = before.db_parameters(self.connection), after.db_parameters(self.connection)
             is_narrow = was["type"] != will_be["type"] and after.model._meta.db_table in self.all_names
-            if is_narrow and not self.editor._constraint_names(after.model, [after.column], foreign_key=True):
+            if not is_narrow or self.editor._constraint_names(after.model, [after.column], foreign_key=True):
+                continue
+            with ExitStack() as stack:
+                if not self.is_postgres:
+                    names = {field.model._meta.db_table for _, field in [(before, after), *_relations(before, after)]}
+                    self._lock_mysql("LOCK TABLES " + ", ".join(f"{self.editor.quote_name(it)} WRITE" for it in names))
+                    stack.callback(self.editor.execute, "UNLOCK TABLES")
                 self.editor._alter_field(after.model, before, after, was["type"], will_be["type"], was, will_be)
 
     def _sequence(self, key: Any) -> dict[str, str] | None:
