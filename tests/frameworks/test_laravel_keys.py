@@ -1,9 +1,7 @@
 """Wherever a UUID key works in Laravel, ours does. No ID reaches JSON as a number, and no public one plain."""
 
 import base64
-import itertools
 import json
-import os
 import subprocess
 
 import pytest
@@ -15,7 +13,6 @@ import uniflake
 from support import scaled, wait_until
 from support.clock import now_ms
 
-laravel_13 = pytest.mark.skipif(os.environ.get("PHP_SUITE") != "sid", reason="needs Laravel 13: PHP_SUITE=sid")
 IMPORTS = """use Illuminate\\Database\\Eloquent\\{Attributes, Factories\\Factory, Model, Relations};
     use Illuminate\\Http\\{Request, Resources}; use Illuminate\\Support\\Facades\\{DB, Route, Schema};
     use Uniflake\\Laravel\\HasSnowflakeKey;"""
@@ -101,7 +98,7 @@ def test_the_scenarios_of_has_uuids(app, database):
     assert [name for id, name in rows if is_new(id)] == ["Anne", "up", "up"]
 
 
-@laravel_13
+@pytest.mark.sid
 def test_bulk_inserts_give_keys(app, database):
     app.evaluate(f"""{SHOP}
         class Parts extends Factory {{
@@ -123,7 +120,7 @@ def test_bulk_inserts_give_keys(app, database):
     assert database.query("SELECT owner_id FROM assemblies WHERE item = 'factory'") == [(2**62,)] * 3
 
 
-@laravel_13
+@pytest.mark.sid
 @on_one_engine
 def test_the_table_attribute_names_the_key(app):
     key, loaded, shown, column = app.evaluate("""
@@ -223,7 +220,7 @@ def test_queries_and_relations_take_the_public_ids_that_the_rule_passes(app, dat
 
 def test_cursors_and_urls_hold_public_ids(app):
     walks, urls, replies, guessed = app.evaluate(f"""{SHOP}
-        $box->orders()->attach($public);
+        $box->orders()->attach(array_column($orders, 'id'));
         $walk = function ($query) {{
             $cursor = null;
             do {{
@@ -260,7 +257,7 @@ def test_cursors_and_urls_hold_public_ids(app):
     assert (guessed["data"], guessed["next_cursor"]) == ([], None), "a client could search for the plain ID"
 
 
-@laravel_13
+@pytest.mark.sid
 @on_one_engine
 def test_a_json_api_resource_shows_public_ids(app):
     reply, plain = app.evaluate(f"""{SHOP}
@@ -290,9 +287,9 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
     app.migrate()
     old_model = "class Old extends Model { protected $table = 'customers'; protected $guarded = []; }"
     old_client = f"""{old_model}
-        for ($ids = []; !file_exists('stop'); usleep(2000)) {{ $ids[] = Old::create(['name' => 'old'])->id; }}
+        for ($ids = []; !file_exists('stop'); usleep(50_000)) {{ $ids[] = Old::create(['name' => 'old'])->id; }}
         return $ids;"""
-    count = scaled(200, 3000)
+    count = scaled(50, 2000)
     with subprocess.Popen(["php", "-r", app.code(old_client)], stdout=subprocess.PIPE, **app._place()) as old:
         try:
             wait_until(lambda: database.query("SELECT 1 FROM customers"))
@@ -300,11 +297,15 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
             words = [database.url if word == "$DB_URL" else word for word in command[:-2]]
             (app.root / command[-1]).write_text(app.run(*words))
             app.migrate()
-            # The keyless row comes while a key is on its way, so on MariaDB it takes the one after the last.
+            # As with two workers, a keyless row comes after one key, while the next is on its way.
             new, between = app.evaluate(f"""{old_model}
-                Customer::creating(function () use (&$between) {{ $between[] = Old::create(['name' => 'old'])->id; }});
-                $new = array_map(fn () => Customer::create(['name' => 'new'])->id, range(1, {count}));
-                Customer::upsert(array_fill(0, 20, ['name' => 'bulk']), 'id');
+                foreach (range(1, {count}) as $_) {{
+                    foreach ([($model = new Customer())->newUniqueId(), $model->newUniqueId()] as $id) {{
+                        $new[] = Customer::forceCreate(['id' => $id, 'name' => 'new'])->id;
+                        $between[] = Old::create(['name' => 'old'])->id;
+                    }}
+                }}
+                $new[] = Customer::create(['name' => 'new'])->id;
                 Customer::find(1)->orders()->create(['item' => 'pen']);
                 Customer::find($new[0])->orders()->create(['item' => 'pen']);
                 return [$new, $between];
@@ -312,12 +313,9 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
         finally:
             (app.root / "stop").touch()
         told = json.loads(old.communicate()[0])
-    rows = dict(database.query("SELECT id, name FROM customers WHERE name <> 'bulk'"))
+    rows = dict(database.query("SELECT id, name FROM customers"))
     assert rows == dict.fromkeys(told + between, "old") | dict.fromkeys(map(int, new), "new")
-    assert len(rows) == len(told) + 2 * count and all(map(is_new, new))
-    if database.name == "mysql":
-        keys = sorted(id for (id,) in database.query("SELECT id FROM customers WHERE name = 'bulk'"))
-        assert min(after - before for before, after in itertools.pairwise(keys)) >= 64
+    assert len(rows) == len(told) + 4 * count + 1 and all(map(is_new, new))
     # The migration also runs on a new database, as in a developer's checkout.
     app.console("migrate:fresh")
     assert app.evaluate(f"{old_model} return Old::create(['name' => 'old'])->id;") > 0

@@ -28,7 +28,7 @@ final class Columns
      */
     public static function target(Model $model, string $column, ?array $row = null): ?string
     {
-        [$column, $table] = array_reverse(explode('.', $column)) + [1 => null];
+        [$column, $table] = str_contains($column, '.') ? array_reverse(explode('.', $column)) : [$column, null];
         $isJoined = $table !== null && $column === 'id' && $table !== $model->getTable();
         $class = ($isJoined ? self::named($model, Str::singular($table)) : null)
             ?? (self::$declared[$model::class] ?? self::readDeclared($model))[$column]
