@@ -45,12 +45,16 @@ pub(super) struct Machine<A> {
     pub store_is_down: Cell<bool>,
     pub store_loses_writes: Cell<bool>,
     pub replica_is_down: Cell<bool>,
+    pub before_request: RefCell<Option<BeforeRequest>>,
     /// Raised by each request to the store, which also shows `loom` that their order matters.
     pub requests: A,
     /// The same for each use of the table.
     pub table_uses: A,
     files: Cell<u64>,
 }
+
+/// What others do to the store just before a request arrives, given what that one writes.
+type BeforeRequest = Box<dyn FnMut(&mut Tables, Option<&Write>)>;
 
 /// What happens while a caller sleeps or syncs.
 type Meanwhile<A> = Rc<dyn Fn(&Caller<A>)>;
@@ -150,6 +154,10 @@ impl<A: Atomic + Default> Caller<A> {
 
     pub fn tables(&self) -> RefMut<'_, Tables> {
         self.machine.tables.borrow_mut()
+    }
+
+    pub fn before_requests(&self, others: impl FnMut(&mut Tables, Option<&Write>) + 'static) {
+        self.machine.before_request.replace(Some(Box::new(others)));
     }
 
     pub fn disk_ceiling(&self) -> u64 {
@@ -272,6 +280,9 @@ impl<A: Atomic> Link for Caller<A> {
         }
         if write.is_some() && self.machine.store_loses_writes.get() {
             return Err(error!(Store, "the write was lost").because(ErrorReason::Unreachable));
+        }
+        if let Some(others) = &mut *self.machine.before_request.borrow_mut() {
+            others(&mut self.machine.tables.borrow_mut(), write.as_ref());
         }
         let store_ms = (self.clock_us.get() / 1000).saturating_add_signed(self.skew_ms.get());
         Ok((self.machine.tables.borrow_mut(), store_ms))

@@ -154,3 +154,73 @@ fn a_daily_counter_keeps_to_its_first_zone() {
     assert!([0, 7, 0, 7].map(in_zone).iter().all(Result::is_ok));
     assert_refused(in_zone(8), ErrorKind::Config, "another time zone");
 }
+
+#[test]
+fn a_recovery_frees_the_zone() {
+    let caller = Caller::counting(10);
+    newcomers_id(&caller, Guard { zone: 7, ..COUNTER }).unwrap();
+    COUNTER.recover(&mut Connection::over(&caller), 100).unwrap();
+    newcomers_id(&caller, Guard { zone: 8, ..COUNTER }).unwrap();
+}
+
+#[test]
+fn a_counter_belongs_to_the_copy_that_created_it() {
+    let caller = Caller::counting(10);
+    caller.tables().server += 1;
+    let shouted = Guard { name: "ORDERS", ..COUNTER };
+    assert_refused(
+        newcomers_id(&caller, shouted),
+        ErrorKind::Store,
+        "\"orders\" was written on another",
+    );
+}
+
+#[test]
+fn a_failed_fetch_is_tried_again_after_each_tenth_of_the_block() {
+    let caller = Caller::counting(1000);
+    caller.tables().counter.max_id = 5001;
+    blocks::draw(&caller, 1, 5000).unwrap();
+    assert_eq!(blocks::attempt(&caller, 99, true), Some(5002..5101));
+    assert_eq!(blocks::attempt(&caller, 1, true), None, "a fetch is due");
+    caller.machine.store_is_down.set(true);
+    let before = caller.machine.requests.get();
+    (0..450).for_each(|_| _ = blocks::draw(&caller, 1, 5000).unwrap());
+    assert_eq!(caller.machine.requests.get() - before, 5);
+}
+
+#[test]
+fn a_block_that_lasted_a_quarter_of_an_hour_does_not_grow() {
+    let caller = Caller::counting(1000);
+    blocks::draw(&caller, 1, 5000).unwrap();
+    caller.step_clock_ms(15 * 60_000 - 1);
+    blocks::draw(&caller, 999, 5000).unwrap();
+    caller.step_clock_ms(15 * 60_000);
+    blocks::draw(&caller, 1000, 5000).unwrap();
+    assert_eq!(caller.tables().counter.max_id, 1 + 1000 + 2000 + 2000);
+}
+
+#[test]
+fn a_strict_counter_takes_just_what_is_asked_for() {
+    for (step, taken) in [(1, Some(1..4)), (2, None)] {
+        let caller = Caller::counting(step);
+        assert_eq!(
+            blocks::fetch_strict(&caller, &mut Connection::over(&caller), COUNTER, 3).unwrap(),
+            taken
+        );
+    }
+}
+
+#[test]
+fn words_that_no_counter_writes_are_noticed() {
+    use blocks::CounterWord::{End, Lost, Next, Seen, SpareEnd};
+    let past = MAX_ID + 1;
+    for (word, value) in
+        [(Next, 1002), (End, 1002), (SpareEnd, past), (Seen, past), (Lost, past), (Next, 0)]
+    {
+        let caller = Caller::counting(1000);
+        blocks::draw(&caller, 1, 5000).unwrap();
+        assert!(blocks::is_plausible(&caller));
+        blocks::word(&caller, word).set(value);
+        assert!(!blocks::is_plausible(&caller), "{value}");
+    }
+}

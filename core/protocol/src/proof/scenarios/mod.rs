@@ -1,11 +1,13 @@
 //! One caller in one situation: the rates, limits and refusals that the simulation does not judge.
 
+mod counter_rows;
 mod counters;
 mod drawing;
 mod failover;
 mod history;
 mod leases;
 mod opening;
+mod races;
 mod shares;
 mod table;
 
