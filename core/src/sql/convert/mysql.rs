@@ -171,8 +171,10 @@ fn widen(
     conversion.step(
         format!(
             "These are narrower than 64 bits:{listed}\nWidening rewrites their tables, whose foreign keys \
-             must be dropped meanwhile. So this LOCKS them\nagainst reads and writes until all is done. Run it \
-             on one connection. If a statement fails, run the rest."
+             must be dropped meanwhile. So this LOCKS them\nagainst reads and writes until all is done. A \
+             transaction that is between two of them just then\nends as a deadlock. Run this on one \
+             connection. If a statement fails, mend its cause and carry on\nfrom there, or the foreign \
+             keys stay dropped."
         ),
         format!("LOCK TABLES {}", Vec::from_iter(tables).join(", ")),
     );
