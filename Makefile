@@ -11,7 +11,7 @@ NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=err
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
 QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
 APPLICATIONS := tests/cli tests/frameworks tests/install tests/stored
-PHP_INTEGRATIONS := $(wildcard $(patsubst %,tests/frameworks/test_%*.py,laravel symfony php))
+PHP_INTEGRATIONS := $(wildcard $(patsubst %,tests/frameworks/test_%*.py,laravel symfony php)) tests/test_php_idiom.py
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
 

@@ -73,7 +73,7 @@ class IdsTest extends PHPUnit\\Framework\\TestCase {{
         $this->assertSame({fake(1, "2030-05-01T00:00:00Z")}, Uniflake::nextId());
     }}
     function testMock() {{
-        $generator = $this->createConfiguredMock(\\Uniflake\\IdGeneratorInterface::class, ['nextId' => 7]);
+        $generator = $this->createConfiguredStub(\\Uniflake\\IdGeneratorInterface::class, ['nextId' => 7]);
         $this->assertSame(7, $generator->nextId());
     }}
 }}""")

@@ -45,7 +45,7 @@ final class DefaultStore
         $isTesting = Database::isTestRun($app->runningUnitTests());
         Defaults::$database = static fn (): string => $isTesting ? Database::TESTING : self::describe($connection);
         // `artisan test` starts PHPUnit, whose unit tests do not boot the application.
-        $startsTests = ($_SERVER['argv'][1] ?? null) === 'test';
+        $startsTests = $app->runningInConsole() && ($_SERVER['argv'][1] ?? null) === 'test';
         $hasDatabase = !$isTesting && !$startsTests && !Database::isSqlite($connection);
         Children::followFramework($startsTests ? [] : $config->get('uniflake', []), $hasDatabase);
     }
