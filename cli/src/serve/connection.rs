@@ -1,152 +1,107 @@
-//! One client's connection.
+//! One client's connection: hyper, on a socket that records what it is waiting for.
 
 use std::convert::Infallible;
-use std::pin::pin;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
-use hyper::header::{CONNECTION, HeaderValue};
+use hyper::body::Body;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
 
-use super::routes::{ALIVE, Service, is_health};
-use super::shortcut;
-use crate::failure::error_json;
+use super::activity::{Activity, Phase};
+use super::routes::Service;
 
-/// How often a connection looks for idleness and for a stop. A timer for each request would cost
-/// more than its ID, and hyper's own misses a client that never reads its replies.
-const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// How much of a request is read from a connection that is past the limit.
-const MAX_LINE_BYTES: u64 = 1024;
+/// Up to this size, copying a reply's two parts together is quicker than gathering them.
+const SMALL_REPLY_BYTES: usize = 512;
 
-/// Notices a connection that has gone quiet.
-struct Watch<'a> {
-    /// Counts requests' starts and ends, so it is odd while one is being answered.
-    events: &'a AtomicU64,
-    seen: u64,
-    quiet: Duration,
-    idle: Duration,
-}
-
-impl Watch<'_> {
-    fn period(&self) -> Duration {
-        LOOK_EVERY.min(self.idle)
-    }
-
-    /// Call it after each period. It says whether nothing happened in that one.
-    fn is_quiet(&mut self) -> bool {
-        let before = std::mem::replace(&mut self.seen, self.events.load(Relaxed));
-        let is_quiet = self.seen == before && self.seen.is_multiple_of(2);
-        self.quiet = if is_quiet { self.quiet + self.period() } else { Duration::ZERO };
-        is_quiet
-    }
-
-    fn is_idle(&self) -> bool {
-        self.quiet >= self.idle
-    }
-}
-
-pub async fn serve(
-    mut stream: TcpStream,
-    service: &'static Service,
-    header_bytes: usize,
-    idle: Duration,
-) {
-    let events = &AtomicU64::new(0);
-    let mut watch = Watch { events, seen: 0, quiet: Duration::ZERO, idle };
-    let unanswered = {
-        let mut plain = pin!(shortcut::serve(&mut stream, service, header_bytes, events));
-        loop {
-            match timeout(watch.period(), plain.as_mut()).await {
-                Ok(Ok(bytes)) if !bytes.is_empty() => break bytes,
-                Ok(_) => return,
-                Err(_)
-                    if watch.is_quiet()
-                        && (watch.is_idle() || service.is_stopping.load(Relaxed)) =>
-                {
-                    return;
-                }
-                Err(_) => {}
-            }
-        }
-    };
-    // Boxed, so that the task of a connection that never gets here stays small.
-    Box::pin(serve_with_hyper(stream, unanswered, service, header_bytes, watch)).await;
-}
-
-/// `unanswered` has been read from the stream already.
-async fn serve_with_hyper(
-    mut stream: TcpStream,
-    unanswered: Vec<u8>,
-    service: &'static Service,
-    header_bytes: usize,
-    mut watch: Watch<'_>,
-) {
-    let (events, (reader, writer)) = (watch.events, stream.split());
-    let stream = tokio::io::join(unanswered.as_slice().chain(reader), writer);
+pub async fn serve(stream: TcpStream, activity: &Activity, service: &Service, header_bytes: usize) {
     let answer = service_fn(|request| async move {
-        events.fetch_add(1, Relaxed);
-        let mut reply = service.answer(&request).await;
-        events.fetch_add(1, Relaxed);
-        if service.is_stopping.load(Relaxed) {
-            // A busy client is told to leave, where closing would cut off its next request.
-            reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-        }
+        activity.enter(Phase::Answering);
+        let reply = service.answer(&request).await;
+        activity.enter(if request.body().is_end_stream() { Phase::Idle } else { Phase::AfterBody });
         Ok::<_, Infallible>(reply)
     });
-    let mut connection = pin!(
-        http1::Builder::new()
-            .max_header_size(header_bytes)
-            .max_buf_size(header_bytes.max(8192) * 2)
-            .header_read_timeout(None)
-            // Replies are small, and copying one is quicker than gathering it.
-            .writev(false)
-            // A client may stop sending once its request is out, as netcat does.
-            .half_close(true)
-            .serve_connection(TokioIo::new(stream), answer)
-    );
+    let connection = http1::Builder::new()
+        .max_header_size(header_bytes)
+        // hyper takes no less than 8192.
+        .max_buf_size(header_bytes.max(8192))
+        // hyper's own limit also counts the time between requests, which would end keep-alive.
+        .header_read_timeout(None)
+        // Otherwise each connection would keep a buffer as large as its largest reply.
+        .writev(true)
+        // A client may stop sending once its request is out, as netcat does.
+        .half_close(true)
+        .serve_connection(TokioIo::new(Socket { stream, activity }), answer);
+    // An error is the client's own, and hyper has told it if that was possible.
+    let _ = connection.await;
+}
 
-    while timeout(watch.period(), connection.as_mut()).await.is_err() {
-        let is_quiet = watch.is_quiet();
-        if watch.is_idle() {
-            return;
+struct Socket<'a> {
+    stream: TcpStream,
+    activity: &'a Activity,
+}
+
+impl AsyncRead for Socket<'_> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let read = Pin::new(&mut self.stream).poll_read(context, buffer);
+        if read.is_ready() && self.activity.mark().phase() == Phase::Idle {
+            self.activity.enter(Phase::Headers);
         }
-        if is_quiet && service.is_stopping.load(Relaxed) {
-            connection.as_mut().graceful_shutdown();
-        }
+        read
     }
 }
 
-/// Answers a connection that is past the limit with 503, unless it asks for `/healthz`. An
-/// orchestrator would restart a busy service that failed that check.
-pub async fn refuse(mut stream: TcpStream) {
-    let mut line = Vec::new();
-    let mut reader = BufReader::new((&mut stream).take(MAX_LINE_BYTES));
-    let _ = timeout(LOOK_EVERY, reader.read_until(b'\n', &mut line)).await;
-    let line = String::from_utf8_lossy(&line);
-    let mut words = line.split(' ');
-    let (method, target) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
-    let (status, body) = if matches!(method, "GET" | "HEAD" | "POST") && is_health(target) {
-        ("200 OK", ALIVE.to_owned())
-    } else {
-        let busy = error_json("busy", None, "too many connections; see --max-connections");
-        ("503 Service Unavailable\r\nretry-after: 1", busy.to_string())
-    };
-    let reply = format!(
-        "HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncache-control: no-store\r\n\
-         connection: close\r\ncontent-length: {}\r\n\r\n{}",
-        body.len(),
-        if method == "HEAD" { "" } else { &body }
-    );
-    let _ = timeout(LOOK_EVERY, async {
-        stream.write_all(reply.as_bytes()).await?;
-        stream.shutdown().await?;
-        // Closing with the request unread would reset the connection, and lose the reply.
-        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
-    })
-    .await;
+impl AsyncWrite for Socket<'_> {
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let stream = Pin::new(&mut self.stream);
+        let written = match parts {
+            [head, body] if head.len() + body.len() <= SMALL_REPLY_BYTES => {
+                stream.poll_write(context, &[&**head, &**body].concat())
+            }
+            _ => stream.poll_write_vectored(context, parts),
+        };
+        match (self.activity.mark().phase(), written.is_ready()) {
+            (Phase::Stalled, true) => self.activity.enter(Phase::Idle),
+            (Phase::Stalled | Phase::Answering, _) | (_, true) => {}
+            (_, false) => self.activity.enter(Phase::Stalled),
+        }
+        written
+    }
+
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}
+
+impl Drop for Socket<'_> {
+    fn drop(&mut self) {
+        if self.activity.mark().phase() == Phase::Stalled {
+            // After an orderly close the kernel would keep the unread reply for minutes.
+            let _ = self.stream.set_zero_linger();
+        }
+    }
 }

@@ -1,42 +1,34 @@
 //! Accepting connections, sharing them among threads, and stopping.
 
-use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
-use super::connection;
+use super::clients::{Clients, Limits};
 use super::routes::Service;
 use crate::output::log;
 
 const BACKLOG: u32 = 4096;
-/// How many connections past the limit are being answered. The oldest is closed to make room, so
-/// clients that send nothing cannot keep a health check out.
-const MAX_REFUSALS: usize = 128;
+/// The kernel's buffers for each connection, which Linux doubles. Left to itself, it grows them to
+/// megabytes for a client that does not read. The send buffer must hold two of loopback's 64 kB
+/// segments, or a large reply waits 40 ms for each acknowledgement.
+const SEND_BUFFER_BYTES: u32 = 64 << 10;
+const RECEIVE_BUFFER_BYTES: u32 = 8 << 10;
+const SWEEP_EVERY: Duration = Duration::from_millis(250);
 /// How long a stop waits for the requests under way.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 /// Pools bound the blocking threads. The runtime's own bound would let one pool hold up another.
 const BLOCKING_THREADS: usize = 1 << 16;
 
-pub struct Limits {
-    pub connections: u64,
-    pub header_bytes: usize,
-    pub idle: Duration,
-    pub drain: Duration,
-    pub threads: usize,
-}
-
 pub struct Listener {
     pub address: SocketAddr,
     socket: TcpListener,
     signals: Signals,
-    limits: Limits,
     /// A connection stays on one thread, which spares each request a hand-over between threads.
     workers: Vec<Handle>,
     runtime: Runtime,
@@ -55,37 +47,45 @@ fn start_worker() -> io::Result<Handle> {
 }
 
 impl Listener {
-    pub fn bind(address: SocketAddr, limits: Limits) -> io::Result<Self> {
+    pub fn bind(address: SocketAddr, threads: usize) -> io::Result<Self> {
         let runtime = new_runtime()?;
         let (socket, signals) = runtime.block_on(async {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             // On Windows this would let a second service take the port.
             socket.set_reuseaddr(cfg!(unix))?;
+            // Accepted sockets inherit these.
+            socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
+            socket.set_recv_buffer_size(RECEIVE_BUFFER_BYTES)?;
             socket.bind(address)?;
             io::Result::Ok((socket.listen(BACKLOG)?, Signals::new()?))
         })?;
-        let workers = (0..limits.threads).map(|_| start_worker()).collect::<io::Result<_>>()?;
-        Ok(Self { address: socket.local_addr()?, socket, signals, limits, workers, runtime })
+        let workers = (0..threads).map(|_| start_worker()).collect::<io::Result<_>>()?;
+        Ok(Self { address: socket.local_addr()?, socket, signals, workers, runtime })
     }
 
     /// Returns after a signal, once the requests under way are answered. A second signal ends it
     /// at once.
-    pub fn serve(self, service: &'static Service) {
-        let Self { socket, mut signals, limits, workers, runtime, .. } = self;
+    pub fn serve(self, service: &'static Service, limits: Limits, drain: Duration) {
+        let Self { socket, mut signals, workers, runtime, .. } = self;
+        let clients = &mut Clients::new(service, limits);
         runtime.spawn(service.snowflakes.keep_watch());
         runtime.block_on(async {
             tokio::select! {
-                () = accept(&socket, service, &limits, &workers) => {}
+                () = accept(&socket, clients, &workers) => {}
                 () = signals.next() => {}
             }
             log("stopping");
             service.is_stopping.store(true, Relaxed);
             let stopping = async {
-                let _ = timeout(limits.drain, accept(&socket, service, &limits, &workers)).await;
+                let _ = timeout(drain, accept(&socket, clients, &workers)).await;
                 drop(socket);
                 let _ = timeout(STOP_LIMIT, async {
-                    while service.metrics.connections.load(Relaxed) > 0 {
-                        sleep(Duration::from_millis(10)).await;
+                    let mut sweeps = interval(SWEEP_EVERY);
+                    while !clients.is_empty() {
+                        tokio::select! {
+                            _ = clients.reap() => {}
+                            _ = sweeps.tick() => clients.sweep(),
+                        }
                     }
                 })
                 .await;
@@ -100,64 +100,27 @@ impl Listener {
     }
 }
 
-async fn accept(
-    socket: &TcpListener,
-    service: &'static Service,
-    limits: &Limits,
-    workers: &[Handle],
-) {
-    let mut refusals = VecDeque::<JoinHandle<()>>::new();
-    let &Limits { header_bytes, idle, .. } = limits;
-    for worker in workers.iter().cycle() {
-        let stream = match socket.accept().await {
-            Ok((stream, _)) => stream,
-            Err(cause) => {
-                if cause.kind() != io::ErrorKind::ConnectionAborted {
+async fn accept(socket: &TcpListener, clients: &mut Clients, workers: &[Handle]) {
+    let (mut sweeps, mut turn) = (interval(SWEEP_EVERY), 0);
+    sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            // Connections that have ended go first, so that none is closed to make room for them.
+            biased;
+            Some(()) = clients.reap() => {}
+            _ = sweeps.tick() => clients.sweep(),
+            accepted = socket.accept(), if clients.can_admit() => match accepted {
+                Ok((stream, _)) => {
+                    turn = (turn + 1) % workers.len();
+                    clients.admit(stream, &workers[turn]);
+                }
+                Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(cause) => {
                     log(format_args!("cannot accept a connection: {cause}"));
                     sleep(Duration::from_millis(100)).await;
                 }
-                continue;
-            }
-        };
-        if service.metrics.connections.load(Relaxed) >= limits.connections {
-            service.metrics.refused_connections.fetch_add(1, Relaxed);
-            refusals.retain(|refusal| !refusal.is_finished());
-            if refusals.len() == MAX_REFUSALS
-                && let Some(oldest) = refusals.pop_front()
-            {
-                oldest.abort();
-            }
-            refusals.push_back(tokio::spawn(connection::refuse(stream)));
-            // Lets it read its request before a flood of others can push it out.
-            tokio::task::yield_now().await;
-            continue;
+            },
         }
-        let Ok(stream) = stream.set_nodelay(true).and_then(|()| stream.into_std()) else {
-            continue;
-        };
-        let seat = Seat::take(service);
-        worker.spawn(async move {
-            if let Ok(stream) = TcpStream::from_std(stream) {
-                connection::serve(stream, service, header_bytes, idle).await;
-            }
-            drop(seat);
-        });
-    }
-}
-
-/// Counts a connection for as long as its task lives.
-struct Seat(&'static Service);
-
-impl Seat {
-    fn take(service: &'static Service) -> Self {
-        service.metrics.connections.fetch_add(1, Relaxed);
-        Self(service)
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.metrics.connections.fetch_sub(1, Relaxed);
     }
 }
 

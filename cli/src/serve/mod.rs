@@ -1,6 +1,7 @@
 //! `uniflake serve`: the HTTP service.
 
 // Each module uses only those above it.
+mod activity;
 mod metrics;
 mod pool;
 mod reply;
@@ -10,9 +11,10 @@ mod snowflakes;
 
 mod routes;
 
-mod shortcut;
-
 mod connection;
+
+mod clients;
+
 mod listener;
 
 use std::ffi::OsString;
@@ -25,8 +27,9 @@ use serde_json::json;
 use uniflake::internal::{quoted, refill_in_background};
 use uniflake::{CounterMode, Result};
 
+use clients::Limits;
 use counters::Counters;
-use listener::{Limits, Listener};
+use listener::Listener;
 use routes::Service;
 use snowflakes::Snowflakes;
 
@@ -54,7 +57,7 @@ pub struct Args {
     /// Also serve a ticket table or a Redis key, like tickets64=ticket or visits=incr
     #[arg(long = "counter", value_name = "NAME=MODE", value_parser = parse_counter)]
     counters: Vec<(String, CounterMode)>,
-    /// Connections past this many are answered with 503
+    /// Past this many connections, the one that has been idle longest is closed
     #[arg(long, default_value_t = 4096, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     max_connections: u32,
@@ -62,7 +65,7 @@ pub struct Args {
     #[arg(long, default_value_t = 8192, value_name = "BYTES")]
     #[arg(value_parser = clap::value_parser!(u32).range(256..=1 << 20))]
     max_header_bytes: u32,
-    /// How long a connection may stay without a whole request
+    /// How long a connection may stay without a request, or with a reply unread
     #[arg(long, default_value_t = 75_000, value_name = "MS")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     idle_ms: u64,
@@ -93,24 +96,24 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     }
     let counter_store = flag_or_variable(args.counter_store.as_ref(), "UNIFLAKE_COUNTER_STORE");
     let counters = Counters::new(counter_store.or(flags.store()?), &settings, &args.counters)?;
-    // Every thread uses it until the process ends.
-    let service = Box::leak(Box::new(Service::new(Snowflakes::new(&settings)?, counters, token)));
-
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let snowflakes = Snowflakes::new(&settings)?;
     let limits = Limits {
-        connections: affordable(args.max_connections.into()),
+        connections: affordable(args.max_connections.into()) as usize,
         header_bytes: args.max_header_bytes as usize,
         idle: Duration::from_millis(args.idle_ms),
-        drain: Duration::from_millis(args.drain_ms),
-        threads: args.threads.map_or(cores, usize::from),
     };
-    let listener = Listener::bind(address, limits)
+    // Every thread uses it until the process ends.
+    let service =
+        Box::leak(Box::new(Service::new(snowflakes, counters, token, limits.connections)));
+
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let listener = Listener::bind(address, args.threads.map_or(cores, usize::from))
         .map_err(|cause| misconfigured(format!("cannot listen on {address}: {cause}")))?;
     let url = format!("http://{}", listener.address);
     // A service whose output nobody reads must still serve.
     let _ = out.either(&json!({ "url": url }), format_args!("listening on {url}"));
     let _ = out.finish();
-    listener.serve(service);
+    listener.serve(service, limits, Duration::from_millis(args.drain_ms));
     Ok(())
 }
 

@@ -1,14 +1,16 @@
 //! From a request to its reply.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use hyper::body::Incoming;
-use hyper::header::{AUTHORIZATION, HeaderValue};
+use hyper::header::{AUTHORIZATION, CONNECTION, HeaderValue};
 use hyper::{Method, Request, StatusCode, Uri};
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
+use prometheus_client::encoding::prometheus_text;
 use serde_json::json;
 use subtle::ConstantTimeEq;
 use uniflake::internal::{Zone, base32_digits, format_time, parse_number, quoted};
@@ -24,10 +26,7 @@ use crate::failure::invalid;
 
 /// The most IDs in one reply.
 const MAX_COUNT: u64 = 10_000;
-/// The body of the reply to `/healthz`.
-pub const ALIVE: &str = r#"{"alive":true}"#;
-const PROMETHEUS: HeaderValue =
-    HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
+const PROMETHEUS: HeaderValue = HeaderValue::from_static(prometheus_text::CONTENT_TYPE);
 
 #[derive(Clone, Copy)]
 enum Route<'a> {
@@ -86,35 +85,60 @@ impl<'a> Route<'a> {
     }
 }
 
-fn authorization(request: &Request<Incoming>) -> Option<&[u8]> {
-    request.headers().get(AUTHORIZATION).map(HeaderValue::as_bytes)
-}
-
-/// Whether the target of a request is `/healthz`.
-pub fn is_health(target: &str) -> bool {
-    target.parse::<Uri>().is_ok_and(|uri| matches!(Route::of(uri.path()), Route::Health))
-}
-
 pub struct Service {
     pub snowflakes: Snowflakes,
     pub metrics: Metrics,
     pub is_stopping: AtomicBool,
     counters: Counters,
     token: Option<String>,
+    /// Each request under way holds a clone, which counts it without a lock.
+    under_way: Arc<()>,
+    /// A connection that is being answered is never closed to make room. Without this bound,
+    /// requests that wait for a store could keep a health check out.
+    max_requests: usize,
     /// Leaf shows times in its machine's zone.
     leaf_zone: TimeZone,
 }
 
 impl Service {
-    pub fn new(snowflakes: Snowflakes, counters: Counters, token: Option<String>) -> Self {
-        let (metrics, is_stopping) = Default::default();
+    pub fn new(
+        snowflakes: Snowflakes,
+        counters: Counters,
+        token: Option<String>,
+        max_requests: usize,
+    ) -> Self {
+        let (metrics, is_stopping) = (Metrics::new(), AtomicBool::new(false));
+        let under_way = Arc::new(());
         let leaf_zone = TimeZone::try_system().unwrap_or(TimeZone::UTC);
-        Self { snowflakes, metrics, is_stopping, counters, token, leaf_zone }
+        Self {
+            snowflakes,
+            metrics,
+            is_stopping,
+            counters,
+            token,
+            under_way,
+            max_requests,
+            leaf_zone,
+        }
     }
 
     pub async fn answer(&self, request: &Request<Incoming>) -> Reply {
         let (began, route) = (Instant::now(), Route::of(request.uri().path()));
-        let reply = self.follow(route, request).await.unwrap_or_else(Refusal::into_reply);
+        let this_one = Arc::clone(&self.under_way);
+        let is_busy = Arc::strong_count(&this_one) - 1 > self.max_requests;
+        // An orchestrator would restart a busy service that failed its health check.
+        let result = if !is_busy || matches!(route, Route::Health) {
+            self.follow(route, request).await
+        } else {
+            self.metrics.refused_connections.inc();
+            let message = "too many connections; see --max-connections";
+            Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message))
+        };
+        let mut reply = result.unwrap_or_else(Refusal::into_reply);
+        if is_busy || self.is_stopping.load(Relaxed) {
+            // The client is told to leave, where closing unannounced would cut off its next request.
+            reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
         self.metrics.answered(route.topic(), reply.status(), began.elapsed());
         reply
     }
@@ -124,9 +148,7 @@ impl Service {
         route: Route<'_>,
         request: &Request<Incoming>,
     ) -> Result<Reply, Refusal> {
-        if !matches!(route, Route::Health | Route::Ready)
-            && !self.is_authorized(authorization(request))
-        {
+        if !matches!(route, Route::Health | Route::Ready) && !self.is_authorized(request) {
             let message = "send the token in the header Authorization: Bearer TOKEN";
             return Err(Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message));
         }
@@ -147,7 +169,7 @@ impl Service {
             },
             Route::Decode(id) => Ok(self.decode(id, uri)?),
             Route::LeafDecode => Ok(self.decode_as_leaf(uri)),
-            Route::Health => Ok(ok(JSON, ALIVE.into())),
+            Route::Health => Ok(ok(JSON, json!({ "alive": true }).to_string())),
             // Boxed, like every rare wait, so that the future of an ordinary request stays small.
             Route::Ready => Box::pin(self.readiness()).await,
             Route::Metrics => Ok(Box::pin(self.render_metrics()).await),
@@ -158,10 +180,9 @@ impl Service {
         }
     }
 
-    /// `header` is the value of a request's `Authorization`.
-    pub fn is_authorized(&self, header: Option<&[u8]>) -> bool {
+    fn is_authorized(&self, request: &Request<Incoming>) -> bool {
         let Some(token) = &self.token else { return true };
-        let header = header.and_then(|value| str::from_utf8(value).ok());
+        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
         header.and_then(|header| header.split_once(' ')).is_some_and(|(scheme, given)| {
             scheme.eq_ignore_ascii_case("bearer")
                 && given.trim().as_bytes().ct_eq(token.as_bytes()).into()

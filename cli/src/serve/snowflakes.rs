@@ -43,11 +43,6 @@ impl Snowflakes {
             .await
     }
 
-    /// An ID, if that needs no waiting.
-    pub fn try_draw(&self) -> Option<u64> {
-        self.generator.try_next_id()
-    }
-
     /// Whether an ID can be had now. Drawing one is the only sure way to know.
     pub async fn probe(&self) -> Result<()> {
         let drawn = tokio::time::timeout(PROBE_LIMIT, self.draw(1)).await.map_err(|_| {
