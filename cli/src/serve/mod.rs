@@ -2,8 +2,10 @@
 
 // Each module uses only those above it.
 mod activity;
+mod content;
 mod metrics;
 mod pool;
+
 mod reply;
 
 mod counters;

@@ -2,25 +2,24 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use http_body_util::Full;
-use hyper::body::Bytes;
 use hyper::header::{
     ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE,
 };
 use hyper::{Response, StatusCode};
 use uniflake::{Error, ErrorKind, ErrorReason};
 
+use super::content::Content;
 use crate::failure::error_json;
 use crate::output::log;
 
-pub type Reply = Response<Full<Bytes>>;
+pub type Reply = Response<Content>;
 
 pub const JSON: HeaderValue = HeaderValue::from_static("application/json");
 pub const TEXT: HeaderValue = HeaderValue::from_static("text/plain; charset=utf-8");
 const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 
-pub fn ok(content_type: HeaderValue, body: String) -> Reply {
-    let mut reply = Response::new(Full::from(body));
+pub fn ok(content_type: HeaderValue, body: impl Into<Content>) -> Reply {
+    let mut reply = Response::new(body.into());
     reply.headers_mut().insert(CONTENT_TYPE, content_type);
     reply.headers_mut().insert(CACHE_CONTROL, NO_STORE);
     reply

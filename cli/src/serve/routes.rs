@@ -16,6 +16,7 @@ use subtle::ConstantTimeEq;
 use uniflake::internal::{Zone, base32_digits, format_time, parse_number, quoted};
 use uniflake::{Error, Layout, parse_id};
 
+use super::content::Content;
 use super::counters::Counters;
 use super::metrics::{Metrics, Topic};
 use super::reply::{JSON, Refusal, Reply, TEXT, ok};
@@ -26,6 +27,7 @@ use crate::failure::invalid;
 
 /// The most IDs in one reply.
 const MAX_COUNT: u64 = 10_000;
+const IDS_PER_PIECE: usize = 512;
 const PROMETHEUS: HeaderValue = HeaderValue::from_static(prometheus_text::CONTENT_TYPE);
 
 #[derive(Clone, Copy)]
@@ -205,15 +207,20 @@ impl Service {
             Style::Batch => (JSON, r#"{"ids":[""#, r#""]}"#),
             Style::Leaf => (TEXT, "", ""),
         };
-        let mut body = String::with_capacity(12 + 22 * count);
-        for (at, id) in ids.into_iter().enumerate() {
-            body.push_str(if at == 0 { open } else { r#"",""# });
-            match is_base32 {
-                true => body.extend(base32_digits(id).map(char::from)),
-                false => body.push_str(itoa::Buffer::new().format(id)),
+        let piece = move |number: usize| {
+            let range = number * IDS_PER_PIECE..count.min((number + 1) * IDS_PER_PIECE);
+            let mut text = String::with_capacity(12 + 22 * range.len());
+            let end = if range.end == count { close } else { "" };
+            for at in range {
+                text.push_str(if at == 0 { open } else { r#"",""# });
+                match is_base32 {
+                    true => text.extend(base32_digits(ids[at]).map(char::from)),
+                    false => text.push_str(itoa::Buffer::new().format(ids[at])),
+                }
             }
-        }
-        Ok(ok(content_type, body + close))
+            text + end
+        };
+        Ok(ok(content_type, Content::in_pieces(count.div_ceil(IDS_PER_PIECE), piece)))
     }
 
     async fn count(&self, name: &str, count: usize) -> Result<Vec<u64>, Refusal> {
