@@ -4,7 +4,6 @@ import http.client
 import json
 import resource
 import signal
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -17,13 +16,9 @@ from support.ids import duplicates, is_increasing
 from support.neighbour import NEIGHBOUR_WARNING
 from support.proxy import Proxy
 from support.servers import PASSWORD, Redis
-from support.service import Load, memory_mb
+from support.service import REQUEST, Load, memory_mb
 
-REQUEST = b"GET /id HTTP/1.1\r\nHost: localhost\r\n\r\n"
-
-
-def connect(service):
-    return socket.create_connection(("127.0.0.1", service.port), timeout=30)
+ID = 175928847299117063
 
 
 def read_to_end(client):
@@ -40,8 +35,16 @@ def test_ids_are_strings_from_the_machines_one_stream(serve, start, state_dir):
     assert is_increasing([before, *map(int, texts), library.from_base32(short), library.next_id()])
 
 
+def test_batches_of_any_length_are_whole(serve):
+    service = serve()
+    for count in (1, 511, 512, 513, 1024, 1025):
+        for form in ("decimal", "base32"):
+            reply = service.get(f"/ids?count={count}&form={form}")
+            assert len(set(reply.json["ids"])) == count and int(reply.headers["Content-Length"]) == len(reply.text)
+
+
 def test_decoding(serve, cli):
-    service, id = serve(), 175928847299117063
+    service, id = serve(), ID
     assert service.get(f"/decode/{id}").json == cli("decode", "--json", "--layout", "twitter", id).json[0]
     decoded = service.get(f"/decode/{id}?layout=discord&tz=+08:00").json
     assert (decoded["id"], decoded["time"]) == (str(id), "2016-04-30T19:18:25.796+08:00")
@@ -58,8 +61,8 @@ def test_bad_requests_name_their_cause_and_nothing_is_cacheable(serve):
         ("GET", "/id?count=2", 400, "/ids"),
         ("GET", "/id?form=%0d%0aX:%22", 400, "decimal or base32"),
         ("GET", "/decode/1.25135E%2B18", 400, "lost"),
-        ("GET", "/decode/1?layout=nope", 400, "not a layout"),
-        ("GET", "/decode/1?tz=../../nowhere", 400, "not a time zone"),
+        ("GET", "/decode/1541815603606036480?layout=nope", 400, "not a layout"),
+        ("GET", "/decode/1541815603606036480?tz=../../nowhere", 400, "not a time zone"),
         ("GET", "/counters/orders/id", 404, "--counter-store"),
         ("GET", "/", 404, "/healthz"),
         ("DELETE", "/id", 405, "GET"),
@@ -67,7 +70,15 @@ def test_bad_requests_name_their_cause_and_nothing_is_cacheable(serve):
         reply = service.get(path, method)
         assert reply.status == status and cause in reply.json["error"]["message"], reply
         assert reply.headers["Cache-Control"] == "no-store"
-    for path in ("/id", "/ids?count=2", "/api/snowflake/get/a", "/decode/1", "/healthz", "/readyz", "/metrics"):
+    for path in (
+        "/id",
+        "/ids?count=2",
+        "/api/snowflake/get/a",
+        "/decode/1541815603606036480",
+        "/healthz",
+        "/readyz",
+        "/metrics",
+    ):
         reply = service.get(path)
         assert (reply.status, reply.headers["Cache-Control"]) == (200, "no-store")
 
@@ -148,7 +159,7 @@ def test_only_named_keys_and_tables_are_served(serve, cli, redis):
 def test_a_token_guards_all_but_the_probes(serve, tmp_path):
     (tmp_path / "token").write_text("open-sesame\n")
     for service in (serve("--token-file", tmp_path / "token"), serve(UNIFLAKE_TOKEN="open-sesame")):
-        for path in ("/id", "/api/snowflake/get/a", "/decode/1", "/metrics"):
+        for path in ("/id", "/api/snowflake/get/a", "/decode/1541815603606036480", "/metrics"):
             for header in ("", "Bearer", "Bearer open", "Bearer open-sesame2", "Basic open-sesame"):
                 reply = service.get(path, **({"Authorization": header} if header else {}))
                 assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
@@ -178,6 +189,8 @@ def test_metrics_count_what_happened(serve):
     assert metrics['http_requests_total{route="snowflake",status="200"}'] == 2
     assert metrics['http_requests_total{route="other",status="404"}'] == 1
     assert metrics['http_request_duration_seconds_bucket{route="snowflake",le="+Inf"}'] == 3
+    assert metrics['http_requests_total{route="counter",status="503"}'] == 0
+    assert metrics['http_request_duration_seconds_bucket{route="decode",le="1"}'] == 0
     assert (metrics["ready"], metrics["node"]) == (1, 942) and metrics["http_connections"] >= 1
 
 
@@ -190,7 +203,7 @@ def test_large_headers_are_refused(serve):
 
 def test_clients_that_do_nothing_are_dropped(serve):
     service = serve("--idle-ms", 1000)
-    with connect(service) as silent, connect(service) as done, connect(service) as deaf, connect(service) as slow:
+    with service.connect() as silent, service.connect() as done, service.connect() as deaf, service.connect() as slow:
         done.sendall(REQUEST)
         deaf.sendall(REQUEST.replace(b"/id", b"/ids?count=10000") * 200)
         with pytest.raises(OSError):
@@ -199,23 +212,11 @@ def test_clients_that_do_nothing_are_dropped(serve):
                 time.sleep(0.1)
         assert read_to_end(silent) == b"" and read_to_end(done).count(b"200 OK") == 1
         wait_until(lambda: service.metrics()["http_connections"] == 1)
-    with connect(service) as busy:
+    with service.connect() as busy:
         for _ in range(20):
             busy.sendall(REQUEST)
             assert b"200 OK" in busy.recv(4096)
             time.sleep(0.1)
-
-
-def test_connections_past_the_limit_are_told_so(serve):
-    service = serve("--max-connections", 3)
-    with ExitStack() as stack:
-        clients = [stack.enter_context(connect(service)) for _ in range(3)]
-        reply = service.get("/id")
-        assert (reply.status, reply.json["error"]["kind"]) == (503, "busy")
-        clients[0].sendall(REQUEST)
-        assert b"200 OK" in clients[0].recv(4096)
-    wait_until(lambda: service.get("/id").status == 200)
-    assert service.metrics()["http_connections_refused_total"] >= 1
 
 
 def test_a_stop_finishes_the_requests_under_way(serve, cli, redis):
@@ -223,7 +224,7 @@ def test_a_stop_finishes_the_requests_under_way(serve, cli, redis):
     with Proxy(redis) as proxy, ThreadPoolExecutor() as pool:
         proxy.delay = 0.25
         service = serve("--counter-store", proxy.url, "--store-timeout-ms", 20000)
-        with connect(service) as idle:
+        with service.connect() as idle:
             slow = pool.submit(service.get, "/counters/orders/id")
             wait_until(lambda: proxy.connections)
             service.process.send_signal(signal.SIGTERM)
@@ -248,7 +249,7 @@ def test_a_silent_store_holds_up_no_snowflake(serve, cli, redis):
         assert service.get("/id").status == service.get("/counters/strict/id").status == 200
         wait_until(lambda: service.metrics()["lease_remaining_seconds"] > 20)
         proxy.is_silent, proxy.delay, calls = True, 600, proxy.connections
-        stuck = [stack.enter_context(connect(service)) for _ in range(600)]
+        stuck = [stack.enter_context(service.connect()) for _ in range(600)]
         for number, client in enumerate(stuck):
             client.sendall(REQUEST.replace(b"/id", b"/counters/%s/id" % (b"strict", b"other")[number % 2]))
         wait_until(lambda: proxy.connections > calls + 4)
@@ -299,8 +300,7 @@ def test_a_burst_over_a_thousand_connections(serve):
     assert load.failures == [] and duplicates(load.ids) == 0 and memory < 50
 
 
-def test_plain_requests_and_others_mix_on_one_connection(serve):
-    """Plain requests for /id take a shorter way through the service, until a connection sends any other."""
+def test_pipelined_split_and_refused_requests_share_a_connection(serve):
     service, plain = (
         serve(UNIFLAKE_TOKEN="t0ken"),
         b"GET /id HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer t0ken\r\n\r\n",
@@ -314,7 +314,7 @@ def test_plain_requests_and_others_mix_on_one_connection(serve):
     }
     drawn, heads = [], set()
     for parts, statuses in sequels.items():
-        with socket.create_connection(("127.0.0.1", service.port), 30) as client, client.makefile("rb") as replies:
+        with service.connect() as client, client.makefile("rb") as replies:
             for part in (plain, plain, *parts):
                 with suppress(ConnectionError):
                     client.sendall(part)

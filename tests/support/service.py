@@ -5,12 +5,15 @@ import http.client
 import json
 import re
 import resource
+import socket
 import subprocess
 from collections import namedtuple
 from contextlib import closing
 from pathlib import Path
 
-from support import COMMAND, free_port
+from support import COMMAND, free_port, run
+
+REQUEST = b"GET /id HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 class Reply(namedtuple("Reply", "status headers text")):
@@ -29,6 +32,13 @@ def fetch(port, path, method="GET", **headers):
 def memory_mb(pid, field="VmHWM"):
     """By default the most that was ever resident."""
     return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+
+
+def socket_memory_mb(port, state="all"):
+    """What the kernel has queued or set aside for the sockets on a port, closed ones included."""
+    sockets = run("ss", "-Htnm", "state", state, "sport", "=", f":{port}")
+    sizes = re.findall(r"skmem:\(r(\d+),.*?,f(\d+),w(\d+)", sockets)
+    return sum(int(size) for each in sizes for size in each) / 1e6
 
 
 def allow_many_files():
@@ -63,6 +73,9 @@ class Service:
         self.process.kill()
         self.process.wait()
 
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=30)
+
     def get(self, path, method="GET", **headers):
         return fetch(self.port, path, method, **headers)
 
@@ -96,7 +109,7 @@ class Load:
             self.sent += 1
             try:
                 reader, writer = stream = stream or await self._connect()
-                writer.write(b"GET /id HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                writer.write(REQUEST)
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
                 if head.startswith(b"http/1.1 200"):
