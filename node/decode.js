@@ -62,6 +62,7 @@ function decode(id, layout, array) {
   const decoder = decoderOf(isFromMap(layout, array) ? 'twitter' : layout ?? 'twitter');
   const decoded = decoder.tryDecode(id) ?? decoder.tryDecode(parseId(id));
   if (decoded !== undefined) return decoded;
+  if (parseId(id) < decoder.min) throw new InvalidInputError(`${id} holds no time: it is too small for a snowflake`);
   throw new InvalidInputError(`${id} does not fit the ${decoder.bits} bits of the layout`);
 }
 

@@ -46,6 +46,17 @@ class Field {
   }
 }
 
+/**
+ * The core's `Layout::first_timed_id`, which a browser cannot ask. A test holds the two together.
+ * @param {number} epochMs
+ * @param {number} tickMs
+ * @param {number} shift How many bits lie below the time.
+ */
+function firstTimedId(epochMs, tickMs, shift) {
+  if (epochMs > Date.UTC(2025, 0) && epochMs % 86_400_000 !== 0) return 0n;
+  return BigInt(Math.min(Math.floor(600_000 / tickMs) * 2 ** shift, 29_700_859_248));
+}
+
 /** One layout's shifts and masks. */
 class Decoder {
   /** @param {{ epochMs: number, tickMs: number, fields: Record<string, number> }} layout A valid one. */
@@ -58,17 +69,18 @@ class Decoder {
     const placed = Object.entries(fields).map(([name, bits]) => new Field(name, bits, shift -= bits));
     this.time = placed[0];
     this.belowTime = placed.slice(1);
+    this.min = firstTimedId(epochMs, tickMs, this.bits - fields.time);
   }
 
   /**
-   * Gives undefined for all but a plainly written ID that fits. The caller reads the rest, or refuses it.
+   * Gives undefined for all but a plainly written ID in range. The caller reads the rest, or refuses it.
    * @param {unknown} given
    * @returns {Decoded | undefined}
    */
   tryDecode(given) {
     const isPlain = typeof given === 'string' ? DIGITS.test(given) : Number.isSafeInteger(given);
     const id = isPlain ? BigInt(/** @type {string | number} */ (given)) : given;
-    return typeof id === 'bigint' && id >= 0n && id <= this.max ? this.decode(id) : undefined;
+    return typeof id === 'bigint' && id >= this.min && id <= this.max ? this.decode(id) : undefined;
   }
 
   /**

@@ -13,6 +13,7 @@ const presets = {
   donkeyid: { epochMs: 0, tickMs: 1, fields: { time: 42, node: 12, sequence: 10 } },
   godruoyi: { epochMs: 1565251688000, tickMs: 1, fields: { time: 41, datacenter: 5, worker: 5, sequence: 12 } },
   tsid: { epochMs: 1577836800000, tickMs: 1, fields: { time: 42, node: 10, sequence: 12 } },
+  tiktok: { epochMs: 0, tickMs: 1000, fields: { time: 32, node: 20, sequence: 12 } },
   js53: { epochMs: 1735689600000, tickMs: 1, fields: { time: 41, node: 5, sequence: 7 } },
   wide: { epochMs: 1735689600000, tickMs: 1, fields: { time: 41, node: 6, sequence: 16 } },
 };

@@ -72,6 +72,14 @@ def test_every_kind_of_layout(layout):
     assert [row(columns, at) for at in range(500)] == [by_decode(id, layout) for id in column]
 
 
+@pytest.mark.parametrize("layout", ["twitter", "sonyflake", "js53"])
+def test_old_keys_hold_no_time(layout):
+    column = [1, 2**31 - 1, 2**50]
+    assert np.isnat(arrays.times(column, layout)).tolist() == [True, True, False]
+    columns = arrays.decode(column, layout)
+    assert columns["node"].mask.tolist() == [True, True, False] and row(columns, 2) == by_decode(2**50, layout)
+
+
 @pytest.mark.parametrize("empty", [[], np.array([]), pd.Series([None], dtype="Int64"), pa.array([None]), [None]])
 def test_a_column_with_no_id(empty):
     assert np.isnat(arrays.times(empty, "twitter")).tolist() == [True] * len(empty)

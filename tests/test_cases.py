@@ -96,6 +96,21 @@ CASES = [
     (lambda u: u.decode(-1), Error("invalid_input")),
     (lambda u: u.decode(MAX + 1), Error("invalid_input")),
     (lambda u: u.decode(2**63), Error("invalid_input", "twitter")),
+    *[
+        (lambda u, key=key, layout=layout: u.decode(key, layout), Error("invalid_input", "holds no time"))
+        for key, layout in [
+            (0, None),
+            (20000000000, None),
+            (7, "discord"),
+            (2**31, "js53"),
+            (7, "wide,epoch=2026-06-01"),
+        ]
+    ],
+    (lambda u: u.to_dated(20000000000), Error("invalid_input", "holds no time")),
+    (lambda u: u.decode(29700859248).unix_ms, 1288834981738),
+    (lambda u: u.decode(7, "twitter,epoch=2026-06-01T09:30:00Z").sequence, 7),
+    *[(lambda u, key=key: generated(u, after=key).unix_ms > 1767225600000, True) for key in (0, 20000000000)],
+    (lambda u: u.decode(7300000000123456789, "tiktok").time, datetime(2023, 11, 11, 0, 48, 18, tzinfo=UTC)),
     (lambda u: u.decode(1, "twiter"), Error("config", "twitter, discord")),
     (
         lambda u: decoded(u.decode(DISCORD, "discord")),
@@ -109,8 +124,8 @@ CASES = [
         (MAX, 1420070400000 + 2**42 - 1, 1023, 4095, {"worker": 31, "process": 31, "sequence": 4095}),
     ),
     (
-        lambda u: decoded(u.decode(5 << 24 | 3 << 20 | 9 << 8 | 2, OWN))[1:],
-        (1735689600050, 3 << 8 | 2, 9, {"region": 3, "sequence": 9, "host": 2}),
+        lambda u: decoded(u.decode(5000 << 24 | 3 << 20 | 9 << 8 | 2, OWN))[1:],
+        (1735689650000, 3 << 8 | 2, 9, {"region": 3, "sequence": 9, "host": 2}),
     ),
     (lambda u: u.to_base32(0), "0000000000000"),
     (lambda u: u.to_base32(str(MAX)), "fzzzzzzzzzzzz"),
@@ -217,7 +232,7 @@ CASES = [
     (lambda u: u.create_counter("redis://127.0.0.1:1", "n", start=0), Error("invalid_input", "start")),
     (lambda u: u.create_counter("redis://127.0.0.1:1", "n", block=-1), Error("invalid_input", "block")),
     (lambda u: parts(u.Layout("sonyflake2"), "epoch_ms", "tick_ms", "node_count"), (1735689600000, 10, 65536)),
-    (lambda u: decoded(u.decode(7 << 24 | 2 << 16 | 300, "sonyflake2"))[1:4], (1735689600070, 300, 2)),
+    (lambda u: decoded(u.decode(7000 << 24 | 2 << 16 | 300, "sonyflake2"))[1:4], (1735689670000, 300, 2)),
     # Composing.
     (lambda u: u.compose(NEW_YEAR, 7), NEW_YEAR_ID | 7 << 12),
     (lambda u: u.compose("2016-04-30T11:18:25.796Z", 32, 7, "discord"), DISCORD),
@@ -260,7 +275,7 @@ CASES = [
     (lambda u: sharded(u).next_ids_for(9, 0), []),
     (lambda u: sharded(u).next_id_for(63) < sharded(u).next_id_for(0), True),
     (lambda u: u.decode(sharded(u).next_id_for(9), SHARDED).node, 5),
-    (lambda u: u.decode(5 << 16 | 3 << 6 | 9, SHARDED).fields, {"node": 5, "sequence": 3, "shard": 9}),
+    (lambda u: u.decode(2**40 | 5 << 16 | 3 << 6 | 9, SHARDED).fields, {"node": 5, "sequence": 3, "shard": 9}),
     (lambda u: u.Layout(SHARDED).fields, {"time": 41, "node": 6, "sequence": 10, "@shard": 6}),
     (
         lambda u: u.Layout(epoch_ms=0, fields={"time": 41, "@a": 2, "sequence": 9, "@b": 2}),

@@ -115,6 +115,14 @@ def test_a_clock_before_the_epoch(start, language):
         start(language, **frozen("2005-01-01 00:00:00")).next_id()
 
 
+def test_no_id_is_drawn_that_would_hold_no_time(start):
+    layout = "js53,epoch=2026-06-01"
+    with refused("config", "choose an earlier date"):
+        start(layout=layout, **frozen("2026-06-01 00:09:59")).next_id()
+    process = start(layout=layout, **frozen("2026-06-01 00:10:00"))
+    assert process.decode(process.next_id()).unix_ms == 1780272600000
+
+
 def test_a_layout_that_runs_out_in_mid_run(start, clock, language):
     process = start(language, layout="donkeyid", **clock.env)
     assert process.next_id() < 2**63

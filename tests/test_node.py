@@ -79,12 +79,12 @@ def test_a_worker_threads_environment_reaches_the_default_generator(script):
     source = """const { Worker, isMainThread } = require('node:worker_threads');
 const { decode, nextId, status } = uniflake;
 if (isMainThread) new Worker(__filename, { env: { ...process.env, UNIFLAKE_LAYOUT: 'tsid', UNIFLAKE_NODE: '9' } });
-else console.log(decode(1n << 22n).unixMs, status().layout, decode(nextId()).node);"""
-    assert script("node", source).split() == ["1577836800001", "tsid", "9"]
+else console.log(decode(10000n << 22n).unixMs, status().layout, decode(nextId()).node);"""
+    assert script("node", source).split() == ["1577836810000", "tsid", "9"]
 
 
 def test_settings_that_dotenv_adds_after_loading(script):
-    source = """uniflake.decode(1n);
+    source = """uniflake.decode(1n << 40n);
 uniflake.status();
 process.env.UNIFLAKE_NODE = '9';
 console.log(uniflake.decode(uniflake.nextId()).node);"""

@@ -4,6 +4,9 @@ import json
 import os
 import random
 import re
+from bisect import bisect_left
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -40,7 +43,14 @@ def random_layout(chance):
     ends = sorted(chance.sample(range(1, 49), len(names)))
     widths = [f"{name}:{end - start}" for name, start, end in zip(names, [0, *ends], ends, strict=False)]
     time = chance.randint(1, min(42, 64 - ends[-1]))
-    return f"epoch={chance.getrandbits(40)},tick={chance.choice([1, 10, 1000])}ms,time:{time},{','.join(widths)}"
+    epoch = chance.choice([chance.getrandbits(41), "2026-06-01"])
+    return f"epoch={epoch},tick={chance.choice([1, 10, 1000])}ms,time:{time},{','.join(widths)}"
+
+
+def holds_time(id, layout):
+    with suppress(uniflake.InvalidInputError):
+        return bool(uniflake.decode(id, layout))
+    return False
 
 
 def test_both_decoders_agree_with_the_core_on_random_ids(tmp_path, env):
@@ -49,7 +59,11 @@ def test_both_decoders_agree_with_the_core_on_random_ids(tmp_path, env):
     assert "twitter" in presets
     for layout in [*presets, "epoch=0,time:52,sequence:1", *(random_layout(chance) for _ in range(300))]:
         bits = uniflake.Layout(layout).bits
-        for id in [0, 2**bits - 1, *(chance.getrandbits(bits) for _ in range(30))]:
+        first = bisect_left(range(min(2**bits, 2**40)), True, key=partial(holds_time, layout=layout))
+        for id in [0, max(first - 1, 0), first, 2**bits - 1, *(chance.getrandbits(bits) for _ in range(30))]:
+            if not holds_time(id, layout):
+                cases.append([layout, str(id), None])
+                continue
             it = uniflake.decode(id, layout)
             parts = {"unixMs": it.unix_ms, "node": it.node, "sequence": it.sequence, "fields": dict(it.fields)}
             cases.append([layout, str(id), parts])
@@ -57,10 +71,15 @@ def test_both_decoders_agree_with_the_core_on_random_ids(tmp_path, env):
     source = """const assert = require('node:assert/strict');
 const [uniflake, portable, cases] = [require('uniflake'), require('uniflake/decode'), require('./cases.json')];
 for (const [layout, id, expected] of cases) {
+  const data = layout in portable.presets ? layout : JSON.parse(JSON.stringify(new uniflake.Layout(layout)));
+  if (expected === null) {
+    assert.throws(() => uniflake.decode(id, layout), { kind: 'invalid_input' });
+    assert.throws(() => portable.decode(id, data), { kind: 'invalid_input' });
+    continue;
+  }
   const { time, ...parts } = uniflake.decode(BigInt(id), layout);
   assert.deepEqual(parts, { id: BigInt(id), ...expected });
   assert.equal(time.getTime(), new Date(expected.unixMs).getTime());
-  const data = layout in portable.presets ? layout : JSON.parse(JSON.stringify(new uniflake.Layout(layout)));
   assert.equal(JSON.stringify(portable.decode(id, data)), JSON.stringify(uniflake.decode(id, layout)));
   assert.equal(portable.toBase32(id), uniflake.toBase32(id));
   assert.equal(portable.fromBase32(uniflake.toBase32(id)), BigInt(id));

@@ -52,8 +52,8 @@ def test_configure_holds_under_a_fake(in_pod):
     source = """fakeIds();
 uniflake.configure({ layout: 'discord' });
 const { decode, nextId, status } = uniflake;
-console.log(decode(0n).unixMs, decode(nextId(), 'discord').time, status().layout);"""
-    assert in_pod(source).split() == ["1420070400000", "2026-01-01T00:00:00.000Z", "discord"]
+console.log(decode(10000n << 22n).unixMs, decode(nextId(), 'discord').time, status().layout);"""
+    assert in_pod(source).split() == ["1420070410000", "2026-01-01T00:00:00.000Z", "discord"]
 
 
 def test_a_fake_leaves_other_threads_their_real_ids(script):

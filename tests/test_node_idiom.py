@@ -89,7 +89,7 @@ console.log(JSON.stringify(decoded));"""
 
 def test_decoding_follows_the_default_layout_as_it_changes(script, tmp_path):
     source = """const { Worker, isMainThread } = require('node:worker_threads');
-const show = () => console.log(uniflake.decode(0n).unixMs);
+const show = () => console.log(uniflake.decode(10000n << 22n).unixMs - 10000);
 if (isMainThread) (async () => {
   const write = (layout) => require('node:fs').writeFileSync('settings.toml', `layout = "twitter,epoch=${layout}"`);
   process.env.UNIFLAKE_LAYOUT = 'twitter,epoch=1000';

@@ -127,7 +127,15 @@ def test_the_kept_shifts_agree_with_the_core(script, layout):
         return [str(uniflake.min_id_at(time, layout)), str(uniflake.max_id_at(time, layout))]
 
     known, rng = uniflake.Layout(layout), random.Random(layout)
-    ids = [0, *(2**bits + step for bits in (53, 63) for step in (-1, 0)), 2**64 - 1]
+    ids = [
+        0,
+        2457599999,
+        2457600000,
+        29700859247,
+        29700859248,
+        *(2**bits + step for bits in (53, 63) for step in (-1, 0)),
+        2**64 - 1,
+    ]
     ids += [rng.getrandbits(known.bits) for _ in range(200)]
     times = [edge + step for edge in (known.epoch_ms, known.last_unix_ms) for step in (-1, 0, 1)]
     times += [rng.randrange(known.epoch_ms, known.last_unix_ms) for _ in range(200)]

@@ -13,7 +13,7 @@ from support.clock import now_ms
 from support.process import LANGUAGES, held_by, refused
 
 PRESETS = ["twitter", "discord", "instagram", "sonyflake", "mastodon", "baidu", "donkeyid", "godruoyi", "tsid"]
-PRESETS += ["js53", "wide"]
+PRESETS += ["tiktok", "js53", "wide"]
 
 
 @pytest.mark.parametrize("node", ["random", 7])

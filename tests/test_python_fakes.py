@@ -71,6 +71,14 @@ print(kind(counter.next_id))"""
     assert in_pod(source) == ["1", "2", "3", "251231-00001", "6955b90000000", "6955b90000001", "73", "config"]
 
 
+def test_fake_ids_hold_a_time_under_a_late_epoch(in_pod):
+    source = """
+with fake_ids():
+    generator = uniflake.IdGenerator(layout="twitter,epoch=2026-01-01")
+    print(generator.decode(generator.next_id()).time.date())"""
+    assert in_pod(source) == ["2026-01-01"]
+
+
 def test_an_open_generator_is_faked_and_then_goes_on(script):
     source = """
 before = next_id()

@@ -129,7 +129,7 @@ impl Fake {
                 format_time(*range.end())
             );
         }
-        Ok(layout.geometry.tick_at(self.now_ms().min(*range.end())))
+        Ok(layout.geometry.tick_at(self.now_ms().max(layout.first_timed_ms()).min(*range.end())))
     }
 
     /// IDs on node 0, as a stream would draw them. Each tick's sequence counts from 1.

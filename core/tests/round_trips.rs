@@ -53,7 +53,12 @@ fn fields_put_together_by_hand_are_decoded() {
                 }
                 values.push((&*field.name, value));
             }
-            let decoded = layout.decode(id).unwrap();
+            assert_eq!(
+                layout.decode(id).is_ok(),
+                id >= layout.first_timed_id(),
+                "{id} in {layout}"
+            );
+            let decoded = layout.decode_any_size(id).unwrap();
             let unix_ms = layout.epoch_ms() + values[0].1 * layout.tick_ms();
             assert_eq!((decoded.unix_ms(), decoded.node()), (unix_ms, node), "{id} in {layout}");
             assert_eq!(decoded.fields().collect::<Vec<_>>(), values[1..], "{id} in {layout}");
@@ -70,7 +75,7 @@ fn the_bounds_of_a_time_hold_exactly_its_tick() {
     let rng = &mut Rng::with_seed(2);
     for layout in layouts(rng) {
         let (first_ms, last_ms) = (layout.epoch_ms(), layout.last_unix_ms());
-        let time_of = |id| layout.decode(id).unwrap().unix_ms();
+        let time_of = |id| layout.decode_any_size(id).unwrap().unix_ms();
         for unix_ms in [first_ms, rng.u64(first_ms..=last_ms), last_ms] {
             let time = uniflake::internal::from_unix_ms(unix_ms);
             // Windows holds no time after the year 30828.
@@ -105,7 +110,7 @@ fn a_layouts_text_reads_back() {
 fn a_nodes_parts_read_back_as_its_number() {
     let rng = &mut Rng::with_seed(4);
     for layout in layouts(rng).iter().filter(|layout| layout.node_count() > 1) {
-        let decoded = layout.decode(number(rng, layout.bits())).unwrap();
+        let decoded = layout.decode_any_size(number(rng, layout.bits())).unwrap();
         let parts = decoded.fields().filter(|&(name, _)| name != "sequence");
         let mut parts: Vec<_> = parts.map(|(name, value)| format!("{name}={value}")).collect();
         rng.shuffle(&mut parts);

@@ -27,7 +27,7 @@ fn layouts(rng: &mut Rng) -> Vec<Layout> {
 }
 
 fn any_id(rng: &mut Rng, layout: &Layout) -> u64 {
-    rng.u64(..=layout.id_range_at(layout.last_unix_ms() as i64).unwrap().1)
+    rng.u64(layout.first_timed_id()..=layout.id_range_at(layout.last_unix_ms() as i64).unwrap().1)
 }
 
 fn is_refused<T>(result: Result<T>) -> bool {

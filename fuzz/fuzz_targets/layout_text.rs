@@ -17,11 +17,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(layout.fields().iter().map(|field| field.bits).sum::<u32>(), layout.bits());
 
     let (_, largest) = layout.id_range_at(layout.last_unix_ms() as i64).unwrap();
-    let decoded = layout.decode(largest).unwrap();
+    let decoded = layout.decode_any_size(largest).unwrap();
     assert!(largest <= i64::MAX as u64);
     assert_eq!(decoded.unix_ms() + layout.tick_ms() - 1, layout.last_unix_ms());
     assert_eq!(decoded.node() + 1, layout.node_count());
     assert_eq!(decoded.sequence() + 1, layout.ids_per_tick());
-    assert!(layout.decode(u64::MAX >> (64 - layout.bits())).unwrap().unix_ms() < 1 << 53);
+    let widest = layout.decode_any_size(u64::MAX >> (64 - layout.bits())).unwrap();
+    assert!(widest.unix_ms() < 1 << 53);
     assert!(layout.parse_node(node).ok().is_none_or(|node| node < layout.node_count()));
 });

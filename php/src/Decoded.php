@@ -26,7 +26,7 @@ final class Decoded implements \JsonSerializable
     public function __construct(int|string|float $id, Shifts $layout)
     {
         $bits = \is_int($id) && $id >= 0 ? $id : Convert::id($id);
-        if ($bits < 0 || $bits > $layout->maxId) {
+        if ($bits < $layout->minId || $bits > $layout->maxId) {
             ['unixMs' => $unixMs, 'node' => $node, 'fields' => $fields]
                 = Native::json('decode_json', $bits, $layout->text);
             $this->id = Convert::fromId($bits);

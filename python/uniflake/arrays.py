@@ -26,26 +26,28 @@ def next_ids(n: int, generator: IdGenerator | None = None) -> NDArray[np.int64]:
 
 
 def times(ids: Any, layout: Layout | str | None = None) -> NDArray[np.datetime64]:
-    """Each ID's time, as `datetime64[ms]` in UTC. A null gives `NaT`."""
+    """Each ID's time, as `datetime64[ms]` in UTC. A null gives `NaT`, as does a number too small to hold a time."""
     return _times(_layout_of(layout), *_read(ids))
 
 
 def decode(ids: Any, layout: Layout | str | None = None) -> dict[str, NDArray[Any]]:
     """The columns `time`, `node`, and each field of the layout, ready for `DataFrame(...)`.
 
-    If the IDs have nulls, the integer columns are masked arrays, with -1 under the mask.
+    If any time is `NaT`, the integer columns are masked arrays, with -1 under the mask.
     """
     layout, (values, nulls) = _layout_of(layout), _read(ids)
+    time = _times(layout, values, nulls)
+    gaps = np.isnat(time)
 
     def integers(part: Literal["node"] | int) -> NDArray[np.int64]:
         column = _part(layout, part, values)
-        if nulls is None:
+        if not gaps.any():
             return column
-        column[nulls] = -1
-        return np.ma.MaskedArray(column, nulls.copy(), fill_value=-1)
+        column[gaps] = -1
+        return np.ma.MaskedArray(column, gaps.copy(), fill_value=-1)
 
     fields = {name.lstrip("@"): integers(at) for at, name in enumerate(layout.fields) if at > 0}
-    return {"time": _times(layout, values, nulls), "node": integers("node"), **fields}
+    return {"time": time, "node": integers("node"), **fields}
 
 
 def _part(layout: Layout, part: Literal["time", "node"] | int, values: NDArray[Any]) -> NDArray[np.int64]:

@@ -7,6 +7,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
+import uniflake
 from support import scaled
 from support.clock import now_ms
 from support.ids import duplicates, is_increasing
@@ -117,14 +118,14 @@ def test_every_preset_agrees_with_the_library(install, postgres, cli):
         assert is_increasing(ids)
         # Mastodon's highest IDs date from after the year 9999.
         ids += [chance.getrandbits(min(preset["bits"], 58 if preset["name"] == "mastodon" else 64)) for _ in range(50)]
-        decoded = cli("decode", "--json", "--trust-zeros", *layout, *ids).json
+        decoded = [uniflake.decode(id, preset["name"]) for id in ids]
         for it in decoded[:50]:
-            assert it["node"] == node and began - preset["tick_ms"] < it["unix_ms"] <= now_ms() + 1000
+            assert it.node == node and began - preset["tick_ms"] < it.unix_ms <= now_ms() + 1000
         query = "SELECT to_jsonb(it) - 'time', it.time = %s::timestamptz FROM uniflake_decode(%s) AS it"
         with closing(postgres.connect()) as session:
             for id, it in zip(ids, decoded, strict=True):
                 signed = id - (id >> 63 << 64)
-                assert session.execute(query, [it["time"], signed]).fetchone() == (it["fields"], True)
+                assert session.execute(query, [it.time, signed]).fetchone() == (dict(it.fields), True)
 
 
 def test_a_layout_that_runs_out_is_an_error(install, postgres):

@@ -45,6 +45,18 @@ def test_nulls_old_keys_and_times_outside_the_layout(ask):
     assert ask("twitter", ends) == [0, -1, 2**63 - 1, 2**63 - 1]
 
 
+@pytest.mark.parametrize("layout", ["discord", "js53", "twitter,epoch=2026-06-01"])
+def test_old_keys_hold_no_time_under_other_layouts(ask, layout):
+    assert ask(layout, [f"uniflake_time({key})" for key in (0, 1, 2**31 - 1)]) == [None] * 3
+
+
+def test_the_generating_functions_decode_agrees(cli, postgres):
+    postgres.query(cli("sql", "--node", 1005).out + cli("sql", "--read-only").out)
+    query = "SELECT time IS NULL, sequence IS NULL, time IS NOT DISTINCT FROM uniflake_time(id) FROM"
+    query += " unnest(ARRAY[-1, 1, 29700859247, 29700859248, uniflake_next_id()]) AS id, uniflake_decode(id)"
+    assert list(postgres.query(query)) == [(True, True, True)] * 3 + [(False, False, True)] * 2
+
+
 def test_a_range_uses_the_index_and_prunes_partitions(cli, postgres):
     postgres.query(cli("sql", "--read-only", UNIFLAKE_NODE="", KUBERNETES_SERVICE_HOST="127.0.0.1").out)
     postgres.query("CREATE TABLE events (id bigint PRIMARY KEY) PARTITION BY RANGE (id)")

@@ -80,9 +80,9 @@ pub unsafe extern "C" fn uniflake_layout_json(
 }
 
 /// Where a layout's fields lie, for a host that shifts faster than it calls. It is a JSON object
-/// with `epoch_ms`, `tick_ms`, `time_shift`, `max_id`, `last_unix_ms`, and `parts`: for each field
-/// below the time, its name, shift, mask, and what one unit of it adds to the node's number. Only
-/// IDs below 2^63 are covered.
+/// with `epoch_ms`, `tick_ms`, `time_shift`, `min_id`, `max_id`, `last_unix_ms`, and `parts`: for
+/// each field below the time, its name, shift, mask, and what one unit of it adds to the node's
+/// number. Only IDs from `min_id` to `max_id` are covered.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uniflake_layout_shifts(
     layout: *const c_char,
@@ -92,15 +92,16 @@ pub unsafe extern "C" fn uniflake_layout_shifts(
         let layout = or_default(layout)?;
         let part = |field: &Field| {
             let (name, mask) = (field.plain_name(), (1u64 << field.bits) - 1);
-            let weight = layout.decode(1 << field.shift)?.node();
+            let weight = layout.decode_any_size(1 << field.shift)?.node();
             Ok(format!(r#"["{name}",{},{mask},{weight}]"#, field.shift))
         };
         let parts = layout.fields()[1..].iter().map(part).collect::<Result<Vec<_>>>()?;
         Ok(format!(
-            r#"{{"epoch_ms":{},"tick_ms":{},"time_shift":{},"max_id":{},"last_unix_ms":{},"parts":[{}]}}"#,
+            r#"{{"epoch_ms":{},"tick_ms":{},"time_shift":{},"min_id":{},"max_id":{},"last_unix_ms":{},"parts":[{}]}}"#,
             layout.epoch_ms(),
             layout.tick_ms(),
             layout.fields()[0].shift,
+            layout.first_timed_id(),
             (1u64 << layout.bits().min(63)) - 1,
             layout.last_unix_ms(),
             parts.join(",")

@@ -84,10 +84,11 @@ impl Config {
         format!("{}-lead{}", self.node.name(), self.rules.lead_ms)
     }
 
-    /// A stream that has issued nothing cannot start before the epoch.
+    /// A stream that has issued nothing cannot start before the epoch, nor so soon after it that its
+    /// IDs would be taken for serial numbers.
     pub fn check_epoch(&self, now_ms: u64) -> Result<()> {
         let layout = &self.rules.layout;
-        if now_ms >= layout.epoch_ms() {
+        if now_ms >= layout.first_timed_ms() {
             return Ok(());
         }
         let (now, epoch) = (format_time(now_ms), format_time(layout.epoch_ms()));
@@ -95,6 +96,11 @@ impl Config {
             Some(name) => error!(
                 Clock,
                 "the clock reads {now}, before the layout {name} starts ({epoch}); set it"
+            ),
+            None if now_ms >= layout.epoch_ms() => error!(
+                Config,
+                "the layout's epoch, {epoch}, has only just passed, so its IDs would be too small \
+                 to hold a time; choose an earlier date"
             ),
             None => error!(
                 Config,
@@ -131,7 +137,7 @@ fn checked(terms: Terms, layout: &Layout, lead_ms: u64) -> Result<Terms> {
 
 /// The ID as a stream would have drawn it.
 pub(super) fn resolve_after(text: &str, layout: &Layout) -> Result<u64> {
-    let decoded = parse_id(text).and_then(|id| layout.decode(id));
+    let decoded = parse_id(text).and_then(|id| layout.decode_any_size(id));
     let decoded = decoded.map_err(|cause| error!(Config, "after: {cause}"))?;
     if decoded.unix_ms() > (now_ms() + MAX_AFTER_AHEAD_MS).min(layout.last_unix_ms()) {
         bail!(

@@ -85,6 +85,7 @@ fn of_layout(layout: &Layout) -> Blanks {
         ("EPOCH_MS", geometry.epoch_ms),
         ("END_MS", layout.last_unix_ms() + 1),
         ("TICK_MS", geometry.tick_ms),
+        ("BITS", layout.bits().into()),
         ("FIRST_TIMED_ID", layout.first_timed_id()),
         ("TIME_SHIFT", geometry.time_shift.into()),
         ("TIME_MASK", layout.fields()[0].max()),

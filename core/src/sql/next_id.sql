@@ -46,9 +46,12 @@ BEGIN
 END
 $$;
 
+-- NULL for a number that is too small to hold a time, such as a converted table's old key.
 CREATE OR REPLACE FUNCTION @DECODE@(bigint, OUT "time" timestamptz, @FIELD_NAMES@)
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
   SELECT
     pg_catalog.to_timestamp((@EPOCH_MS@ + (($1 >> @TIME_SHIFT@) & @TIME_MASK@) * @TICK_MS@) / 1000.0),
     @FIELD_VALUES@
+  -- The upper half of a 64-bit layout is negative as a bigint.
+  WHERE $1 >= @FIRST_TIMED_ID@ OR ($1 < 0 AND @BITS@ = 64)
 $$;

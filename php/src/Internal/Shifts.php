@@ -24,6 +24,7 @@ final class Shifts
     public readonly int $epochMs;
     public readonly int $tickMs;
     public readonly int $timeShift;
+    public readonly int $minId;
     public readonly int $maxId;
     public readonly int $lastUnixMs;
     /** @var list<array{string, int, int, int}> Each field's name, shift, mask, and weight in the node's number. */
@@ -35,6 +36,7 @@ final class Shifts
             'epochMs' => $this->epochMs,
             'tickMs' => $this->tickMs,
             'timeShift' => $this->timeShift,
+            'minId' => $this->minId,
             'maxId' => $this->maxId,
             'lastUnixMs' => $this->lastUnixMs,
             'parts' => $this->parts,

@@ -3,11 +3,15 @@
 use std::time::SystemTime;
 
 use super::Layout;
+use super::presets::START_OF_2025;
 use crate::error::{Result, bail};
 use crate::time::from_unix_ms;
 
-/// Twitter numbered tweets in sequence up to this one, and users until 2016, which kept them lower.
-const LAST_SEQUENTIAL_TWEET: u64 = 29_700_859_247;
+/// Twitter numbered tweets in sequence up to this one. Few tables' keys have counted further.
+const LAST_SERIAL_NUMBER: u64 = 29_700_859_247;
+/// A narrow layout would take days to pass that number, so no more than this is given up.
+const MAX_UNTIMED_MS: u64 = 600_000;
+const DAY_MS: u64 = 86_400_000;
 
 /// What an ID says under a layout.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,8 +72,22 @@ impl Decoded {
 }
 
 impl Layout {
-    /// Takes an ID apart. One that is wider than the layout is refused.
+    /// Takes an ID apart. One that is wider than the layout is refused, and so is a number that is
+    /// too small to hold a time, such as a converted table's old key.
     pub fn decode(&self, id: u64) -> Result<Decoded> {
+        if id <= LAST_SERIAL_NUMBER && id < self.first_timed_id() {
+            bail!(
+                InvalidInput,
+                "{id} holds no time: it is too small for a snowflake of the layout {self}, and may \
+                 be an old key or tweet ID that was numbered in sequence"
+            );
+        }
+        self.decode_any_size(id)
+    }
+
+    /// As [`Self::decode`], for a bound or a mask, which may be as small as 0.
+    #[doc(hidden)]
+    pub fn decode_any_size(&self, id: u64) -> Result<Decoded> {
         self.check_fits(id)?;
         Ok(Decoded { id, layout: self.clone() })
     }
@@ -83,22 +101,21 @@ impl Layout {
         Ok(())
     }
 
-    /// The smallest number that holds a time.
+    /// The smallest number that holds a time. Smaller ones would all seem to date from just after
+    /// the epoch. `node/decoder.js` repeats this for browsers.
     #[doc(hidden)]
     pub fn first_timed_id(&self) -> u64 {
-        if self.name() == Some("twitter") { LAST_SEQUENTIAL_TWEET + 1 } else { 0 }
+        // A recent epoch that is no plain date may be the very moment of the first ID.
+        if self.epoch_ms() > START_OF_2025 && !self.epoch_ms().is_multiple_of(DAY_MS) {
+            return 0;
+        }
+        let ticks = MAX_UNTIMED_MS / self.tick_ms();
+        ticks.saturating_mul(1 << self.fields[0].shift).min(LAST_SERIAL_NUMBER + 1)
     }
 
-    /// Fails for one of the numbers that Twitter gave in sequence before it had snowflakes. Under
-    /// the preset `twitter` they would all seem to date from its first seconds.
-    pub fn check_holds_time(&self, id: u64) -> Result<()> {
-        if id < self.first_timed_id() {
-            bail!(
-                InvalidInput,
-                "{id} holds no time: it is too small for a snowflake, and Twitter numbered tweets \
-                 in sequence until November 2010, and users until 2016"
-            );
-        }
-        Ok(())
+    /// From when all IDs hold a time. Generators start no earlier.
+    #[doc(hidden)]
+    pub fn first_timed_ms(&self) -> u64 {
+        self.geometry.time_of(self.first_timed_id().div_ceil(1 << self.fields[0].shift))
     }
 }

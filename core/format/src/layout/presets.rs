@@ -18,7 +18,7 @@ const fn preset(
 
 const TWITTER: &[(&str, u32)] = &[("time", 41), ("datacenter", 5), ("worker", 5), ("sequence", 12)];
 const SONYFLAKE: &[(&str, u32)] = &[("time", 39), ("sequence", 8), ("machine", 16)];
-const START_OF_2025: u64 = 1_735_689_600_000;
+pub(super) const START_OF_2025: u64 = 1_735_689_600_000;
 
 #[rustfmt::skip]
 pub(super) const PRESETS: &[Preset] = &[
@@ -32,6 +32,7 @@ pub(super) const PRESETS: &[Preset] = &[
     preset("donkeyid", 0, 1, &[("time", 42), ("node", 12), ("sequence", 10)]),
     preset("godruoyi", 1_565_251_688_000, 1, TWITTER),
     preset("tsid", 1_577_836_800_000, 1, &[("time", 42), ("node", 10), ("sequence", 12)]),
+    preset("tiktok", 0, 1000, &[("time", 32), ("node", 20), ("sequence", 12)]),
     preset("js53", START_OF_2025, 1, &[("time", 41), ("node", 5), ("sequence", 7)]),
     preset("wide", START_OF_2025, 1, &[("time", 41), ("node", 6), ("sequence", 16)]),
 ];
