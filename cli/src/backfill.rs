@@ -1,6 +1,5 @@
 //! `uniflake backfill`.
 
-use std::path::Path;
 use std::time::SystemTime;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -8,20 +7,22 @@ use serde_json::{Value, json};
 use uniflake::internal::{Name, parse_number, quoted};
 use uniflake::{Backfill, Error, Result};
 
-use crate::failure::{Failure, Outcome, invalid, misconfigured};
-use crate::input::{self, Entry, Row, Sought, Table, object_of, unwrapped};
+use crate::failure::{Outcome, invalid, misconfigured};
+use crate::input::{self, Entry, Row, Sought, Table, object_of, refusal_of, unwrapped};
 use crate::output::{Output, grouped, log};
 use crate::settings::{Flags, check_call_field};
 use crate::times::{TimeOptions, TimeReader};
 use crate::writer::{CsvOptions, Writer};
 
-/// Within so many rows, times may come in any order.
+/// A batch is held in memory, so that its times may come in any order. It ends at either bound.
 const BATCH_ROWS: usize = 100_000;
+const BATCH_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example: uniflake backfill --csv orders.csv --node 1023 > with-ids.csv
---node must be one that has never drawn live IDs. Sort a file of over 100,000 rows by its times.")]
+--node must be one that has never drawn live IDs. Sort a file of over 100,000 rows or 64 MiB by
+its times.")]
 pub struct Args {
     /// Times, for each of which one ID is printed [default: a table from standard input]
     #[arg(value_name = "TIME", conflicts_with_all = ["input", "name", "for_column"])]
@@ -61,10 +62,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     }
     let requests = args.arguments.iter().map(|text| match reader.read(text) {
         Ok(time) => Ok((time, args.value)),
-        Err(_) if Path::new(text).is_file() => {
-            Err(invalid(format!("{text:?} is a file; to read it, put --csv before it")))
-        }
-        Err(error) => Err(error),
+        Err(error) => Err(refusal_of(text, error)),
     });
     let requests: Vec<Request> = requests.collect::<Result<_>>()?;
     draw(&backfill, requests.iter())?.into_iter().try_for_each(|id| out.id(id))
@@ -90,7 +88,7 @@ fn fill_table(args: &Args, reader: &TimeReader, backfill: &Backfill, out: &mut O
     if let Writer::Csv(csv) = &mut writer {
         csv.write_header(&table.shape, reader.usual_name(), &[args.name.clone().into_bytes()])?;
     }
-    let mut job = Job { args, reader, backfill, table, writer, for_column, rows: 0, bad: 0 };
+    let mut job = Job { args, reader, backfill, table, writer, for_column };
     while job.fill_batch()? {}
     job.finish()
 }
@@ -126,21 +124,20 @@ struct Job<'a> {
     table: Table,
     writer: Writer<'a>,
     for_column: Option<usize>,
-    rows: u64,
-    bad: u64,
 }
 
 impl Job<'_> {
     /// False when no rows are left.
     fn fill_batch(&mut self) -> Outcome<bool> {
-        let (mut batch, mut entry) = (Vec::new(), Entry::default());
-        while batch.len() < BATCH_ROWS && self.table.read(&mut entry)? {
+        let (mut batch, mut bytes, mut entry) = (Vec::new(), 0, Entry::default());
+        while batch.len() < BATCH_ROWS && bytes < BATCH_BYTES && self.table.read(&mut entry)? {
             let request = self.request(&entry);
             if let Err(error) = &request {
-                self.bad += 1;
-                self.table.note(self.table.locate(&entry.row, error));
+                self.table.report(&entry.row, error);
             }
-            batch.push((entry.row.clone(), request));
+            bytes += entry.row.bytes();
+            // A clone would take as much memory as the longest row so far.
+            batch.push((std::mem::take(&mut entry.row), request));
         }
         let Some((first, _)) = batch.first() else { return Ok(false) };
         let ids = draw(self.backfill, batch.iter().flat_map(|(_, request)| request));
@@ -152,7 +149,6 @@ impl Job<'_> {
         for (row, request) in &batch {
             self.write(row, request.as_ref().map(|_| ids.next().expect("each time has an ID")))?;
         }
-        self.rows += batch.len() as u64;
         self.writer.flush()?;
         Ok(true)
     }
@@ -204,8 +200,7 @@ impl Job<'_> {
     }
 
     fn finish(mut self) -> Outcome {
-        // This clears the progress bar.
-        drop(self.table);
+        let tally = self.table.close();
         self.writer.finish()?;
         if let Writer::Csv(csv) = &self.writer
             && csv.escaped > 0
@@ -216,11 +211,6 @@ impl Job<'_> {
                 grouped(csv.escaped)
             ));
         }
-        if self.bad > 0 {
-            let (bad, rows) = (grouped(self.bad), grouped(self.rows));
-            log(format_args!("{bad} of {rows} rows were kept but have no ID"));
-            return Err(Failure::Findings);
-        }
-        Ok(())
+        tally.outcome("have no ID")
     }
 }

@@ -10,7 +10,7 @@ use jiff::tz::AmbiguousOffset;
 use uniflake::Result;
 use uniflake::internal::{Zone, from_unix_ms, quoted};
 
-use crate::clock::{DAY_MS, now_ms};
+use crate::clock::latest_ms;
 use crate::failure::invalid;
 use crate::input::{Sought, is_digits, unwrapped};
 
@@ -154,7 +154,7 @@ impl Sought for TimeReader {
         match self.parse(text) {
             // Other numbers are more likely to be keys or phone numbers.
             Ok(Written::Instant(time)) if self.format.is_none() && is_digits(text) => {
-                (from_unix_ms(1_000_000_000_000)..from_unix_ms(now_ms() + DAY_MS)).contains(&time)
+                (from_unix_ms(1_000_000_000_000)..from_unix_ms(latest_ms())).contains(&time)
             }
             Ok(_) => true,
             Err(_) => starts_with_date(text),

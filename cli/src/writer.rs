@@ -79,7 +79,8 @@ impl Json<'_> {
             None => result["row"] = row.text(0).into(),
             Some(names) if row.width().max(names.len()) > 1 => {
                 let name = |at: usize| names.get(at).cloned().unwrap_or_else(|| numbered(at));
-                let cells = (0..row.width().max(names.len())).map(|at| (name(at), row.text(at)));
+                let cell = |at: usize| (name(at), String::from_utf8_lossy(row.cell(at)));
+                let cells = (0..row.width().max(names.len())).map(cell);
                 result["row"] = Value::from_iter(cells);
             }
             Some(_) => {}
@@ -148,7 +149,7 @@ impl Csv<'_> {
     /// The cell in the column `harmless` is known to be at most a formula that keeps it as text.
     pub fn start_row(&mut self, row: &Row, harmless: Option<usize>) {
         for at in 0..self.width {
-            match row.cells.get(at).unwrap_or_default() {
+            match row.cell(at) {
                 cell if harmless == Some(at) => self.record.push_field(cell),
                 cell => self.push_text(cell),
             }

@@ -18,6 +18,11 @@ class Done:
         self.lines = self.out.splitlines()
 
     @property
+    def notes(self):
+        """Standard error's lines, but for the one that names the layout that `decode` assumed."""
+        return [line for line in self.err.splitlines() if "assuming the layout" not in line]
+
+    @property
     def json(self):
         return [json.loads(line) for line in self.lines]
 

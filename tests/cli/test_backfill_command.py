@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import COMMAND
+from support import COMMAND, scaled
 from support.ids import duplicates
 from support.service import memory_mb
 
@@ -106,6 +106,13 @@ def test_a_changed_cell_is_mentioned(backfill):
     assert backfill("--verbatim", stdin=content).column("handle") == ["@ann"]
 
 
+def test_cells_keep_the_spaces_around_them(backfill):
+    content = lines("code , created_at,note", f"  a1 , {SECOND} ,\tx ", f" ,{SECOND},  ")
+    done = backfill(stdin=content)
+    assert [line.rpartition(",")[0] for line in done.lines] == content.splitlines() and done.err == ""
+    assert [ms_of(id) // 1000 for id in done.column("snowflake_id")] == [SECOND] * 2
+
+
 def test_the_node_must_be_a_flag(cli):
     assert "give --node" in cli("backfill", SECOND, code=3, UNIFLAKE_NODE=NODE).err
 
@@ -141,3 +148,22 @@ def test_memory_stays_flat(env, tmp_path):
     rows = (tmp_path / "out").read_text().splitlines()[1:]
     print(f"peak memory: {peaks[2]:.1f} MB after 300,000 rows, {peaks[-1]:.1f} MB after 600,000")
     assert process.returncode == 0 and len(set(rows)) == 600_000 and peaks[-1] < peaks[2] + 8
+
+
+@pytest.mark.parametrize("shape", ["long rows", "many cells", "one long row"])
+def test_a_batch_is_bounded_in_bytes(env, shape):
+    count, limit_kb = scaled((30_000, 250_000), (100_000, 1_000_000))
+    first, rest, padding = {
+        "long rows": ("x", "x" * 10_000, ""),
+        "many cells": ("x", "x", "," * 1500),
+        "one long row": ("x" * 500_000, "x", ""),
+    }[shape]
+    script = f'ulimit -v {limit_kb}; "$0" backfill --node {NODE} | cut -d, -f3 | sort -u | wc -l'
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["bash", "-o", "pipefail", "-c", script, COMMAND], env=env, **pipes) as process:
+        process.stdin.write(f"created_at,text{padding}\n{SECOND},{first}{padding}\n".encode())
+        for n in range(1, count):
+            process.stdin.write(f"{SECOND + n // 1000},{rest}{padding}\n".encode())
+        process.stdin.close()
+        assert int(process.stdout.read()) == 1 + count
+    assert process.returncode == 0

@@ -168,7 +168,10 @@ def test_a_full_disk_is_an_error(env):
     assert done.returncode == 10 and "No space left" in done.stderr
 
 
-@pytest.mark.parametrize("last", ["cat", "u decode --trust-zeros", "u decode --trust-zeros --json", "u encrypt"])
+@pytest.mark.parametrize(
+    "last",
+    ["cat", "u decode --layout twitter --trust-zeros", "u decode --layout twitter --trust-zeros --json", "u encrypt"],
+)
 def test_a_closed_pipe_ends_it_quietly(env, last):
     line = f'u() {{ "$0" "$@"; }}; u next --forever | {last} | head -3 >/dev/null; echo "${{PIPESTATUS[@]}}"'
     done = subprocess.run(

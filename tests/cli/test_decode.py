@@ -110,6 +110,20 @@ def test_bad_rows_are_reported_by_line_and_kept(cli, end):
     assert rows[3]["row"] == {"n": "4", "id": B, "note": "a", "column_4": "b"}
 
 
+def test_a_quote_that_is_only_text_swallows_nothing(cli):
+    notes = ['"5" nails', '"a" and "b"', '"never closed', 'a 5" nail', '"', '"last']
+    content = "id,note\n" + "".join(f'{A},{note}\n{B}, "Lee, Ann"  \n' for note in notes)
+    assert cli("decode", stdin=content).column("note") == [it for note in notes for it in (note, "Lee, Ann")]
+
+
+def test_spaces_around_cells_are_kept_but_not_read(cli):
+    content = f"n , id , name\n 1, {A} ,  Ann \n"
+    done = cli("decode", "-c", "id", stdin=content)
+    assert done.lines[0].startswith("n , id , name,id_time,")
+    assert done.lines[1].startswith(f" 1, {A} ,  Ann ,{TIMES[0]},")
+    assert cli("decode", "--json", stdin=content).json[0]["row"] == {"n": " 1", "id": f" {A} ", "name": "  Ann "}
+
+
 def test_a_bad_first_line_of_a_list_is_not_taken_for_a_header(cli):
     done = cli("decode", stdin=f"invalid\n{IDS}", code=1)
     assert done.column("id") == ["invalid", A, B, C] and "line 1" in done.err
@@ -137,8 +151,9 @@ def test_the_column_is_never_guessed_between_two(cli):
     assert cli("decode", "-c", "reply_to", stdin=two).column("reply_to_time") == [TIMES[1]]
     assert cli("decode", stdin=f"id,tweet\n1,{A}\n").column("tweet_time") == [TIMES[0]]
     assert cli("decode", stdin=f",user_id,id\n0,{A},{B}\n").column("id_time") == [TIMES[1]]
-    assert cli("decode", "--layout", "discord", stdin="name,id\nann,4097\n").column("id_sequence") == ["1"]
-    assert cli("decode", "--layout", "discord", "--csv", "-", stdin="4097\n4098\n").column("sequence") == ["1", "2"]
+    assert cli("decode", "--layout", "js53", stdin="name,id\nann,4000000001\n").column("id_sequence") == ["1"]
+    short = "4000000001\n4000000002\n"
+    assert cli("decode", "--layout", "js53", "--csv", "-", stdin=short).column("sequence") == ["1", "2"]
     assert '"id", "tweet", "reply_to"' in cli("decode", "-c", "user", stdin=two, code=2).err
 
 
@@ -199,7 +214,7 @@ def test_one_id_is_shown_under_every_plausible_preset(cli):
     assert "discord    2016-04-30T11:18:25.796Z  worker=1 process=0 sequence=7" in cli("decode", discord).lines
     assert "plausible under no preset" in cli("decode", 10**11).out
     assert "plausible" not in cli("decode", discord, UNIFLAKE_LAYOUT="discord").out
-    assert "check --layout" in cli("decode", "--layout", "wide", A, B).err
+    assert "check --layout" in cli("decode", "--layout", "wide", A, B, code=1).err
 
 
 def test_base32_in_hex_digits_is_not_taken_for_a_uniqid(cli):
@@ -236,7 +251,7 @@ def test_memory_stays_flat(env):
 def test_progress_shows_on_a_terminal_only(cli, env, tmp_path):
     path = tmp_path / "many.csv"
     path.write_text("id\n" + IDS * 20_000)
-    assert cli("decode", "--csv", path).err == ""
+    assert cli("decode", "--csv", path).notes == []
     screen, terminal = pty.openpty()
     command, shown = [COMMAND, "decode", "--csv", path], b""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env=env | {"TERM": "xterm"}):

@@ -2,14 +2,21 @@
 
 import json
 import random
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+
+import uniflake
+from support import ROOT, run
 
 SAMPLES = Path(__file__).parent / "samples"
 A, B, C = (SAMPLES / "ids.txt").read_text().split()
 TIMES = ["2022-06-28T16:07:40.105Z", "2017-04-23T15:20:51.339Z", "2019-07-13T01:30:00.192Z"]
 ZEROS = "1541815603606030000"
+# Its epoch is a recent moment, so even the smallest numbers are IDs.
+SMALL = "js53,epoch=1750000000000"
 TWEET = f"https://x.com/ann/status/{A}"
 MESSAGE, MESSAGE_TIME = "https://discord.com/channels/1/2/175928847299117063", "2016-04-30T11:18:25.796Z"
 
@@ -38,7 +45,7 @@ def test_zeros_among_sound_ids_are_decoded(cli):
         assert [row["time"] for row in rows if row["id"] == ZEROS] == [TIMES[0]]
     assert len(cli("decode", "--json", ZEROS, A).json) == 2
     # One in ten of these ends in a zero.
-    assert cli("decode", stdin=lines(*random_ids(5000, digits=16))).err == ""
+    assert cli("decode", stdin=lines(*random_ids(5000, digits=16))).notes == []
 
 
 def test_a_column_that_was_cut_is_flagged(cli):
@@ -51,7 +58,7 @@ def test_a_column_that_was_cut_is_flagged(cli):
     for cells in ([ZEROS], [ZEROS, "1.25135E+18"], [ZEROS, 10**13 + 1]):
         assert "lost" in cli("decode", "--json", stdin=lines(*cells), code=1).json[0]["problem"]
     assert "lost" in cli("decode", ZEROS, code=2).err
-    assert cli("decode", "--trust-zeros", stdin=lines(*cut[:2])).err == ""
+    assert cli("decode", "--trust-zeros", stdin=lines(*cut[:2])).notes == []
 
 
 def test_a_column_that_went_through_doubles_gets_one_note(cli):
@@ -60,19 +67,19 @@ def test_a_column_that_went_through_doubles_gets_one_note(cli):
     shortest = [repr(float(id))[:-4].replace(".", "").ljust(19, "0") for id in ids]
     for cells in (in_full, shortest, in_full[:3]):
         done = cli("decode", stdin=lines("id", *cells))
-        assert all(done.column("id_time")) and done.err.count("\n") == 1 and "rounded" in done.err
+        assert all(done.column("id_time")) and len(done.notes) == 1 and "rounded" in done.err
     # A sound ID, too few, one ID repeated, or IDs so short that half of all are doubles.
     for cells in ([*in_full, B], in_full[:2], in_full[:1] * 9, [10**16 + 2 * n + 12 for n in range(4)]):
-        assert cli("decode", stdin=lines(*cells)).err == ""
+        assert cli("decode", stdin=lines(*cells)).notes == []
 
 
 def test_a_first_row_of_data_is_no_header(cli):
     for content in (lines("700000000001,ann", "700000000002,bob"), lines("1,ann", "2,bob")):
-        done = cli("decode", "-c", 1, "--layout", "js53", stdin=content)
+        done = cli("decode", "-c", 1, "--layout", SMALL, stdin=content)
         assert done.column("sequence") == ["1", "2"] and done.column("column_2") == ["ann", "bob"]
     done = cli("decode", "--csv", "-", stdin=lines(70000000000, A))
-    assert done.column("id") == ["70000000000", A] and done.err == ""
-    done = cli("decode", "-c", 2, "--layout", "js53", stdin=lines("ann,1", "bob,none", "eve,3"), code=1)
+    assert done.column("id") == ["70000000000", A] and done.notes == []
+    done = cli("decode", "-c", 2, "--layout", SMALL, stdin=lines("ann,1", "bob,none", "eve,3"), code=1)
     assert done.column("sequence") == ["1", "", "3"]
     assert cli("decode", stdin=lines("id,2025,2026", f"{A},1,2")).column("id_time") == TIMES[:1]
 
@@ -123,8 +130,8 @@ def test_form_and_prefix_are_those_of_the_column(cli):
     assert first["id"] == last["id"] == A and digits["id"] == str(int("1234567890123", 32))
     done = cli("decode", "--layout", "discord", stdin=lines(A, "error-404", base32, f"ord_{B}", C), code=1)
     assert [bool(time) for time in done.column("time")] == [True, False, False, True, True]
-    assert cli("decode", "--layout", "js53", 129, 130, base32, code=1).column("sequence") == ["1", "2", ""]
-    assert cli("decode", "--layout", "js53", "ord_129", "ord_130").column("sequence") == ["1", "2"]
+    assert cli("decode", "--layout", SMALL, 129, 130, base32, code=1).column("sequence") == ["1", "2", ""]
+    assert cli("decode", "--layout", SMALL, "ord_129", "ord_130").column("sequence") == ["1", "2"]
     done = cli("decode", "--prefix", "ORD", stdin=lines("user,order", f"{B},ORD{A}", f"{B},{C}"), code=1)
     assert done.column("order_time") == [TIMES[0], ""] and 'does not start with "ORD"' in done.err
 
@@ -133,7 +140,7 @@ def test_a_decimal_column_comes_before_links_and_prefixed_text(cli):
     content = lines("url,tweet,ref", f"{TWEET},{B},ord_{C}")
     assert cli("decode", stdin=content).column("tweet_time") == [TIMES[1]]
     assert cli("decode", "-c", "ref", stdin=content).column("ref_time") == [TIMES[2]]
-    assert cli("decode", "--layout", "js53", stdin=lines("url,id", f"{TWEET},129")).column("id_sequence") == ["1"]
+    assert cli("decode", "--layout", SMALL, stdin=lines("url,id", f"{TWEET},129")).column("id_sequence") == ["1"]
     # Under twitter, a row's number holds no time.
     assert cli("decode", stdin=lines("id,url", f"1,{TWEET}")).column("url_time") == TIMES[:1]
     assert cli("decode", stdin=lines(f"{TWEET}?s=20,{B}")).column("time") == [TIMES[1]]
@@ -158,4 +165,55 @@ def test_a_link_gives_its_layout(cli):
 
 
 def test_sonyflake_2_has_its_own_epoch(cli):
-    assert cli("decode", "--json", "--layout", "sonyflake2", 100 << 24).json[0]["time"] == "2025-01-01T00:00:01.000Z"
+    assert cli("decode", "--json", "--layout", "sonyflake2", 6000 << 24).json[0]["time"] == "2025-01-01T00:01:00.000Z"
+
+
+def test_the_manuals_layout_reads_godruoyis_sonyflake(cli):
+    [layout] = re.findall(r"^epoch=.*machine:16.*$", (ROOT / "docs/migrating.md").read_text(), re.M)
+    # That class shifts its hundredths of a second since 2019-08-08 08:08:08 by 24 bits, and the machine by 8.
+    id = (1700000000120 - 1565251688000) // 10 << 24 | 300 << 8 | 189
+    [row] = cli("decode", "--json", "--layout", layout, id).json
+    assert (row["unix_ms"], row["fields"]) == (1700000000120, {"machine": 300, "sequence": 189})
+
+
+def test_a_date_after_tomorrow_is_a_problem(cli):
+    tiktok, time = 7300000000123456789, "2023-11-11T00:48:18.000Z"
+    assert cli("decode", "--json", "--layout", "tiktok", tiktok).json[0]["time"] == time
+    done = cli("decode", tiktok, code=2)
+    assert done.out == "" and "twitter, 2065" in done.err and f"tiktok ({time})" in done.err
+    done = cli("decode", stdin=lines(A, tiktok), code=1)
+    assert done.column("time") == [TIMES[0], ""] and "tiktok" in done.column("problem")[1]
+    bluesky = cli("decode", "3l33qc7co2227", code=2).err
+    assert "Bluesky record key from 2024-09-01T12:00:00.000Z" in bluesky and "--layout" not in bluesky
+    assert "under no preset" in cli("decode", "--layout", "mastodon", 2**64 - 1, code=2).err
+    assert "future" in cli("decode", "fa2b3c4d0e6f7", code=2).err
+    soon, later = (uniflake.max_id_at(datetime.now(UTC) + timedelta(hours=it), "twitter") for it in (23, 25))
+    assert [bool(it) for it in cli("decode", soon, later, code=1).column("time")] == [True, False]
+
+
+def test_one_note_names_the_layout_that_was_assumed(cli):
+    ids = lines(*(175928847299117063 + n for n in range(300)))
+    for words, stdin in [([], ids), (["--json"], "id\n" + ids), ([A, B], "")]:
+        [note] = cli("decode", *words, stdin=stdin).err.splitlines()
+        assert "layout twitter" in note and "--layout" in note
+    assert cli("decode", "--layout", "twitter", stdin=ids).err == ""
+    assert cli("decode", stdin=ids, UNIFLAKE_LAYOUT="discord").err == ""
+    assert cli("decode", TWEET, MESSAGE).err == cli("decode", "6a2b3c4d0e6f7", "6a2b3c4d0e6f8").err == ""
+
+
+@pytest.mark.parametrize("command", [["decode"], ["backfill", "--node", 931]])
+def test_twitters_export_is_refused_once(cli, command):
+    tweets = [{"tweet": {"id": id, "id_str": id, "full_text": "a = b"}} for id in (A, B, C)] * 1000
+    for start in ("window.YTD.tweets.part0 = ", "Grailbird.data.tweets_2012_01 =\n", "// Mine\nconst archive = "):
+        for indent in (None, 2):
+            done = cli(*command, stdin=start + json.dumps(tweets, indent=indent), code=2)
+            [refusal] = done.err.splitlines()
+            assert done.out == "" and "JavaScript" in refusal
+
+
+def test_the_advice_for_twitters_export_works(cli, tmp_path):
+    path = tmp_path / "archive.js"
+    path.write_text("window.YTD.tweets.part0 = " + json.dumps([{"tweet": {"id": id}} for id in (A, B, C)], indent=2))
+    advice = cli("decode", "--csv", path, code=2).err.partition(" with ")[2]
+    content = run("sh", "-c", advice.replace("FILE", path.name), cwd=tmp_path)
+    assert [row["time"] for row in cli("decode", stdin=content).json] == TIMES

@@ -1,15 +1,12 @@
 //! One ID, shown for a person to read.
 
 use uniflake::internal::Zone;
-use uniflake::{Decoded, Layout, to_base32};
+use uniflake::{Layout, to_base32};
 
 use super::Reading;
-use crate::clock::{DAY_MS, now_ms};
+use super::plausible::plausible_presets;
 use crate::failure::Outcome;
 use crate::output::{Output, aligned};
-
-/// 2010-01-01. No snowflake is older, whatever its layout's epoch.
-const FIRST_SNOWFLAKE_MS: u64 = 1_262_304_000_000;
 
 /// `tries_presets`: the user has not said which layout it is.
 pub fn show(
@@ -61,16 +58,4 @@ pub fn show(
         };
     }
     out.either(&json, text)
-}
-
-/// Any small number falls in a layout's first day, so that day is not plausible.
-fn plausible_presets(id: u64) -> Vec<(Layout, Reading)> {
-    let latest_ms = now_ms() + DAY_MS;
-    let readings = Layout::presets().filter_map(|preset| {
-        let earliest_ms = FIRST_SNOWFLAKE_MS.max(preset.epoch_ms() + DAY_MS);
-        let is_plausible = |it: &Decoded| (earliest_ms..=latest_ms).contains(&it.unix_ms());
-        let decoded = preset.decode(id).ok().filter(is_plausible)?;
-        Some((preset, Reading::Snowflake(decoded)))
-    });
-    readings.collect()
 }

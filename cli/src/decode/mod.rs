@@ -3,19 +3,18 @@
 mod card;
 mod damage;
 mod link;
+mod plausible;
 mod reader;
 mod reading;
 mod spelling;
 mod table;
 
-use std::path::Path;
-
 use reader::Reader;
 pub use reading::Reading;
 
-use crate::failure::{Outcome, invalid};
+use crate::failure::Outcome;
 use crate::form::Form;
-use crate::input::{self, Table};
+use crate::input::{self, Table, refusal_of};
 use crate::output::Output;
 use crate::settings::Flags;
 use crate::writer::CsvOptions;
@@ -44,30 +43,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
-    let reader = Reader::new(args, flags.settings()?.resolve_layout()?)?;
+    let reader = Reader::new(args, flags)?;
     let rows = match &args.ids[..] {
         [] => Table::open(&args.input, &reader)?,
-        [id] => return decode_one(id, args, reader, flags, out),
+        [id] => return decode_one(id, args, reader, out),
         ids => Table::of_arguments(ids),
     };
     table::decode(args, reader, rows, out)
 }
 
-fn decode_one(
-    id: &str,
-    args: &Args,
-    mut reader: Reader,
-    flags: &Flags,
-    out: &mut Output,
-) -> Outcome {
+fn decode_one(id: &str, args: &Args, mut reader: Reader, out: &mut Output) -> Outcome {
     reader.learn(&[id]);
-    let (reading, layout) = reader.read(id).map_err(|error| match Path::new(id).is_file() {
-        true => invalid(format!("{id:?} is a file; to read it, put --csv before it")),
-        false => error,
-    })?;
+    let (reading, layout) = reader.read(id).map_err(|error| refusal_of(id, error))?;
     if !args.trust_zeros && reader.form().is_snowflake() && damage::looks_cut(id) == Some(true) {
         return Err(damage::cut_error(id).into());
     }
-    let tries_presets = !flags.has_layout()? && reader.link_layout(id).is_none();
+    let tries_presets = reader.is_layout_assumed && reader.link_layout(id).is_none();
     card::show(&reading, layout, &reader.zone, tries_presets, out)
 }

@@ -4,14 +4,19 @@ use uniflake::internal::{Zone, quoted, unix_us_of};
 use uniflake::{Layout, Result, from_base32, parse_id};
 
 use super::link::Links;
+use super::plausible::future_error;
 use super::spelling::{form_of, is_likely_id, is_long_number, without_prefix};
 use super::{Args, Reading};
+use crate::clock::latest_ms;
 use crate::failure::invalid;
 use crate::form::Form;
 use crate::input::{Sought, unwrapped};
+use crate::settings::Flags;
 
 pub struct Reader {
     pub layout: Layout,
+    /// Whether the layout is only the default, since the user has named none.
+    pub is_layout_assumed: bool,
     pub zone: Zone,
     /// As given, or else as the column's first cells show.
     form: Option<Form>,
@@ -22,9 +27,10 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(args: &Args, layout: Layout) -> Result<Self> {
+    pub fn new(args: &Args, flags: &Flags) -> Result<Self> {
         Ok(Self {
-            layout,
+            layout: flags.settings()?.resolve_layout()?,
+            is_layout_assumed: !flags.has_layout()?,
             zone: Zone::parse(&args.tz)?,
             form: args.form,
             prefix: args.prefix.clone(),
@@ -65,6 +71,14 @@ impl Reader {
     /// What a cell says, and the layout under which it says so.
     pub fn read(&self, cell: &str) -> Result<(Reading, &Layout)> {
         let text = unwrapped(cell);
+        let (reading, layout) = self.read_any_date(text)?;
+        if reading.unix_ms() > latest_ms() {
+            return Err(future_error(text, &reading, &self.zone));
+        }
+        Ok((reading, layout))
+    }
+
+    fn read_any_date(&self, text: &str) -> Result<(Reading, &Layout)> {
         if text.is_empty() {
             return Err(invalid("there is no ID"));
         }
@@ -82,7 +96,6 @@ impl Reader {
                 return Ok((Reading::Timed { id: text.into(), unix_ms }, &self.layout));
             }
         };
-        layout.check_holds_time(id)?;
         Ok((Reading::Snowflake(layout.decode(id)?), layout))
     }
 
@@ -132,13 +145,13 @@ impl Sought for Reader {
             (Some(_), _) => {
                 text.contains(|at: char| at.is_ascii_digit())
                     && self.link_layout(text).is_none()
-                    && self.read(text).is_ok()
+                    && self.read_any_date(text).is_ok()
             }
         }
     }
 
     /// A small layout's IDs are too short to be told from other numbers by their length.
     fn confirms_name(&self, cell: &str) -> bool {
-        parse_id(unwrapped(cell)).is_ok_and(|id| self.layout.check_holds_time(id).is_ok())
+        parse_id(unwrapped(cell)).is_ok_and(|id| id >= self.layout.first_timed_id())
     }
 }

@@ -3,7 +3,7 @@
 use uniflake::internal::unix_us_of;
 use uniflake::{from_base32, parse_id};
 
-use crate::clock::{DAY_MS, now_ms};
+use crate::clock::latest_ms;
 use crate::form::Form;
 use crate::input::is_digits;
 
@@ -70,7 +70,7 @@ pub fn is_likely_id(text: &str) -> bool {
         Some(Form::Base32) => is_digits(&text[..1]),
         Some(Form::Dated) => true,
         Some(_) => {
-            let recent_ms = EARLIEST_STAMP_MS..now_ms() + DAY_MS;
+            let recent_ms = EARLIEST_STAMP_MS..latest_ms();
             text.bytes().take(8).all(|byte| byte.is_ascii_hexdigit())
                 && [13, 23, 24, 32, 36].contains(&text.len())
                 && unix_us_of(text).is_ok_and(|us| recent_ms.contains(&(us / 1000)))

@@ -5,11 +5,10 @@ use uniflake::{Layout, Result};
 
 use super::damage::{NEIGHBOURS, Neighbours, Rounding, cut_error, looks_cut};
 use super::{Args, Reader, Reading};
-use crate::clock::{DAY_MS, now_ms};
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::form::Form;
 use crate::input::{Entry, Table};
-use crate::output::{Output, grouped, log};
+use crate::output::{Output, log};
 use crate::writer::Writer;
 
 /// In a column that is mostly empty, neighbours are looked for no further than this.
@@ -26,10 +25,7 @@ pub fn decode(args: &Args, mut reader: Reader, table: Table, out: &mut Output) -
         table,
         above: Neighbours::default(),
         rounding: Rounding::default(),
-        future_ms: now_ms() + DAY_MS,
-        rows: 0,
-        bad: 0,
-        in_future: 0,
+        owes_note: reader.is_layout_assumed,
     };
     job.write_header()?;
     let mut entry = Entry::default();
@@ -67,7 +63,7 @@ impl Added {
     }
 }
 
-/// Decodes rows, and keeps count of what should be said at the end.
+/// Decodes rows, and keeps track of what should be said about them.
 struct Job<'a> {
     reader: &'a Reader,
     table: Table,
@@ -76,10 +72,8 @@ struct Job<'a> {
     checks_zeros: bool,
     above: Neighbours,
     rounding: Rounding,
-    future_ms: u64,
-    rows: u64,
-    bad: u64,
-    in_future: u64,
+    /// Whether the user is yet to be told which layout was assumed.
+    owes_note: bool,
 }
 
 impl Job<'_> {
@@ -88,8 +82,10 @@ impl Job<'_> {
         let (Writer::Csv(csv), shape) = (&mut self.writer, &self.table.shape) else {
             return Ok(());
         };
-        let prefix =
-            shape.header.as_ref().map(|header| [&header.cells[shape.column], b"_"].concat());
+        let prefix = shape
+            .header
+            .as_ref()
+            .map(|header| [header.cell(shape.column).trim_ascii(), b"_"].concat());
         let prefix = prefix.unwrap_or_default();
         let names =
             ["time", "unix_ms"].into_iter().chain(self.added.has_layout.then_some("layout"));
@@ -108,20 +104,23 @@ impl Job<'_> {
             }
             self.above.push(looks_cut);
         }
-        self.rows += 1;
         match &result {
-            Ok((Reading::Snowflake(decoded), layout)) => {
-                let is_own = std::ptr::eq(*layout, &self.reader.layout);
-                self.in_future += u64::from(is_own && decoded.unix_ms() > self.future_ms);
-                if is_own && self.reader.form() == Form::Decimal {
+            // A link names its own layout.
+            Ok((Reading::Snowflake(decoded), layout))
+                if std::ptr::eq(*layout, &self.reader.layout) =>
+            {
+                if std::mem::take(&mut self.owes_note) {
+                    self.table.note(format_args!(
+                        "assuming the layout {layout}; if the IDs have another, such as discord, \
+                         their times are wrong until you give --layout"
+                    ));
+                }
+                if self.reader.form() == Form::Decimal {
                     self.rounding.observe(decoded.id());
                 }
             }
             Ok(_) => {}
-            Err(error) => {
-                self.bad += 1;
-                self.table.note(self.table.locate(&entry.row, error));
-            }
+            Err(error) => self.table.report(&entry.row, error),
         }
         self.write(entry, &result)
     }
@@ -187,23 +186,11 @@ impl Job<'_> {
     }
 
     fn finish(mut self) -> Outcome {
-        // This clears the progress bar.
-        drop(self.table);
+        let tally = self.table.close();
         self.writer.finish()?;
-        let (rows, layout) = (grouped(self.rows), &self.reader.layout);
         if self.rounding.is_likely() {
             log(Rounding::NOTE);
         }
-        if self.in_future > 0 {
-            log(format_args!(
-                "{} of {rows} IDs date from the future under the layout {layout}; check --layout",
-                grouped(self.in_future)
-            ));
-        }
-        if self.bad > 0 {
-            log(format_args!("{} of {rows} rows were kept but not decoded", grouped(self.bad)));
-            return Err(Failure::Findings);
-        }
-        Ok(())
+        tally.outcome("not decoded")
     }
 }

@@ -34,6 +34,25 @@ pub fn is_json_lines(start: &[u8], file: &str) -> Result<bool> {
     }
 }
 
+/// Twitter's export is JSON that a script assigns, as in `window.YTD.tweets.part0 = [`.
+pub fn refuse_script(line: &[u8], file: &str) -> Result<()> {
+    let line = String::from_utf8_lossy(line);
+    let Some((target, value)) = line.split_once('=') else { return Ok(()) };
+    let is_name = |name: &str| name.chars().all(|at| at.is_alphanumeric() || "._$".contains(at));
+    let is_target = match target.split_whitespace().collect::<Vec<_>>()[..] {
+        [name] => is_name(name) && name.contains('.'),
+        [.., "var" | "let" | "const", name] => is_name(name),
+        _ => false,
+    };
+    if is_target && matches!(value.trim_start().as_bytes(), [] | [b'[' | b'{', ..]) {
+        return Err(invalid(format!(
+            "{file} is JavaScript, as in Twitter's export; turn its array into JSON lines with \
+             sed '1s/^[^=]*=//' FILE | jq -c '.[]'"
+        )));
+    }
+    Ok(())
+}
+
 /// The members of the object on a line.
 pub fn object_of(row: &Row) -> Result<Object<'_>> {
     let text = str::from_utf8(row.cells.as_slice())

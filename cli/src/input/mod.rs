@@ -5,7 +5,10 @@ mod json;
 mod rows;
 mod shape;
 mod source;
+mod split;
 mod table;
+
+use std::path::Path;
 
 pub use column::Sought;
 pub use json::object_of;
@@ -13,6 +16,17 @@ pub use rows::{Row, Rows};
 pub use shape::Shape;
 pub use source::Source;
 pub use table::{Entry, Options, Table, parse_separator};
+use uniflake::Error;
+
+use crate::failure::invalid;
+
+/// Why an argument cannot be read: for this reason, unless it names a file.
+pub fn refusal_of(argument: &str, error: Error) -> Error {
+    match Path::new(argument).is_file() {
+        true => invalid(format!("{argument:?} is a file; to read it, put --csv before it")),
+        false => error,
+    }
+}
 
 /// A cell without the `="..."` or the leading `'` by which exports keep a spreadsheet from
 /// changing it.

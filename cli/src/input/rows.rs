@@ -1,7 +1,4 @@
-//! Splitting text into rows and cells, in bounded memory.
-//!
-//! The `csv` crate's reader is not used. Its line numbers drift with CR, CRLF and blank lines, it
-//! does not see a quote that follows a space, and one unclosed quote swallows the rest of a file.
+//! Rows of cells, in bounded memory. The first rows can be looked at under several separators.
 
 use std::borrow::Cow;
 
@@ -9,11 +6,10 @@ use csv::ByteRecord;
 use uniflake::Result;
 
 use super::Source;
+use super::split::{Splitter, is_line_end};
 use crate::failure::invalid;
 
-const MAX_ROW_BYTES: usize = 1 << 20;
-/// A quote that is not closed within this is taken as part of the text.
-const MAX_QUOTED_BYTES: usize = MAX_ROW_BYTES / 2;
+pub(super) const MAX_ROW_BYTES: usize = 1 << 20;
 const READ_BYTES: usize = 1 << 16;
 const START_BYTES: usize = 4096;
 
@@ -21,48 +17,89 @@ const START_BYTES: usize = 4096;
 pub struct Row {
     /// The line on which it starts, counted from 1.
     pub line: u64,
-    /// Without their quotes, or the spaces around them.
+    /// Without their quotes.
     pub cells: ByteRecord,
 }
 
 impl Row {
-    /// A cell that the row lacks is empty.
+    /// A cell as it is written back. One that the row lacks is empty.
+    pub fn cell(&self, at: usize) -> &[u8] {
+        self.cells.get(at).unwrap_or_default()
+    }
+
+    /// A cell as it is read: without the spaces around it.
     pub fn text(&self, at: usize) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.cells.get(at).unwrap_or_default())
+        String::from_utf8_lossy(self.cell(at).trim_ascii())
     }
 
     pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.cells.iter().map(String::from_utf8_lossy)
+        (0..self.cells.len()).map(|at| self.text(at))
     }
 
-    /// How many cells it has, less the empty ones at its end.
+    /// How many cells it has, less the blank ones at its end.
     pub fn width(&self) -> usize {
-        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
+        let blank = self.cells.iter().rev().take_while(|cell| cell.trim_ascii().is_empty());
+        self.cells.len() - blank.count()
     }
+
+    /// About how much memory its cells take.
+    pub fn bytes(&self) -> usize {
+        self.cells.as_slice().len() + self.cells.len() * size_of::<usize>()
+    }
+}
+
+/// How much of the buffer has been read as rows, and how many lines came before that point.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    taken: usize,
+    lines: u64,
+    is_after_cr: bool,
+}
+
+impl Place {
+    /// Moves past the next row that is not blank, if the buffer holds all of it.
+    fn row(&mut self, buffer: &Buffer, splitter: &mut Splitter, row: &mut Row) -> bool {
+        while let rest = &buffer.bytes[self.taken..]
+            && let Some(length) = splitter.row(rest, buffer.has_ended, &mut row.cells)
+        {
+            row.line = self.lines + 1;
+            self.taken += length;
+            // The parser counts only LF, and a line may end in CR too.
+            for &byte in &rest[..length] {
+                self.lines += u64::from(byte == b'\r' || (byte == b'\n' && !self.is_after_cr));
+                self.is_after_cr = byte == b'\r';
+            }
+            if row.width() > 0 {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+#[derive(Default)]
+struct Buffer {
+    bytes: Vec<u8>,
+    has_ended: bool,
 }
 
 pub struct Rows {
     pub source: Source,
-    /// With none, each line is one cell.
-    pub separator: Option<u8>,
-    buffer: Vec<u8>,
-    /// How much of the buffer has been read as rows, and how many lines came before that point.
-    taken: usize,
-    lines: u64,
-    has_ended: bool,
+    pub splitter: Splitter,
+    buffer: Buffer,
+    place: Place,
 }
 
 impl Rows {
     pub fn new(source: Source) -> Self {
-        Self { source, separator: None, buffer: Vec::new(), taken: 0, lines: 0, has_ended: false }
+        let (buffer, place) = Default::default();
+        Self { source, splitter: Splitter::new(None), buffer, place }
     }
 
     /// Reads the next row that is not blank. False at the end.
     pub fn read(&mut self, row: &mut Row) -> Result<bool> {
         loop {
-            let mut scanner = self.scanner(self.separator);
-            let is_read = scanner.row(row);
-            (self.taken, self.lines) = (scanner.at, scanner.lines);
+            let is_read = self.place.row(&self.buffer, &mut self.splitter, row);
             if is_read || !self.fill()? {
                 return Ok(is_read);
             }
@@ -77,7 +114,7 @@ impl Rows {
     pub fn peek(&mut self, separator: Option<u8>, count: usize) -> Result<Vec<Row>> {
         loop {
             let rows = self.at_hand(separator, count);
-            let is_full = !rows.is_empty() && self.buffer.len() >= MAX_ROW_BYTES;
+            let is_full = !rows.is_empty() && self.buffer.bytes.len() >= MAX_ROW_BYTES;
             if rows.len() == count || is_full || !self.fill()? {
                 return Ok(rows);
             }
@@ -86,14 +123,18 @@ impl Rows {
 
     /// As [`Self::peek`], but only those that have already arrived.
     pub fn at_hand(&self, separator: Option<u8>, count: usize) -> Vec<Row> {
-        let (mut scanner, mut row) = (self.scanner(separator), Row::default());
-        std::iter::from_fn(|| scanner.row(&mut row).then(|| row.clone())).take(count).collect()
+        let (mut place, mut splitter) = (self.place, Splitter::new(separator));
+        let next = || {
+            let mut row = Row::default();
+            place.row(&self.buffer, &mut splitter, &mut row).then_some(row)
+        };
+        std::iter::from_fn(next).take(count).collect()
     }
 
     /// The start of the next line that is not blank, even if it is too long to be a row.
     pub fn start(&mut self) -> Result<Vec<u8>> {
         loop {
-            let rest = self.buffer[self.taken..].trim_ascii_start();
+            let rest = self.rest();
             let line = rest.iter().copied().take_while(|&byte| !is_line_end(byte));
             let start: Vec<u8> = line.take(START_BYTES).collect();
             if start.len() < rest.len() || !self.fill()? {
@@ -104,127 +145,34 @@ impl Rows {
 
     /// Whether the next read may wait, so that the results so far should be flushed.
     pub fn is_drained(&self) -> bool {
-        self.buffer[self.taken..].trim_ascii_start().is_empty()
+        self.rest().is_empty()
     }
 
-    fn scanner(&self, separator: Option<u8>) -> Scanner<'_> {
-        let (at, lines) = (self.taken, self.lines);
-        Scanner { bytes: &self.buffer, is_final: self.has_ended, separator, at, lines }
+    fn rest(&self) -> &[u8] {
+        self.buffer.bytes[self.place.taken..].trim_ascii_start()
     }
 
     /// False if the end had been reached before.
     fn fill(&mut self) -> Result<bool> {
-        if self.has_ended {
+        let Buffer { bytes, has_ended } = &mut self.buffer;
+        if *has_ended {
             return Ok(false);
         }
-        self.buffer.drain(..std::mem::take(&mut self.taken));
-        let kept = self.buffer.len();
+        bytes.drain(..std::mem::take(&mut self.place.taken));
+        let kept = bytes.len();
         if kept > MAX_ROW_BYTES {
             return Err(invalid(format!(
                 "line {} of {} is longer than {MAX_ROW_BYTES} bytes; expected one ID or one row a line",
-                self.lines + 1,
+                self.place.lines + 1,
                 self.source.name
             )));
         }
-        self.buffer.resize(kept + READ_BYTES, 0);
-        let count = self.source.read(&mut self.buffer[kept..])?;
-        self.buffer.truncate(kept + count);
-        self.has_ended = count == 0;
+        bytes.resize(kept + READ_BYTES, 0);
+        let count = self.source.read(&mut bytes[kept..])?;
+        bytes.truncate(kept + count);
+        *has_ended = count == 0;
+        // The last line need not have an end of its own.
+        bytes.extend(has_ended.then_some(b'\n'));
         Ok(true)
-    }
-}
-
-/// Its methods give `None` when the bytes end too soon to tell.
-struct Scanner<'a> {
-    bytes: &'a [u8],
-    is_final: bool,
-    separator: Option<u8>,
-    at: usize,
-    lines: u64,
-}
-
-fn is_line_end(byte: u8) -> bool {
-    byte == b'\n' || byte == b'\r'
-}
-
-impl Scanner<'_> {
-    /// Moves past the next row that is not blank, if the bytes hold all of it.
-    fn row(&mut self, row: &mut Row) -> bool {
-        while self.at < self.bytes.len() {
-            let before = (self.at, self.lines);
-            row.line = self.lines + 1;
-            if self.cells(&mut row.cells).is_none() {
-                (self.at, self.lines) = before;
-                break;
-            }
-            if !row.cells.as_slice().is_empty() {
-                return true;
-            }
-        }
-        false
-    }
-
-    fn cells(&mut self, cells: &mut ByteRecord) -> Option<()> {
-        cells.clear();
-        loop {
-            self.at = self.past_spaces(self.at)?;
-            if self.byte(self.at)? != b'"' || !self.quoted_cell(cells)? {
-                self.plain_cell(cells)?;
-            }
-            let end = self.byte(self.at)?;
-            let is_crlf = end == b'\r' && self.byte(self.at + 1)? == b'\n';
-            self.at = self.bytes.len().min(self.at + 1 + usize::from(is_crlf));
-            if is_line_end(end) {
-                self.lines += 1;
-                return Some(());
-            }
-        }
-    }
-
-    fn plain_cell(&mut self, cells: &mut ByteRecord) -> Option<()> {
-        let rest = &self.bytes[self.at..];
-        let length = rest.iter().position(|&byte| self.ends_cell(byte));
-        let length = length.or(self.is_final.then_some(rest.len()))?;
-        cells.push_field(rest[..length].trim_ascii());
-        self.at += length;
-        Some(())
-    }
-
-    /// False if no quote closes the cell where it should: then the first was only text.
-    fn quoted_cell(&mut self, cells: &mut ByteRecord) -> Option<bool> {
-        let (mut text, mut at, mut lines) = (Vec::with_capacity(64), self.at + 1, 0);
-        while self.byte(at)? != b'"' || self.byte(at + 1)? == b'"' {
-            let byte = self.byte(at)?;
-            let is_cut_off = is_line_end(byte) && self.separator.is_none();
-            if at >= self.bytes.len() || text.len() > MAX_QUOTED_BYTES || is_cut_off {
-                return Some(false);
-            }
-            lines += u64::from(byte == b'\r' || (byte == b'\n' && text.last() != Some(&b'\r')));
-            text.push(byte);
-            at += if byte == b'"' { 2 } else { 1 };
-        }
-        let end = self.past_spaces(at + 1)?;
-        if !self.ends_cell(self.byte(end)?) {
-            return Some(false);
-        }
-        cells.push_field(&text);
-        (self.at, self.lines) = (end, self.lines + lines);
-        Some(true)
-    }
-
-    fn past_spaces(&self, mut at: usize) -> Option<usize> {
-        while self.byte(at)? == b' ' {
-            at += 1;
-        }
-        Some(at)
-    }
-
-    /// The last line need not have an end of its own.
-    fn byte(&self, at: usize) -> Option<u8> {
-        self.bytes.get(at).copied().or(self.is_final.then_some(b'\n'))
-    }
-
-    fn ends_cell(&self, byte: u8) -> bool {
-        is_line_end(byte) || Some(byte) == self.separator
     }
 }

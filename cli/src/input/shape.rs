@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use uniflake::Result;
 
+use super::split::Splitter;
 use super::{Options, Row, Rows, Sought, column, is_digits, json, unwrapped};
 use crate::failure::invalid;
 
@@ -39,6 +40,7 @@ impl Shape {
                 rows.source.name
             )));
         }
+        json::refuse_script(&start, &rows.source.name)?;
         if json::is_json_lines(&start, &rows.source.name)? {
             return Self::of_json(rows, options, sought);
         }
@@ -55,6 +57,10 @@ impl Shape {
 
         // JSON lines may stand under a comment or a title too.
         let lines = rows.peek(None, SAMPLE_ROWS)?;
+        let is_comment = |text: &str| text.starts_with(['/', '*']);
+        if let Some(line) = lines.iter().find(|line| !is_comment(&line.text(0))) {
+            json::refuse_script(line.cell(0), &rows.source.name)?;
+        }
         let objects: Vec<bool> = lines.iter().map(|line| json::object_of(line).is_ok()).collect();
         if let Some(title_rows) = objects.iter().position(|&is_object| is_object)
             && objects.iter().filter(|&&is_object| is_object).count() * 2 >= objects.len()
@@ -81,7 +87,7 @@ impl Shape {
         if !options.is_table() && shape.width == 1 && !has_heading {
             return Ok(Self::LIST);
         }
-        rows.separator = Some(sample.separator);
+        rows.splitter = Splitter::new(Some(sample.separator));
         rows.skip(shape.title_rows + usize::from(shape.header.is_some()))?;
         Ok(shape)
     }

@@ -10,8 +10,8 @@ use uniflake::{Error, Result};
 
 use super::shape::SAMPLE_ROWS;
 use super::{Row, Rows, Shape, Sought, Source};
-use crate::failure::invalid;
-use crate::output::log;
+use crate::failure::{Failure, Outcome, invalid};
+use crate::output::{grouped, log};
 
 #[derive(clap::Args)]
 #[group(id = "input")]
@@ -79,16 +79,43 @@ pub struct Table {
     rows: Option<Rows>,
     /// What went wrong in reading ahead. It is given after the rows that came before it.
     failure: Option<Error>,
+    tally: Tally,
+}
+
+/// How many rows have been given, and how many of those were reported as bad.
+#[derive(Default)]
+pub struct Tally {
+    rows: u64,
+    bad: u64,
+}
+
+impl Tally {
+    /// `lack` says what became of the bad rows.
+    pub fn outcome(&self, lack: &str) -> Outcome {
+        if self.bad == 0 {
+            return Ok(());
+        }
+        log(format_args!(
+            "{} of {} rows were kept but {lack}",
+            grouped(self.bad),
+            grouped(self.rows)
+        ));
+        Err(Failure::Findings)
+    }
 }
 
 impl Table {
+    fn new(shape: Shape, ahead: VecDeque<Entry>, rows: Option<Rows>) -> Self {
+        Self { shape, ahead, rows, failure: None, tally: Tally::default() }
+    }
+
     pub fn of_arguments(arguments: &[String]) -> Self {
         let entries = (1..).zip(arguments).map(|(line, text)| Entry {
             row: Row { line, cells: vec![text].into() },
             cell: text.clone(),
             fault: None,
         });
-        Self { shape: Shape::LIST, ahead: entries.collect(), rows: None, failure: None }
+        Self::new(Shape::LIST, entries.collect(), None)
     }
 
     /// Leaves the first rows in `ahead`, as a sample by which to judge the column.
@@ -99,11 +126,11 @@ impl Table {
         }
         let mut rows = Rows::new(Source::open(options.csv.as_deref(), options.encoding)?);
         let shape = Shape::find(&mut rows, options, sought)?;
-        let sample_rows = rows.at_hand(rows.separator, SAMPLE_ROWS).len();
+        let sample_rows = rows.at_hand(rows.splitter.separator, SAMPLE_ROWS).len();
         if options.is_table() && shape.header.is_none() && sample_rows == 0 {
             return Err(invalid(format!("{} is empty", rows.source.name)));
         }
-        let mut table = Self { shape, ahead: VecDeque::new(), rows: Some(rows), failure: None };
+        let mut table = Self::new(shape, VecDeque::new(), Some(rows));
         if table.shape.title_rows > 0 {
             table.note(format_args!("left out {} line(s) above the table", table.shape.title_rows));
         }
@@ -113,10 +140,12 @@ impl Table {
 
     /// Moves the next row into `entry`. False at the end.
     pub fn read(&mut self, entry: &mut Entry) -> Result<bool> {
-        match self.ahead.pop_front() {
-            Some(next) => *entry = next,
-            None => return self.failure.take().map_or_else(|| self.read_new(entry), Err),
+        if let Some(next) = self.ahead.pop_front() {
+            *entry = next;
+        } else if !self.failure.take().map_or_else(|| self.read_new(entry), Err)? {
+            return Ok(false);
         }
+        self.tally.rows += 1;
         Ok(true)
     }
 
@@ -152,6 +181,16 @@ impl Table {
             Some(rows) => rows.source.progress.suspend(|| log(message)),
             None => log(message),
         }
+    }
+
+    pub fn report(&mut self, row: &Row, error: &Error) {
+        self.tally.bad += 1;
+        self.note(self.locate(row, error));
+    }
+
+    /// This clears the progress bar.
+    pub fn close(self) -> Tally {
+        self.tally
     }
 
     /// An error's text, after the place of the row that caused it.
