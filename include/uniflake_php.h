@@ -80,6 +80,8 @@ uniflake_result uniflake_generator_new(const struct uniflake_settings *settings,
 void uniflake_generator_free(struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_id(const struct uniflake_generator *generator,
                                            uint64_t *out);
+uniflake_result uniflake_generator_next_spaced_id(const struct uniflake_generator *generator,
+                                                  uint64_t *out);
 uint64_t uniflake_generator_try_next_id(const struct uniflake_generator *generator);
 uniflake_result uniflake_generator_next_ids(const struct uniflake_generator *generator,
                                             uint64_t *out,
@@ -206,7 +208,6 @@ uniflake_result uniflake_thread_defer(const struct uniflake_settings *settings);
 uniflake_result uniflake_thread_configure(const struct uniflake_settings *settings, char **out);
 uniflake_result uniflake_thread_prepare_store(void);
 int64_t uniflake_thread_next_signed(void);
-int64_t uniflake_thread_next_spaced(void);
 uint64_t uniflake_thread_try_next_id(void);
 uint64_t uniflake_thread_try_next_id_for(uint64_t value);
 uniflake_result uniflake_thread_generator(struct uniflake_generator **out);

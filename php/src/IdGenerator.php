@@ -148,6 +148,16 @@ final class IdGenerator implements IdGeneratorInterface
         return Native::waiting(fn () => Native::json('generator_status', $this->handle->pointer));
     }
 
+    /**
+     * A key for MySQL or MariaDB, which leaves the numbers after it to rows that AUTO_INCREMENT numbers.
+     *
+     * @internal
+     */
+    public function nextSpacedString(): string
+    {
+        return (string) Native::waiting(fn () => Native::integer('generator_next_spaced_id', $this->handle->pointer));
+    }
+
     /** @internal */
     public function layoutText(): string
     {

@@ -212,6 +212,7 @@ REFUSED = {
 REFUSED_BY_POSTGRES = {
     "view recent": "CREATE VIEW recent AS SELECT order_id FROM parcels",
     "constraint small": "ALTER TABLE refunds ADD CONSTRAINT small CHECK (order_id < 1e9)",
+    "goes up by 50": "ALTER SEQUENCE orders_id_seq INCREMENT 50",
     "quotes draws from its sequence": "CREATE TABLE quotes (id int DEFAULT nextval('orders_id_seq'))",
 }
 

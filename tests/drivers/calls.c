@@ -42,6 +42,9 @@ static void generators(void) {
     OK(uniflake_generator_new(NULL, &generator));
     OK(uniflake_next_id(&id));
     OK(uniflake_generator_next_id(generator, &other));
+    OK(uniflake_generator_next_spaced_id(generator, &id));
+    OK(uniflake_generator_next_id(generator, &other));
+    assert(other >= id + 32);
     assert(fresh(id) < fresh(other));
     OK(uniflake_next_ids(ids, 2));
     OK(uniflake_generator_next_ids(generator, ids + 2, 2));

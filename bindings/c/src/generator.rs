@@ -37,6 +37,15 @@ pub unsafe extern "C" fn uniflake_generator_next_id(
     give(out, || draw::id(&handle(generator)?.0))
 }
 
+/// A key for MySQL, which leaves some numbers after it for AUTO_INCREMENT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uniflake_generator_next_spaced_id(
+    generator: *const uniflake_generator,
+    out: *mut u64,
+) -> uniflake_result {
+    give(out, || reporting(|| internal::next_spaced_id(&handle(generator)?.0)))
+}
+
 /// An ID if one is ready, or else 0: then call a function that may wait, and can say what is wrong.
 /// The _try_ functions never wait, and never call the warning handler.
 #[unsafe(no_mangle)]

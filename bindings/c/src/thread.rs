@@ -81,12 +81,6 @@ pub extern "C" fn uniflake_thread_next_signed() -> i64 {
     signed(|| try_next_id().map_or_else(|| reporting(|| current()?.next_id()), Ok))
 }
 
-/// The same for a key in MySQL, which leaves some numbers after it for AUTO_INCREMENT.
-#[unsafe(no_mangle)]
-pub extern "C" fn uniflake_thread_next_spaced() -> i64 {
-    signed(|| reporting(|| internal::next_spaced_id(&current()?)))
-}
-
 /// `uniflake_generator_try_next_id` on this thread's generator.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_thread_try_next_id() -> u64 {

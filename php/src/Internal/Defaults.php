@@ -55,16 +55,6 @@ final class Defaults
         return $error === null ? $id : throw $error;
     }
 
-    /** A key for MySQL or MariaDB, which leaves the numbers after it to rows that AUTO_INCREMENT numbers. */
-    public static function nextSpacedString(): string
-    {
-        self::$ffi ?? self::handOver();
-        return Native::waiting(static function (): string {
-            $id = Native::ffi()->uniflake_thread_next_spaced();
-            return $id > 0 ? (string) $id : throw Native::error(-$id);
-        });
-    }
-
     public static function generator(): IdGenerator
     {
         self::$ffi ?? self::handOver();

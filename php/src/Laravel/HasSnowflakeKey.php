@@ -44,7 +44,7 @@ trait HasSnowflakeKey
     public function newUniqueId()
     {
         $isMySql = $this->getConnection() instanceof MySqlConnection;
-        return $isMySql ? Defaults::nextSpacedString() : Uniflake::nextString();
+        return $isMySql ? Defaults::generator()->nextSpacedString() : Uniflake::nextString();
     }
 
     /** @return bool */

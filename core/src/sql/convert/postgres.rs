@@ -100,7 +100,7 @@ pub(super) fn convert(
 
 fn automatic_key(query: Query, table_oid: String, table: String) -> Result<Key> {
     let sql = format!(
-        "SELECT DISTINCT attnum::text, quote_ident(attname), {}, (attidentity <> '')::text, (
+        "SELECT DISTINCT attnum::text, quote_ident(attname), {}, (attidentity <> '')::text, seqincrement::text, (
            SELECT min(adrelid::regclass::text) FROM pg_depend JOIN pg_attrdef AS other ON other.oid = objid
            WHERE classid = 'pg_attrdef'::regclass AND refobjid = seqrelid AND (adrelid, adnum) <> (attrelid, attnum)
              AND adrelid NOT IN (SELECT inhrelid FROM pg_inherits))
@@ -114,12 +114,18 @@ fn automatic_key(query: Query, table_oid: String, table: String) -> Result<Key> 
          WHERE indrelid = {table_oid} AND indisprimary",
         name_of("seqrelid")
     );
-    let Ok([[number, column, sequence, is_identity, sharer]]) =
+    let Ok([[number, column, sequence, is_identity, step, sharer]]) =
         <[_; 1]>::try_from(rows(query, &sql)?)
     else {
         bail!(InvalidInput, "its primary key must have one serial or identity column, and has not");
     };
-    if !sharer.is_empty() {
+    if step != "1" {
+        bail!(
+            InvalidInput,
+            "its sequence goes up by {step}, so its clients may hand out the numbers in between \
+             themselves; have them stop, and set its INCREMENT to 1"
+        );
+    } else if !sharer.is_empty() {
         bail!(InvalidInput, "{sharer} draws from its sequence, {sequence}, too; give each its own");
     }
     Ok(Key { table_oid, table, number, column, sequence, is_identity: is_identity == "true" })
@@ -241,9 +247,7 @@ fn alterations(query: Query, key: &Key, narrow: &[Holder], next_key: &str) -> Re
             format!("PERFORM setval({literal}, greatest(next_key, 1))"),
         ]);
     } else {
-        steps.push(format!(
-            "ALTER SEQUENCE {sequence} AS bigint INCREMENT 1 NO MAXVALUE CACHE 1 NO CYCLE"
-        ));
+        steps.push(format!("ALTER SEQUENCE {sequence} AS bigint NO MAXVALUE CACHE 1 NO CYCLE"));
     }
     steps.extend(
         (!writers.is_empty()).then(|| format!("GRANT USAGE ON SEQUENCE {sequence} TO {writers}")),
