@@ -204,3 +204,24 @@ fn a_file_that_was_never_drawn_from_is_removed_a_day_after_it_was_made() {
         assert_eq!(dir.names().len(), files);
     }
 }
+
+#[test]
+fn a_stream_keeps_the_order_of_a_file_that_it_took_over_before_its_first_id() {
+    let dir = Files::new();
+    dir.set_clock(600);
+    dir.draw(1);
+    dir.set_clock(2 * DAY_TICKS);
+    dir.on_node(2);
+    dir.set_clock(0);
+    assert_eq!((dir.draw(2), dir.names()), (604, vec!["Set(2).0".into()]));
+}
+
+#[test]
+fn opening_a_later_file_of_a_stream_ends_the_use_of_an_earlier_one() {
+    let dir = Files::new();
+    let earlier = dir.on_node(1);
+    earlier.next_id().unwrap();
+    // A process that has been stopped since it found a former file sealed carries on.
+    dir.create(&FileName { stream: "Set(1)".into(), generation: 1 }).unwrap();
+    assert!(dir.draw(1) > 0 && history::is_sealed(&earlier, &earlier.rules));
+}
