@@ -17,7 +17,8 @@ LAYOUT = "twitter,epoch=1288834974000"
 
 
 def from_the_manual(fence):
-    return textwrap.dedent(re.search(f"```{fence}\n(.*?)```", (ROOT / "docs/schemas.md").read_text(), re.S)[1])
+    section = (ROOT / "docs/schemas.md").read_text().split("## Old rows")[1]
+    return textwrap.dedent(re.search(f"```{fence}\n(.*?)```", section, re.S)[1])
 
 
 def peak_kb(status):

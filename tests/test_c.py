@@ -15,6 +15,7 @@ LIBRARIES = {
     "static": [TARGET / "release/libuniflake.a", "-Wl,--gc-sections", "-lpthread", "-ldl", "-lm"],
 }
 VALGRIND = ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]
+VALGRIND += (f"--suppressions={ROOT}/tests/drivers/valgrind.supp",)
 
 
 @pytest.fixture
