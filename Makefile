@@ -10,7 +10,7 @@ NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --loglevel=err
 
 # The Python tests of `make quick`: the most telling ones that need no SQL server.
 QUICK := tests/test_cases.py tests/test_state.py tests/test_clock.py tests/test_docs.py
-APPLICATIONS := tests/cli tests/frameworks tests/install tests/stored
+APPLICATIONS := tests/cli tests/install tests/stored
 PHP_INTEGRATIONS := $(wildcard $(patsubst %,tests/frameworks/test_%*.py,laravel symfony php)) tests/test_php_idiom.py
 # Which of the Python tests `make suite` runs, by their markers.
 MARKED := not slow
@@ -22,7 +22,7 @@ export PHP_SUITE ?= trixie
 export UNIFLAKE_CONFIG :=
 
 .PHONY: demo quick test test-all suite setup compile build kubernetes lint bench
-.PHONY: suite-stores suite-applications suite-machine suite-sid quick-rust quick-python soak mutants broken header dist platforms
+.PHONY: suite-stores suite-frameworks suite-applications suite-machine suite-sid quick-rust quick-python soak mutants broken header dist platforms
 
 demo:
 	scripts/setup php-cli gcc
@@ -43,7 +43,7 @@ test:
 	$(MAKE) -j2 setup compile
 	scripts/place
 	cargo test $(CARGO_FLAGS)
-	$(MAKE) -j4 --keep-going --output-sync lint suite
+	$(MAKE) -j5 --keep-going --output-sync lint suite
 
 test-all: kubernetes
 	$(MAKE) test MARKED='slow or not slow'
@@ -54,18 +54,21 @@ suite-sid:
 	scripts/setup-php sid build/php-sid
 	PHP_SUITE=sid scripts/own-machine $(PYTEST) -m 'not root' $(PHP_INTEGRATIONS)
 
-# The tests mostly wait for servers and clocks, so three parts run at once. They meet in the
+# The tests mostly wait for servers and clocks, so four parts run at once. They meet in the
 # machine's table of nodes, so each part needs one of its own.
-suite: suite-stores suite-applications suite-machine
+suite: suite-stores suite-frameworks suite-applications suite-machine
 
 suite-stores:
 	scripts/own-machine $(PYTEST) -m 'not root and ($(MARKED))' tests/stores
+
+suite-frameworks:
+	scripts/own-machine $(PYTEST) -m 'not root and ($(MARKED))' tests/frameworks
 
 suite-applications:
 	scripts/own-machine $(PYTEST) -m 'not root and ($(MARKED))' $(APPLICATIONS)
 
 suite-machine:
-	$(PYTEST) -m 'not root and ($(MARKED))' $(addprefix --ignore=,tests/stores $(APPLICATIONS))
+	$(PYTEST) -m 'not root and ($(MARKED))' $(addprefix --ignore=,tests/stores tests/frameworks $(APPLICATIONS))
 	$(SUDO) $(PYTEST) -m 'root and ($(MARKED))'
 
 setup:
