@@ -163,3 +163,20 @@ fn of_two_zones_that_claim_a_daily_counter_at_once_one_is_refused() {
     });
     assert_refused(blocks::draw(&caller, 1, 5000), ErrorKind::Config, "another time zone");
 }
+
+#[test]
+fn long_ticks_keep_the_standby_nodes_closed_for_as_long_as_their_leases_last() {
+    let caller = Caller::leasing(layout(5000), 0, DEFAULT_TERMS, 0..=15);
+    caller.tables().server += 1;
+    let id = caller.next_id().unwrap();
+    assert!(caller.rules.geometry().unix_ms_of(id) >= START_MS + 21_000);
+}
+
+#[test]
+fn a_lost_mark_shows_a_restore_even_once_its_lease_has_ended() {
+    let caller = leasing();
+    caller.next_id().unwrap();
+    caller.tables().marks.clear();
+    caller.step_clock_ms(60_000);
+    assert_eq!(next_node(&caller).unwrap(), 3, "only the standby node is open");
+}
