@@ -26,7 +26,8 @@ export UNIFLAKE_CONFIG :=
 
 demo:
 	scripts/setup php-cli gcc
-	$(MAKE) build
+	cargo build $(CARGO_FLAGS)
+	scripts/place
 	PYTHONPATH="$(CURDIR)/python" python3 examples/demo/demo.py
 
 quick: build
