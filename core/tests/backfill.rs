@@ -27,7 +27,9 @@ fn jobs_that_are_killed_and_resumed_repeat_nothing() {
     for layout in Layout::presets().chain(own).filter(|layout| layout.node_count() > 1) {
         for unit_ms in [1, 1000] {
             let (dir, mut time_ms) = (tempfile::tempdir().unwrap(), START_MS);
-            let mut step = || if rng.u16(..500) == 0 { rng.u64(1..5000) * unit_ms } else { 0 };
+            // A second's rows must fit in the room that earlier jobs have left.
+            let crowd = (layout.ids_per_tick() * 1000 / layout.tick_ms() / 32).min(500);
+            let mut step = || if rng.u64(..crowd) == 0 { rng.u64(1..5000) * unit_ms } else { 0 };
             let rows: Vec<u64> = (0..20_000).map(|_| (time_ms += step(), time_ms).1).collect();
             let (mut given, mut stored) = (HashSet::new(), 0);
             while stored < rows.len() {
