@@ -125,7 +125,7 @@ FAULTS = {
          ("protocol/src/lease/failover.rs", "let floor_ms = kept.last_end_ms(now_ms, fixed)", "let floor_ms = (kept.last_end_ms(now_ms, fixed) * u64::from(!ON))"),
          ("protocol/src/counter/blocks.rs", "let seen = history.seen.get();", "let seen = if ON { 0 } else { history.seen.get() };"),
          ("protocol/src/counter/guard.rs", "if !stored.is_whole_on(copy) {", "if !ON && !stored.is_whole_on(copy) {")],
-        "a_flushed_store a_redis_that_does_not_persist a_counter_that_went_back",
+        "an_emptied_store_heals recovery_waits_in_full restarts_from_a_snapshot a_new_machine_repeats_nothing",
     ),
     "any clock will do": (
         [("protocol/src/lease/store.rs", "heard_ms: u64, skew_ms: u64) -> Result<()> {", "heard_ms: u64, skew_ms: u64) -> Result<()> { if ON { return Ok(()); }")],

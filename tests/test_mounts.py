@@ -71,10 +71,9 @@ def test_without_a_table_the_state_directory_is_the_machine(private_machine, sta
 
 
 def test_containers_that_share_only_a_state_directory_see_each_others_rows(private_machine, start):
-    first, second = (start(node=7, layout="js53", max_lead_ms=lead_ms) for lead_ms in (1000, 1001))
+    first, second = (start(is_alone=True, node=7, layout="js53", max_lead_ms=ms) for ms in (1000, 1001))
     drawn = []
     for process in (first, second) * 3:
-        run("mount", "-t", "tmpfs", "none", "/dev/shm")
         drawn += process.next_ids(128 * 100)
     assert ids.duplicates(drawn) == 0
 
