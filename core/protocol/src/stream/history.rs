@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::permit::PATIENCE_MS;
 use super::rules::DAY_MS;
 use super::words::close_below;
 use super::{Rules, StreamFile, Word};
@@ -74,7 +75,8 @@ pub(super) fn record_gap(file: &impl StreamFile, rules: &Rules, tick: u64) -> Re
 pub(super) fn has_clock_returned(file: &impl StreamFile, rules: &Rules, clock_tick: u64) -> bool {
     rules.is_far(rules.geometry().tick_of(file.word(Word::Last).get()), clock_tick)
         && clock_tick > 0
-        && clock_tick + rules.reach_ticks() >= file.word(Word::GapStart).get()
+        // A wait that the jump cut short has left the gap's start that much further ahead.
+        && clock_tick + rules.reach_ticks() + rules.ticks(PATIENCE_MS) >= file.word(Word::GapStart).get()
         && clock_tick + rules.reach_ticks() < file.word(Word::GapEnd).get()
 }
 

@@ -93,7 +93,7 @@ fn order_wins_when_the_clock_is_less_far_behind_or_not_in_the_gap() {
     let is_over = |caller: &Caller, tick| history::is_over(caller, &caller.rules, tick);
     let caller = after_a_jump(2 * DAY_MS);
     let (now, far) = (caller.clock_tick(), caller.clock_tick() + 2 * DAY_MS);
-    assert!(is_over(&caller, now - 1000) && !is_over(&caller, now - 1001));
+    assert!(is_over(&caller, now - 31_000) && !is_over(&caller, now - 31_001));
     assert!(is_over(&caller, far - DAY_MS - 101) && !is_over(&caller, far - DAY_MS - 100));
     // The stream has run for two days since its gap, and the clock is then among its own IDs.
     (1..=4).for_each(|half_days| _ = caller.neighbour((4 + half_days) * DAY_MS / 2).next_id());
