@@ -1,12 +1,18 @@
 """Speed and duplicates beside other libraries."""
 
+import platform
 import time
 from dataclasses import dataclass
 
 from subjects import PEERS, bursts, machine, table, work
 from support.clock import reaching_ffi, shifted
 
-EXTRAS = {"Python": ["batch", "generate_many"], "Node": ["batch"], "PHP": ["batch", "our uniqid()"], "Rust": ["batch"]}
+EXTRAS = {
+    "Python": ["batch", "generate_many"],
+    "Node": ["batch"],
+    "PHP": ["batch", "our uniqid()"],
+    "Rust": ["batch", *(["cycle counter and swap"] if platform.machine() == "x86_64" else [])],
+}
 DUMPED = 250_000
 TWITTER_CAP = 4_096_000
 

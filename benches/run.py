@@ -6,6 +6,7 @@ from collections.abc import Callable
 import chart
 import columns
 import database
+import keys
 import other_calls
 import peers
 import service
@@ -25,6 +26,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "calls": other_calls.measure,
     "leases": stores.leases,
     "counters": stores.counters,
+    "keys": keys.measure,
     "database": database.measure,
     "service": service.measure,
 }

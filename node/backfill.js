@@ -3,10 +3,9 @@
 // IDs for old rows.
 
 const { options, text, toArray, unixMs } = require('./convert.js');
-const { DISPOSE } = require('./dispose.js');
 const { InvalidInputError } = require('./errors.js');
 const { Layout } = require('./ids.js');
-const { addon, reporting } = require('./native.js');
+const { DISPOSE, addon, reporting } = require('./native.js');
 
 /** @import { BackfillSettings, FieldValue } from './index' */
 

@@ -3,8 +3,6 @@
 // Takes IDs apart without the addon, a call to which costs many times the arithmetic. This file also
 // runs in browsers.
 
-/** @import { Decoded } from './index' */
-
 /** BigInt arithmetic allocates, so an ID is written here once and read as two halves. */
 const whole = new BigUint64Array([1n]);
 const halves = new Int32Array(whole.buffer);
@@ -12,13 +10,28 @@ const LOW = halves[0] === 1 ? 0 : 1;
 const HIGH = 1 - LOW;
 const DIGITS = /^[0-9]{1,20}$/;
 
-/** @this {Decoded} */
-function toJSON() {
-  return { ...this, id: String(this.id) };
-}
+/** index.d.ts has the docs. */
+class Decoded {
+  /**
+   * @param {bigint} id
+   * @param {number} unixMs
+   * @param {number} node
+   * @param {Record<string, number>} fields
+   */
+  constructor(id, unixMs, node, fields) {
+    this.id = id;
+    this.unixMs = unixMs;
+    this.time = new Date(unixMs);
+    this.node = node;
+    this.sequence = fields.sequence;
+    this.fields = fields;
+  }
 
-/** A decoded ID is a plain object, so that it equals a literal. Its method is hidden from spreading. */
-const TO_JSON = { value: toJSON, writable: true, enumerable: false, configurable: true };
+  /** `JSON.stringify` refuses a BigInt. */
+  toJSON() {
+    return { ...this, id: String(this.id) };
+  }
+}
 
 /** A run of at most 53 bits, which a number holds exactly. */
 class Field {
@@ -83,10 +96,7 @@ class Decoder {
     return typeof id === 'bigint' && id >= this.min && id <= this.max ? this.decode(id) : undefined;
   }
 
-  /**
-   * @param {bigint} id One that fits.
-   * @returns {Decoded}
-   */
+  /** @param {bigint} id One that fits. */
   decode(id) {
     whole[0] = id;
     const high = halves[HIGH];
@@ -94,15 +104,16 @@ class Decoder {
     /** @type {Record<string, number>} */
     const fields = {};
     let node = 0;
-    for (const field of this.belowTime) {
+    for (let at = 0; at < this.belowTime.length; at++) {
+      const field = this.belowTime[at];
       const value = field.read(high, low);
-      fields[field.name] = value;
+      // V8 keeps an assignment fast only while it always gets the same name.
+      if (at === 0) fields[field.name] = value;
+      else if (at === 1) fields[field.name] = value;
+      else fields[field.name] = value;
       if (field.isNodePart) node = node * field.size + value;
     }
-    const unixMs = this.epochMs + this.time.read(high, low) * this.tickMs;
-    const decoded = { id, unixMs, time: new Date(unixMs), node, sequence: fields.sequence, fields };
-    Reflect.defineProperty(decoded, 'toJSON', TO_JSON);
-    return decoded;
+    return new Decoded(id, this.epochMs + this.time.read(high, low) * this.tickMs, node, fields);
   }
 }
 

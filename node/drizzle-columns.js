@@ -5,7 +5,7 @@
 
 const { ConfigError, InvalidInputError } = require('./errors.js');
 const { defaultGenerator } = require('./generator.js');
-const { checked, parseKey } = require('./keys.js');
+const { checked, parseKey } = require('./public-ids.js');
 
 /** @typedef {{ nextId(): bigint, nextSpacedId?(): bigint }} Source */
 /** @typedef {import('./index').IdSchemaOptions & { generator?: Source, type?: string, autoIncrement?: boolean }} KeyOptions */

@@ -1,15 +1,14 @@
 'use strict';
 
-// Layouts, reading and converting IDs, the cipher, and the forms that need no generator.
+// Layouts, reading and converting IDs, and the forms that need no generator.
 
-const { isDate, isUint8Array } = require('node:util').types;
+const { isDate } = require('node:util').types;
 const { pairs, parsed, text, unixMs } = require('./convert.js');
 const { isFromMap } = require('./decoder.js');
-const { InvalidInputError } = require('./errors.js');
 const { layoutOrDefault } = require('./layouts.js');
 const { addon, call } = require('./native.js');
 
-/** @import { CipherOptions, Decoded, Id, LayoutLike, LayoutParts } from './index' */
+/** @import { Decoded, Id, LayoutLike, LayoutParts } from './index' */
 
 class Layout {
   #text;
@@ -83,59 +82,7 @@ function compose(time, node, sequence, layout) {
   return call(() => addon.compose(unixMs(time), nodeText, text(sequence ?? 0), orDefault(layout)));
 }
 
-/** Tells IdCipher's constructor that a key is in hex. */
-class HexKey {
-  /** @param {string} digits */
-  constructor(digits) {
-    this.digits = digits;
-  }
-}
-
-class IdCipher {
-  #cipher;
-
-  /**
-   * @param {Uint8Array | HexKey} key
-   * @param {CipherOptions} [options]
-   */
-  constructor(key, { tweak = '', bits = 63 } = {}) {
-    const tweakBytes = typeof tweak === 'string' ? Buffer.from(tweak) : tweak;
-    if (!(isUint8Array(key) || key instanceof HexKey) || !isUint8Array(tweakBytes)) {
-      throw new InvalidInputError('a key is bytes, or hex for IdCipher.fromHex(); a tweak is bytes or text');
-    }
-    // Bytes in place of the options would otherwise be taken for no tweak at all.
-    if (arguments[1] !== undefined && (typeof arguments[1] !== 'object' || isUint8Array(arguments[1]))) {
-      throw new InvalidInputError('the second argument is an object: { tweak, bits }');
-    }
-    this.#cipher = call(() => key instanceof HexKey
-      ? addon.Cipher.fromHex(key.digits, tweakBytes, text(bits))
-      : new addon.Cipher(key, tweakBytes, text(bits)));
-  }
-
-  /**
-   * @param {string} key
-   * @param {CipherOptions} [options]
-   */
-  static fromHex(key, options) {
-    if (typeof key !== 'string') {
-      throw new InvalidInputError(`a key in hex is text, not of the type ${typeof key}`);
-    }
-    return new IdCipher(new HexKey(key), options);
-  }
-
-  /** @param {Id} id */
-  encrypt(id) {
-    return call(() => this.#cipher.encrypt(text(id)));
-  }
-
-  /** @param {Id} id */
-  decrypt(id) {
-    return call(() => this.#cipher.decrypt(text(id)));
-  }
-}
-
 module.exports = {
-  IdCipher,
   Layout,
   compose,
   decode,

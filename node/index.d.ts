@@ -132,7 +132,7 @@ export interface Status {
   lastDate: string;
 }
 
-/** A plain object. In JSON, its `id` is a string. */
+/** An ID's parts. In JSON, its `id` is a string. `{ ...decoded }` gives a plain object. */
 export interface Decoded {
   id: bigint;
   unixMs: number;

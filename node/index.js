@@ -3,13 +3,11 @@
 // The public names, one assignment each, which is how `import` finds them. index.d.ts has the docs.
 
 const { Backfill } = require('./backfill.js');
-const { DailyCounter } = require('./daily.js');
 const errors = require('./errors.js');
 const { IdGenerator, configure, defaultGenerator, withEnvironment } = require('./generator.js');
 const ids = require('./ids.js');
-const { idSchema } = require('./keys.js');
 const { addon } = require('./native.js');
-const { PublicIds } = require('./public-ids.js');
+const { IdCipher, PublicIds, idSchema } = require('./public-ids.js');
 const store = require('./store.js');
 
 /** @import { FieldValue } from './index' */
@@ -46,11 +44,10 @@ exports.ExhaustedError = errors.ExhaustedError;
 exports.InternalError = errors.InternalError;
 
 exports.Backfill = Backfill;
-exports.DailyCounter = DailyCounter;
+exports.IdCipher = IdCipher;
 exports.PublicIds = PublicIds;
 exports.idSchema = idSchema;
 
-exports.IdCipher = ids.IdCipher;
 exports.Layout = ids.Layout;
 exports.compose = ids.compose;
 exports.decode = ids.decode;
@@ -66,6 +63,7 @@ exports.toDated = ids.toDated;
 exports.uuid4 = ids.uuid4;
 exports.uuid7 = ids.uuid7;
 
+exports.DailyCounter = store.DailyCounter;
 exports.IdCounter = store.IdCounter;
 exports.createCounter = store.createCounter;
 exports.createCounterAsync = store.createCounterAsync;

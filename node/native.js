@@ -19,6 +19,9 @@ function load() {
 const addon = load();
 addon.queueWarnings();
 
+/** `Symbol.dispose`, or what later releases of Node 18 and 20 define it as. */
+const DISPOSE = Symbol.dispose ?? Symbol.for('nodejs.dispose');
+
 /** @type {{ followsClock: boolean }[]} The fakes that testing.js has turned on, the innermost last. */
 const fakes = [];
 
@@ -81,4 +84,4 @@ function reportingAsync(start) {
   return call(start).catch(rethrow).finally(emitWarnings);
 }
 
-module.exports = { addon, call, fakes, reporting, reportingAsync };
+module.exports = { DISPOSE, addon, call, fakes, reporting, reportingAsync };

@@ -3,16 +3,11 @@
 // Drawing IDs through the mailbox, for generators and counters.
 
 const { text, toArray } = require('./convert.js');
-const { DISPOSE } = require('./dispose.js');
-const { addon, reporting, reportingAsync } = require('./native.js');
-
-/** @import { FieldValue } from './index' */
+const { DISPOSE, addon, reporting, reportingAsync } = require('./native.js');
 
 /** The addon leaves each ID here, which is far cheaper than returning a BigInt. */
 const mailbox = new BigUint64Array(new ArrayBuffer(8));
 const halves = new Int32Array(mailbox.buffer);
-/** The way in, for the value of an `@` field. */
-const argument = new Float64Array(mailbox.buffer);
 
 class IdSource {
   #source;
@@ -55,57 +50,4 @@ class IdSource {
   }
 }
 
-/** A source that can also fill a layout's `@` field. */
-class SnowflakeSource extends IdSource {
-  #generator;
-  /** @type {(() => void) | undefined} Made at first use, since most layouts have no such field. */
-  #drawFor;
-
-  /** @param {import('./addon').Generator} generator */
-  constructor(generator) {
-    super(generator);
-    this.#generator = generator;
-  }
-
-  /**
-   * Says whether an ID is now in the mailbox. The slow call reads any other value, or refuses it.
-   * @param {FieldValue} value
-   */
-  #tryFor(value) {
-    const number = typeof value === 'bigint' ? Number(value) : value;
-    if (typeof number !== 'number' || !Number.isSafeInteger(number) || number < 0) return false;
-    this.#drawFor ??= this.#generator.drawerFor(mailbox);
-    argument[0] = number;
-    this.#drawFor();
-    return (halves[0] | halves[1]) !== 0;
-  }
-
-  /** @param {FieldValue} value */
-  nextIdFor(value) {
-    return this.#tryFor(value) ? mailbox[0] : this.nextIdsFor(value, 1)[0];
-  }
-
-  /** @param {FieldValue} value */
-  async nextIdForAsync(value) {
-    return this.#tryFor(value) ? mailbox[0] : (await this.nextIdsForAsync(value, 1))[0];
-  }
-
-  /**
-   * @param {FieldValue} value
-   * @param {number} count
-   */
-  nextIdsFor(value, count) {
-    return toArray(reporting(() => this.#generator.nextIdsFor(text(value), text(count), false)));
-  }
-
-  /**
-   * @param {FieldValue} value
-   * @param {number} count
-   */
-  async nextIdsForAsync(value, count) {
-    if (addon.isFaking()) return this.nextIdsFor(value, count);
-    return toArray(await reportingAsync(() => this.#generator.nextIdsFor(text(value), text(count), true)));
-  }
-}
-
-module.exports = { IdSource, SnowflakeSource };
+module.exports = { IdSource, halves, mailbox };

@@ -3,10 +3,11 @@
 // Stores and counters.
 
 const { flag, options, text } = require('./convert.js');
-const { addon, call, reporting, reportingAsync } = require('./native.js');
+const { InvalidInputError } = require('./errors.js');
+const { DISPOSE, addon, call, reporting, reportingAsync } = require('./native.js');
 const { IdSource } = require('./source.js');
 
-/** @import { CounterOptions, CreateCounterOptions, InitStoreOptions, RecoverStoreOptions, StoreOptions, Stores } from './index' */
+/** @import { CounterOptions, CreateCounterOptions, DailyCounterOptions, InitStoreOptions, StoreOptions, Stores } from './index' */
 
 class IdCounter extends IdSource {
   /**
@@ -16,6 +17,46 @@ class IdCounter extends IdSource {
    */
   constructor(store, name, { mode = 'block', ...settings } = {}) {
     super(reporting(() => new addon.Counter(options({ ...settings, store }), name, mode)));
+  }
+}
+
+class DailyCounter {
+  #counter;
+
+  /**
+   * @param {Stores} store
+   * @param {string} name
+   * @param {DailyCounterOptions} [options]
+   */
+  constructor(store, name, { tz, ...settings } = {}) {
+    // A zone's name in place of the options would otherwise be taken for settings.
+    if (typeof arguments[2] === 'string') {
+      throw new InvalidInputError("the third argument is an object, such as { tz: 'Asia/Shanghai' }");
+    }
+    this.#counter = reporting(() => new addon.DailyCounter(options({ ...settings, store }), name, String(tz ?? 'UTC')));
+  }
+
+  nextString() {
+    return reporting(() => this.#counter.nextString());
+  }
+
+  async nextStringAsync() {
+    if (addon.isFaking()) return this.nextString();
+    const [number] = await reportingAsync(() => this.#counter.nextNumberAsync());
+    return call(() => addon.dailyText(text(number)));
+  }
+
+  close() {
+    this.#counter.close();
+  }
+
+  [DISPOSE]() {
+    this.close();
+  }
+
+  /** @param {string} number */
+  static parse(number) {
+    return call(() => addon.parseDaily(text(number)));
   }
 }
 
@@ -52,6 +93,7 @@ function counterArguments(store, name, { mode = 'block', start = 1, block = 1000
 const toDate = ([unixMs]) => new Date(Number(unixMs));
 
 module.exports = {
+  DailyCounter,
   IdCounter,
   /** @param {Parameters<typeof initArguments>} args */
   initStore: (...args) => void reporting(() => addon.initStore(...initArguments(...args), false)),

@@ -3,9 +3,8 @@
 // `uniflake/testing`. testing.d.ts has the docs.
 
 const { flag } = require('./convert.js');
-const { DISPOSE } = require('./dispose.js');
 const { InvalidInputError } = require('./errors.js');
-const { addon, fakes } = require('./native.js');
+const { DISPOSE, addon, fakes } = require('./native.js');
 
 /** @import { FakeOptions, TestContext } from './testing' */
 

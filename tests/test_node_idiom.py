@@ -75,13 +75,13 @@ def test_a_number_given_as_a_layout_is_still_refused(start):
         start("node").decode(1, 1420070400000)
 
 
-def test_a_decoded_id_is_a_plain_object_that_goes_into_json(script):
+def test_a_decoded_id_spreads_into_a_plain_object_and_goes_into_json(script):
     source = """const decoded = uniflake.decode(175928847299117063n, 'discord');
 const plain = {
   id: 175928847299117063n, unixMs: 1462015105796, time: new Date(1462015105796), node: 32, sequence: 7,
   fields: { worker: 1, process: 0, sequence: 7 },
 };
-for (const copy of [decoded, { ...decoded }, structuredClone(decoded)]) assert.deepEqual(copy, plain);
+for (const copy of [{ ...decoded }, structuredClone(decoded)]) assert.deepEqual(copy, plain);
 console.log(JSON.stringify(decoded));"""
     printed = json.loads(script("node", ASSERT + source))
     assert (printed["id"], printed["time"], printed["node"]) == ("175928847299117063", "2016-04-30T11:18:25.796Z", 32)

@@ -124,7 +124,7 @@ class Process(Remote):
         if "$time" in value:
             return datetime.fromisoformat(value["$time"].replace("Z", "+00:00"))
         value = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", key): item for key, item in value.items()}
-        # Node's Decoded is a plain object.
+        # Node's Decoded arrives as its JSON.
         if "$object" in value or "unix_ms" in value:
             return Remote(self, value.pop("$object", None), value)
         return value

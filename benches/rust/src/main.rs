@@ -1,6 +1,7 @@
 //! The Rust worker. benches/subjects.py describes the commands.
 
 use std::hint::black_box;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use ferroid::generator::AtomicSnowflakeGenerator;
@@ -40,6 +41,15 @@ fn subject(name: &str) -> Subject {
             let clock = MonotonicClock::<1>::with_epoch(TWITTER_EPOCH);
             let peer = AtomicSnowflakeGenerator::<SnowflakeTwitterId, _>::new(7, clock);
             each(move || peer.next_id(|_| std::hint::spin_loop()).to_raw())
+        }
+        #[cfg(target_arch = "x86_64")]
+        "cycle counter and swap" => {
+            let word = std::sync::atomic::AtomicU64::new(0);
+            each(move || {
+                // SAFETY: every x86-64 processor has the instruction.
+                let (last, now) = (word.load(SeqCst), unsafe { std::arch::x86_64::_rdtsc() });
+                black_box(&word).compare_exchange(last, now, SeqCst, SeqCst).unwrap_or(0)
+            })
         }
         "snowflaked" => {
             let peer = snowflaked::sync::Generator::new(7);

@@ -65,7 +65,9 @@ final class Library
         }
         $given = $_SERVER['UNIFLAKE_LIBRARY'] ?? $_ENV['UNIFLAKE_LIBRARY'] ?? \getenv('UNIFLAKE_LIBRARY');
         $placed = self::DIRECTORY . '/' . self::fileName();
-        $paths = $given ? [$given] : (\is_file($placed) ? [$placed] : (self::prebuilt() ?: [$placed]));
+        // Unlike is_file(), realpath() answers from a cache that outlasts the request.
+        $found = $given ?: \realpath($placed);
+        $paths = $found ? [$found] : (self::prebuilt() ?: [$placed]);
         foreach ($paths as $path) {
             try {
                 return self::open(self::$path = $path, Declarations::FIRST_ID);

@@ -4,6 +4,7 @@
 use std::io;
 
 use mysql_common::constants::CapabilityFlags as Flags;
+use mysql_common::crypto::{der, rsa};
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{
     AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest,
@@ -11,6 +12,8 @@ use mysql_common::packets::{
 use mysql_common::proto::MySerialize;
 use mysql_common::proto::codec::error::PacketCodecError;
 use mysql_common::proto::sync_framed::MySyncFramed;
+use rustls::pki_types::SubjectPublicKeyInfoDer;
+use rustls::pki_types::pem::PemObject;
 
 use crate::store::endpoint::{Address, Endpoint};
 use crate::store::socket::Socket;
@@ -177,13 +180,22 @@ impl Packets {
                     let masked: Vec<u8> =
                         ended.bytes().zip(nonce.iter().cycle()).map(|(a, b)| a ^ b).collect();
                     let key = self.receive()?;
-                    self.send(&mysql_common::crypto::encrypt(&masked, &key[1..]))?;
+                    self.send(&encrypt(&masked, &key[1..])?)?;
                 }
                 [MORE_LOGIN, _] => {}
                 _ => return Err(malformed()),
             }
         }
     }
+}
+
+/// The crate's own `encrypt` reads the key with regular expressions, whose tables every process
+/// would then have to relocate when it loads this library.
+fn encrypt(text: &[u8], pem: &[u8]) -> Result<Vec<u8>, Failure> {
+    let key = SubjectPublicKeyInfoDer::from_pem_slice(pem).map_err(|_| malformed())?;
+    let (modulus, exponent) = der::parse_pub_key_pkcs8(&key);
+    let padding = rsa::Pkcs1OaepPadding::new(rsa::GetRandom);
+    Ok(rsa::PublicKey::new(modulus, exponent).encrypt_block(text, padding))
 }
 
 fn answer(plugin: &AuthPlugin, password: &str, nonce: &[u8]) -> Vec<u8> {
