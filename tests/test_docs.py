@@ -1,13 +1,17 @@
 """The manual's first examples run, and its links lead somewhere."""
 
+import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from support import ROOT, run
+from support.installed import assert_is_a_new_id, code_blocks
 from support.process import PROGRAMS
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {"python": ("python", "py"), "node": ("js", "mjs"), "php": ("php", "php")}
 
 
@@ -19,6 +23,14 @@ def test_the_readmes_examples(env, tmp_path, language):
     (tmp_path / "node_modules").mkdir()
     (tmp_path / "node_modules/uniflake").symlink_to(ROOT)
     assert re.match(r"\d{19}n? \S", run(PROGRAMS[language], f"example.{suffix}", env=env, cwd=tmp_path))
+
+
+def test_the_first_program_stores_the_key_that_it_prints(env, tmp_path):
+    _, source = code_blocks("start.md", "Python")
+    printed = json.loads(run(PROGRAMS["python"], "-c", source, env=env, cwd=tmp_path))["id"]
+    assert_is_a_new_id(printed)
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        assert [str(id) for (id,) in db.execute("SELECT id FROM orders")] == [printed]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,5 +1,4 @@
-# A Node application that has installed the release's uniflake-VERSION.tgz from its folder `packages`. That file serves
-# every platform, so one lock file does too. This file has never been built.
+# A Node application that has installed the npm package of `make dist` from its folder `packages`.
 # Run it with UNIFLAKE_STORE and UNIFLAKE_POOL.
 FROM node:24-slim
 

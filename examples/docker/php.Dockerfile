@@ -1,4 +1,4 @@
-# A PHP application that has required the release's zip from its folder `packages`. This file has never been built.
+# A PHP application that has required the zip of `make dist` from its folder `packages`.
 # Run it with UNIFLAKE_STORE and UNIFLAKE_POOL, unless Laravel or Symfony gives it a database.
 # This image's php-fpm passes the container's variables on to its workers.
 FROM php:8.4-fpm

@@ -1,4 +1,4 @@
-# A Python application, with the release's wheel in its folder `packages`. This file has never been built.
+# A Python application, with the wheel of `make dist` in its folder `packages`.
 # Run it with UNIFLAKE_STORE and UNIFLAKE_POOL, unless Django or SQLAlchemy gives it a database.
 FROM python:3.13-slim
 

@@ -1,4 +1,4 @@
-# The ID service. Build it in a folder that holds the release's archive of the command. This file has never been built.
+# The ID service. Build it in a folder that holds the release's archive of the command.
 #
 #     docker build --file service.Dockerfile --tag uniflake .
 #     docker run --publish 127.0.0.1:8080:8080 --env UNIFLAKE_STORE --env UNIFLAKE_POOL=0-999 uniflake

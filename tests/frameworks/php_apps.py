@@ -1,4 +1,4 @@
-"""The applications of docs/laravel.md and docs/symfony.md. They have no uniflake setting until a test gives one."""
+"""The applications of docs/php.md. They have no uniflake setting until a test gives one."""
 
 import atexit
 import json
@@ -149,7 +149,7 @@ class Laravel(App):
     def __init__(self):
         super().__init__()
         (self.root / self.cache).mkdir()
-        write_recipe("A small application", self.root, "laravel.md")
+        write_recipe("Laravel", self.root, "php.md")
         self.set(ID_KEY=self.variables.pop("ID_KEY"))
 
     def set(self, **variables):
@@ -180,7 +180,7 @@ class Symfony(App):
 
     def __init__(self):
         super().__init__()
-        write_recipe("Symfony", self.root, "symfony.md")
+        write_recipe("Symfony", self.root, "php.md")
         self.config = self.root / "config/packages/shop.yaml"
 
     def set(self, **variables):
@@ -213,7 +213,7 @@ class Doctrine(Symfony):
 
     def __init__(self):
         super().__init__()
-        write_recipe("Doctrine without Symfony", self.root, "symfony.md")
+        write_recipe("Doctrine without Symfony", self.root, "php.md")
 
     connect = Laravel.connect
 

@@ -1,16 +1,19 @@
 """Django and Flask in workers that gunicorn forks from a master that has drawn an ID."""
 
 import os
+import shutil
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from python_apps import django_database
-from recipes import serving, write_recipe
+from recipes import serving
 
 from support import free_port, leases, run
 
+HERE = Path(__file__).parent
+GUNICORN = ["gunicorn", "--preload", "--workers", "4"]
 WORKERS = """
 import os, uniflake
 bind = "127.0.0.1:{port}"
@@ -52,7 +55,10 @@ def gunicorn(command, directory, env):
 
 
 def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
-    *preparations, serve = write_recipe("Plain Django views", tmp_path, "frameworks-python.md")
+    (tmp_path / "shop").mkdir()
+    shutil.copy(HERE / "django_views.py", tmp_path / "shop/urls.py")
+    preparations = [["django-admin", "makemigrations", "shop"], ["django-admin", "migrate"]]
+    serve = [*GUNICORN, "shop.wsgi"]
     database = django_database(postgres, CONN_MAX_AGE=None)
     (tmp_path / "shop/__init__.py").touch()
     (tmp_path / "shop/models.py").write_text(MODELS)
@@ -79,7 +85,8 @@ def test_django_with_a_node_leased_from_its_database(env, tmp_path, postgres):
 
 
 def test_sqlalchemy_with_a_node_set_by_hand(env, tmp_path, mysql):
-    [serve] = write_recipe("Flask", tmp_path, "frameworks-python.md")
+    shutil.copy(HERE / "flask_shop.py", tmp_path / "shop.py")
+    serve = [*GUNICORN, "shop:app"]
     env |= {"DATABASE_URL": mysql.url.replace("mysql:", "mysql+pymysql:"), "UNIFLAKE_NODE": "703"}
     with gunicorn(serve, tmp_path, env) as orders:
         orders.check(mysql, "orders", [703])

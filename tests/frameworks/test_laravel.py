@@ -1,4 +1,4 @@
-"""The application in docs/laravel.md, and the integration behind it."""
+"""The application in docs/php.md, and the integration behind it."""
 
 import json
 import re
@@ -55,13 +55,13 @@ def test_the_recipe_under_php_fpm_with_a_cached_config(app, database):
 
 
 def test_the_application_needs_five_lines(tmp_path):
-    write_recipe("A small application", tmp_path, "laravel.md")
+    write_recipe("Laravel", tmp_path, "php.md")
     shop.check_lines(*(path for path in tmp_path.rglob("*") if path.is_file()))
 
 
 def test_the_unit_test_gets_the_frozen_id_in_a_pod(app, database):
     app.install_library()
-    write_recipe("Testing", app.root, "laravel.md")
+    write_recipe("Testing in Laravel", app.root, "php.md")
     app.set(UNIFLAKE_STATE_DIR="/dev/null/state")
     assert "OK (1 test" in app.run("phpunit", "--bootstrap=tests/bootstrap.php", "tests")
     assert [id for (id,) in database.query("SELECT id FROM customers")] == [shop.FROZEN_ID]

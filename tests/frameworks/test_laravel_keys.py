@@ -293,7 +293,7 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
     with subprocess.Popen(["php", "-r", app.code(old_client)], stdout=subprocess.PIPE, **app._place()) as old:
         try:
             wait_until(lambda: database.query("SELECT 1 FROM customers"))
-            [command] = write_recipe("Converting a table", app.root, "laravel.md")
+            [command] = write_recipe("Converting a Laravel table", app.root, "php.md")
             words = [database.url if word == "$DB_URL" else word for word in command[:-2]]
             (app.root / command[-1]).write_text(app.run(*words))
             app.migrate()

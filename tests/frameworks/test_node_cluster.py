@@ -1,6 +1,8 @@
-"""The Node recipe, as it stands and bundled."""
+"""A Node cluster, as it stands and bundled."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from recipes import serving, write_recipe
@@ -9,13 +11,14 @@ from support import free_port
 from support.node import bundle, install_package
 from support.process import PROGRAMS
 
-PAGE = "frameworks-node.md"
+PAGE = "node.md"
 
 
 @pytest.fixture
 def app(tmp_path):
     app = tmp_path / "app"
-    write_recipe("Node", app, PAGE)
+    app.mkdir()
+    shutil.copy(Path(__file__).with_name("cluster_server.js"), app / "server.js")
     return install_package(app, "pg", "webpack")
 
 

@@ -94,7 +94,7 @@ const finish = async () => {
 
 @pytest.fixture
 def app(tmp_path):
-    write_recipe("Drizzle", tmp_path, "frameworks-node.md")
+    write_recipe("Drizzle", tmp_path, "node.md")
     return install_package(tmp_path, "drizzle-orm", "hono", "@hono", "pg", "webpack")
 
 
@@ -118,7 +118,7 @@ def push(app, env, database):
 
 @pytest.mark.parametrize("bundler", ["esbuild", "webpack"])
 def test_the_shop_in_a_bundle(app, shop_env, postgres, bundler):
-    [esbuild] = write_recipe("Bundlers", app, "frameworks-node.md")
+    [esbuild] = write_recipe("Bundlers", app, "node.md")
     (app / "server.js").write_text("import './server.mjs';")
     bundle(app, bundler, esbuild)
     port = free_port()
@@ -127,7 +127,7 @@ def test_the_shop_in_a_bundle(app, shop_env, postgres, bundler):
 
 
 def test_a_bundle_with_its_own_copy_of_drizzle_says_what_to_change(app, shop_env, postgres):
-    [esbuild] = write_recipe("Bundlers", app, "frameworks-node.md")
+    [esbuild] = write_recipe("Bundlers", app, "node.md")
     esbuild.remove("--external:drizzle-orm")
     postgres.query(f"INSERT INTO customers VALUES (1, 'Ann'); INSERT INTO orders VALUES ({2**62 + 1}, 1, 'tea')")
     (app / "server.js").write_text("""import app from './app.mjs';

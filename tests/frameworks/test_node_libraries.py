@@ -13,7 +13,7 @@ IDS = [str(2**63 - 3), str(2**63 - 2)]
 
 
 def evaluate(heading, directory, source, env):
-    write_recipe(heading, directory, "frameworks-node.md")
+    write_recipe(heading, directory, "node.md")
     install_package(directory, "graphql", "kysely", "pg")
     return json.loads(run(PROGRAMS["node"], "--input-type=module", "-e", source, *IDS, cwd=directory, env=env))
 

@@ -41,7 +41,7 @@ def application(heading, name, *packages):
     run("npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--prefix", app, *packages)
     # Next.js would also serve the routes of an earlier run.
     shutil.rmtree(app / "app", ignore_errors=True)
-    write_recipe(heading, app, "frameworks-node.md")
+    write_recipe(heading, app, "node.md")
     return install_package(app)
 
 
@@ -114,7 +114,7 @@ def test_next(env, postgres):
     app = application("Next.js", "next", "next@16", "react@19", "react-dom@19", "pg@8", "drizzle-orm@0.45")
     postgres.query("CREATE TABLE orders (id bigint PRIMARY KEY, item text NOT NULL, customer_id bigint)")
     postgres.query("CREATE TABLE customers (id bigint PRIMARY KEY, name text); INSERT INTO customers VALUES (1, 'Ann')")
-    write_recipe("Drizzle", app / "app/customers", "frameworks-node.md")
+    write_recipe("Drizzle", app / "app/customers", "node.md")
     (app / "app/customers/route.js").write_text("""import { drizzle } from 'drizzle-orm/node-postgres';
 import * as schema from './schema.mjs';
 const db = drizzle(process.env.DATABASE_URL, { schema });

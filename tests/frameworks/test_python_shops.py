@@ -12,7 +12,7 @@ from recipes import serving, write_recipe
 
 from support import free_port, run
 
-PAGE = "frameworks-python.md"
+PAGE = "python.md"
 SETTINGS = """
 import pymysql
 pymysql.install_as_MySQLdb()
@@ -59,7 +59,7 @@ def run_in_a_pod(*command, test, cwd, env):
 
 
 def test_django_with_rest_framework(env, tmp_path, database):
-    *preparations, serve = write_recipe("Django with REST framework", tmp_path, PAGE)
+    *preparations, serve = write_recipe("Django", tmp_path, PAGE)
     shop.check_lines(*(tmp_path / f"shop/{name}.py" for name in ("settings", "models")))
     assert "uniflake" not in (tmp_path / "shop/urls.py").read_text()
     shutil.copytree(Path(__file__).parent / "django_site", tmp_path / "django_site")
@@ -88,7 +88,7 @@ def test_django_with_rest_framework(env, tmp_path, database):
 
 
 def test_fastapi_with_sqlalchemy(env, tmp_path, database):
-    [serve] = write_recipe("FastAPI with SQLAlchemy", tmp_path, PAGE)
+    [serve] = write_recipe("SQLAlchemy and FastAPI", tmp_path, PAGE)
     shop.check_lines(tmp_path / "shop.py")
     env |= {"DATABASE_URL": sqlalchemy_url(database)}
     port = free_port()

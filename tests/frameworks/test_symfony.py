@@ -75,7 +75,7 @@ def check_the_constraint(client, order):
 
 
 def test_the_recipe_is_short(tmp_path):
-    write_recipe("Symfony", tmp_path, "symfony.md")
+    write_recipe("Symfony", tmp_path, "php.md")
     shop.check_lines(*(path for name in ("config", "src") for path in (tmp_path / name).rglob("*.*")))
 
 

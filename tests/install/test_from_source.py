@@ -13,7 +13,7 @@ import tomllib
 
 from support import ROOT, TARGET, clean_env, run, snapshot_repo
 from support.composer import composer_require
-from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, code_blocks
+from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, start_lines
 from support.node import MODULES
 
 # A package built alone has other features than in the workspace's build, so it can use little of
@@ -108,7 +108,7 @@ def test_npm_from_a_packed_tarball(repository, project, env):
 @pytest.mark.parametrize("manager", ["npm", "pnpm"])
 def test_node_from_git_by_the_manuals_line(manager, repository, project, env):
     """With npm 12 and pnpm 10, which refuse a git package unless they are told to allow it."""
-    [line] = [line for line in code_blocks("installing.md", "Node")[-1].splitlines() if line.startswith(manager)]
+    [line] = start_lines("Node", manager)
     commit = run("git", "rev-parse", "HEAD", cwd=repository).strip()
     _, *arguments = shlex.split(line.replace("REPOSITORY", repository.as_uri()).replace("COMMIT", commit))
     check_node_package_installs((MODULES / ".bin" / manager, *arguments), project, env)

@@ -13,8 +13,8 @@ import zipfile
 import pytest
 
 from support import ROOT, run
-from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, code_blocks
-from support.release_files import DIST, VERSION, artifact, install_by_the_quick_start, install_composer_package, shell
+from support.installed import IMPORT, PHP, PYTHON, REQUIRE, assert_prints_an_id, start_lines
+from support.release_files import DIST, VERSION, artifact, install_by_the_manual, install_composer_package, shell
 
 # The commit that the files were built from.
 SOURCE = ROOT / "build/dist/source"
@@ -48,8 +48,8 @@ def installer(tmp_path):
     return ["php", package / "php/bin/uniflake-install"]
 
 
-def check_the_quick_starts_doctor(language, here):
-    [doctor] = [line for line in code_blocks("quick-start.md", language)[-1].splitlines() if "doctor" in line]
+def check_the_manuals_doctor(language, here):
+    [doctor] = start_lines(language, "doctor")
     assert "IDs are unique on one machine only" in shell(doctor, here)
 
 
@@ -59,26 +59,26 @@ def test_pip_picks_a_wheel(tmp_path, here):
     here["env"]["PATH"] = f"{programs}{os.pathsep}{here['env']['PATH']}"
     for wheel in DIST.glob("*.whl"):
         shutil.copy(wheel, tmp_path)
-    install_by_the_quick_start("Python", here)
+    install_by_the_manual("pip", here)
     assert_prints_an_id(programs / "python", *PYTHON, **here)
     assert run(programs / "python", "-c", "import uniflake; print(uniflake.__version__)", **here).strip() == VERSION
-    check_the_quick_starts_doctor("Python", here)
+    check_the_manuals_doctor("Python", here)
 
 
 def check_npm_installs(package, here):
     shutil.copy(package, here["cwd"])
     (here["cwd"] / "package.json").write_text("{}")
-    install_by_the_quick_start("Node", here)
+    install_by_the_manual("npm", here)
     assert "scripts" not in json.loads((here["cwd"] / "node_modules/uniflake/package.json").read_text())
     for program in (REQUIRE, IMPORT):
         assert_prints_an_id("node", *program, **here)
-    check_the_quick_starts_doctor("Node", here)
+    check_the_manuals_doctor("Node", here)
 
 
 def check_composer_installs(package, here):
     install_composer_package(package, here)
     assert_prints_an_id("php", *PHP, **here)
-    check_the_quick_starts_doctor("PHP", here)
+    check_the_manuals_doctor("PHP", here)
 
 
 def test_the_npm_package(here):

@@ -64,7 +64,7 @@ def test_a_dbas_tables_go_in_the_urls_schema(postgres, schemas):
 
 
 def include_name(name, type_, parent_names):
-    """The filter that docs/stores.md gives for Alembic."""
+    """A filter for Alembic, where uniflake.sqlalchemy is not imported."""
     ours = {"schema": ["uniflake"], "table": ["uniflake_leases", "leaf_alloc"]}
     return name not in ours.get(type_, [])
 

@@ -27,3 +27,8 @@ def code_blocks(page, heading):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     [section] = re.findall(f"^## {heading}\n(.*?)(?=^## |\\Z)", text, re.M | re.S)
     return re.findall(r"^```\w+\n(.*?)^```", section, re.M | re.S)
+
+
+def start_lines(heading, word):
+    """The commands in a section of the manual's first page that hold this word."""
+    return [line for block in code_blocks("start.md", heading) for line in block.splitlines() if word in line.split()]

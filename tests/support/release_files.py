@@ -4,7 +4,7 @@ import json
 import shutil
 
 from support import ROOT, run
-from support.installed import code_blocks
+from support.installed import start_lines
 
 DIST = ROOT / "dist"
 VERSION = json.loads((ROOT / "package.json").read_text())["version"]
@@ -19,8 +19,9 @@ def shell(lines, options):
     return run(shutil.which("sh"), "-ec", lines, **options)
 
 
-def install_by_the_quick_start(language, options):
-    shell(code_blocks("quick-start.md", language)[0], options)
+def install_by_the_manual(manager, options):
+    [line] = start_lines("Without a compiler", manager)
+    shell(line, options)
 
 
 def install_composer_package(package, options):
@@ -28,4 +29,4 @@ def install_composer_package(package, options):
     (project / "packages").mkdir()
     shutil.copy(package, project / "packages")
     (project / "composer.json").write_text("{}")
-    install_by_the_quick_start("PHP", options)
+    install_by_the_manual("composer", options)

@@ -45,14 +45,14 @@ impl Record {
     pub fn is_whole_on(&self, copy: DatabaseCopy) -> bool {
         let former = self.copy;
         let may_be_replica = former.has_lookalike || copy.has_lookalike;
-        match () {
-            _ if former.run == 0 => true,
-            _ if self.is_other(copy) => former.waits_for_replicas,
-            _ if copy.run == former.run => true,
-            _ => {
-                former.is_synced && copy.is_synced && (former.waits_for_replicas || !may_be_replica)
-            }
+        if former.run == 0 {
+            return true;
+        } else if self.is_other(copy) {
+            return former.waits_for_replicas;
         }
+        let outlasts_restart =
+            former.is_synced && copy.is_synced && (former.waits_for_replicas || !may_be_replica);
+        copy.run == former.run || outlasts_restart
     }
 
     /// The record once `copy` writes the counter. `waits` says that this writer waits for replicas.

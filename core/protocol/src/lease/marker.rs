@@ -32,7 +32,7 @@ pub struct Failover {
     pub server: u64,
     /// When it was written. Each marker's is larger than that of the one before.
     pub written_ms: u64,
-    /// Every lease keeps within these. A store that 0.2.0 set up may have others than the fixed ones.
+    /// Every lease keeps within these. A stored marker may have others than the fixed ones.
     pub limits: Limits,
     /// A forgotten lease on an ordinary node may run until this time.
     pub closed_ms: u64,

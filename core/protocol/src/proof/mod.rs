@@ -1,4 +1,4 @@
-//! Checks that run the protocol's own code on hosts made for the purpose. See `docs/proof.md`.
+//! Checks that run the protocol's own code on hosts made for the purpose. See `CONTRIBUTING.md`.
 
 mod model;
 mod rig;
