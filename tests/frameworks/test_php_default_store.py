@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 from php_apps import Doctrine, Laravel, Symfony, for_laravel, is_leased, open_store, parameters
 
+import uniflake
 from support import free_port, run
 from support.certificates import Certificates
 from support.php_suite import programs
@@ -329,6 +330,30 @@ def test_a_child_takes_a_random_node_where_its_application_does(app, servers):
     # As if its own parent had a database.
     app.variables["UNIFLAKE_CONFIGURED"] = "&database=withheld"
     assert app.evaluate(SOURCE) == "random" and children(app, CHILD) == ["random"] * 2
+
+
+def test_a_child_has_the_layout_of_its_application(app):
+    app.leave_kubernetes()
+    app.use("sqlite:///:memory:")
+    own, child = (
+        "Uniflake::status()['layout']",
+        "require 'vendor/autoload.php'; echo Uniflake\\Uniflake::status()['layout'];",
+    )
+    # A process that boots the framework does not take the layout of a parent that has booted another application.
+    app.variables["UNIFLAKE_CONFIGURED"] = "layout=tsid&variables=&"
+    assert [app.evaluate(f"return {own};"), *children(app, child)] == ["twitter"] * 3
+
+    layout = "epoch=2025-01-01,time:41,node:10,sequence:12"
+    if isinstance(app, Laravel):
+        (app.root / "config/uniflake.php").write_text(f"<?php return ['layout' => '{layout}'];")
+    else:
+        app.config.write_text(f"uniflake: {{ layout: '{layout}' }}")
+        shutil.rmtree(app.root / "var")
+    assert [app.evaluate(f"return {own};"), *children(app, child)] == [str(uniflake.Layout(layout))] * 3
+    assert children(app, child, UNIFLAKE_LAYOUT="discord") == ["discord"] * 2
+    # configure() replaces the framework's settings.
+    replace = "Uniflake::configure(maxLeadMs: 250);"
+    assert [app.evaluate(f"{replace} return {own};"), *children(app, child, replace)] == ["twitter"] * 3
 
 
 def test_the_child_of_artisan_test_takes_a_random_node(make, servers):

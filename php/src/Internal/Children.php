@@ -12,13 +12,18 @@ namespace Uniflake\Internal;
 final class Children
 {
     private const VARIABLE = 'UNIFLAKE_CONFIGURED';
-    /** The library's word for a node that comes from a framework. A child that boots the framework has its own. */
+    /** Tells a child that the node comes from a framework, so that it is refused a random one. */
     private const WITHHELD = '&database=withheld';
+    /** What tell() adds for a framework. A process that boots the framework has its own, and must not inherit these. */
+    private const ADDED = '/^layout=[^&]*&variables=&|' . self::WITHHELD . '/';
+
+    /** The framework's setting, until configure() replaces it. */
+    public static mixed $layout = null;
 
     private static bool $isWithheld = false;
 
     /**
-     * For a framework as it boots, so it does without the library.
+     * A framework calls this as it boots, so it must not load the library.
      *
      * @param array<mixed> $settings The framework's.
      * @param bool $hasDatabase Whether its database can be the store.
@@ -28,22 +33,27 @@ final class Children
         $node = $settings['node'] ?? '';
         $hasChoice = !\in_array($node, ['', false], true) || !empty($settings['store']);
         self::$isWithheld = $node !== 'random' && ($hasChoice || $hasDatabase);
-        // What a parent withheld would otherwise stop a child that has booted with SQLite.
         if (isset($_SERVER[self::VARIABLE])) {
-            $_SERVER[self::VARIABLE] = str_replace(self::WITHHELD, '', $_SERVER[self::VARIABLE]);
+            $_SERVER[self::VARIABLE] = preg_replace(self::ADDED, '', $_SERVER[self::VARIABLE]);
         }
         $text = (string) ($_ENV[self::VARIABLE] ?? getenv(self::VARIABLE));
-        if (self::$isWithheld || $text !== '') {
-            self::tell(str_replace(self::WITHHELD, '', $text));
+        if (self::$isWithheld || self::$layout || $text !== '') {
+            self::tell(preg_replace(self::ADDED, '', $text));
         }
     }
 
-    /** PHP undoes both when the request ends. With threads, putenv() would reach other requests. */
+    /** PHP undoes this when the request ends. With threads, putenv() would reach other requests. */
     public static function tell(string $text): void
     {
+        $layout = \is_string(self::$layout) || self::$layout instanceof \Stringable ? (string) self::$layout : '';
+        // A URL that was put here by mistake may hold a password.
+        if ($layout !== '' && !str_contains($layout, '://')) {
+            // With no hashes after `variables=`, a child's own UNIFLAKE_LAYOUT wins.
+            $text = 'layout=' . urlencode($layout) . "&variables=&$text";
+        }
         $_ENV[self::VARIABLE] = $text .= self::$isWithheld ? self::WITHHELD : '';
-        if (!\PHP_ZTS || \PHP_SAPI === 'cli') {
-            function_exists('putenv') && putenv(self::VARIABLE . "=$text");
+        if ((!\PHP_ZTS || \PHP_SAPI === 'cli') && function_exists('putenv')) {
+            putenv(self::VARIABLE . "=$text");
         }
     }
 }

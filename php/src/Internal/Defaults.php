@@ -49,6 +49,7 @@ final class Defaults
                 return $id;
             }
         }
+        // The first call gives 0 when it has a warning to pass on, and an error as a negative code.
         $id = $id ?: $ffi->uniflake_thread_next_signed();
         $error = $id > 0 ? null : Native::error(-$id);
         Warnings::flush($ffi);
@@ -57,7 +58,9 @@ final class Defaults
 
     public static function generator(): IdGenerator
     {
-        self::$ffi ?? self::handOver();
+        if (self::$ffi === null) {
+            self::handOver();
+        }
         return self::$generator ??= IdGenerator::ofThread();
     }
 
@@ -69,6 +72,7 @@ final class Defaults
     public static function defer(#[\SensitiveParameter] array $settings): void
     {
         [self::$deferred, self::$ofDatabases] = [$settings, []];
+        Children::$layout = $settings['layout'] ?? null;
         if (self::$configured !== null) {
             self::$configured = null;
             Children::tell('');
@@ -81,7 +85,9 @@ final class Defaults
     public static function configure(#[\SensitiveParameter] array $settings): void
     {
         Settings::with($settings, static function (CData $given) use ($settings): void {
-            Children::tell(Native::string('thread_configure', $given));
+            $text = Native::string('thread_configure', $given);
+            Children::$layout = null;
+            Children::tell($text);
             [self::$configured, self::$ffi, self::$layoutInputs] = [$settings, Native::ffi(), null];
             self::$ofDatabases = [];
         });
@@ -134,7 +140,7 @@ final class Defaults
             return Convert::text($layout);
         }
         // Until the library has this request's settings, a dotenv loader may still change them.
-        // Arrays that have not been written to are compared by their address.
+        // Comparing them is cheap, since PHP compares arrays that have not changed by their address.
         $inputs = self::$ffi ?? [$_SERVER ?? [], $_ENV ?? [], \array_map('getenv', Variables::OF_LAYOUT)];
         if ($inputs !== self::$layoutInputs) {
             $read = static fn (CData $settings): string => Native::json('layout_json', $settings)['text'];
@@ -145,12 +151,12 @@ final class Defaults
     }
 
     /** Gives the library the deferred settings and the request's variables. It opens nothing yet. */
-    private static function handOver(): FFI
+    private static function handOver(): void
     {
         $ffi = Native::ffi();
         $settings = Settings::make($ffi, self::$deferred, self::$database);
         $code = $ffi->uniflake_thread_defer($settings);
         $ffi->uniflake_settings_free($settings);
-        return $code === 0 ? self::$ffi = $ffi : throw Native::error($code);
+        self::$ffi = $code === 0 ? $ffi : throw Native::error($code);
     }
 }
