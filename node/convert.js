@@ -9,7 +9,7 @@ const { addon, call } = require('./native.js');
 const VARIABLES = addon.variables();
 
 /**
- * A number that is not an exact integer goes over as a float, which the core refuses.
+ * A number that is not an exact integer is written with an exponent, so that the core refuses it.
  * @param {unknown} value
  */
 function text(value) {

@@ -107,7 +107,7 @@ class Decoder {
     for (let at = 0; at < this.belowTime.length; at++) {
       const field = this.belowTime[at];
       const value = field.read(high, low);
-      // V8 keeps an assignment fast only while it always gets the same name.
+      // The branches are alike on purpose. V8 keeps an assignment fast only while it always gets the same name.
       if (at === 0) fields[field.name] = value;
       else if (at === 1) fields[field.name] = value;
       else fields[field.name] = value;

@@ -17,7 +17,7 @@ class UniflakeError extends Error {
     this.reason = options?.reason ?? null;
   }
 }
-// The subclasses inherit it, since programs compare it.
+// The subclasses keep this name, because programs test `error.name === 'UniflakeError'`.
 UniflakeError.prototype.name = 'UniflakeError';
 
 /** @type {Map<string, new (message: string, options?: Options) => UniflakeError>} */

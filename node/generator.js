@@ -12,7 +12,7 @@ const { IdSource, halves, mailbox } = require('./source.js');
 /** Asks the constructor for the default generator, which all threads of the process share. */
 const DEFAULT = {};
 
-/** The way in, for the value of an `@` field. */
+/** The value of an `@` field goes to the addon through the mailbox too, as a float. */
 const argument = new Float64Array(mailbox.buffer);
 
 class IdGenerator extends IdSource {

@@ -1,6 +1,6 @@
 'use strict';
 
-// The public names, one assignment each, which is how `import` finds them. index.d.ts has the docs.
+// The public names. Each needs an assignment of its own, or `import` would not find it. index.d.ts has the docs.
 
 const { Backfill } = require('./backfill.js');
 const errors = require('./errors.js');

@@ -5,6 +5,7 @@
 const { options, parsed, text } = require('./convert.js');
 const { Decoder } = require('./decoder.js');
 const { addon, call } = require('./native.js');
+const { halves, mailbox } = require('./source.js');
 
 /** @import { Id, LayoutLike } from './index' */
 
@@ -25,7 +26,10 @@ class KnownLayout {
     return this.#decoder.tryDecode(id) ?? this.#decodeSlowly(id);
   }
 
-  /** @param {Id} id */
+  /**
+   * This stands apart because a closure in `decode` would cost each call an allocation.
+   * @param {Id} id
+   */
   #decodeSlowly(id) {
     return this.#decoder.decode(call(() => addon.parseIdOf(text(id), this.text)));
   }
@@ -44,8 +48,6 @@ function named(layout) {
   return known;
 }
 
-const mailbox = new BigUint64Array(new ArrayBuffer(8));
-const halves = new Int32Array(mailbox.buffer);
 const fetchChangeCount = addon.changeCounter(mailbox);
 
 /** Changes whenever any thread opens a generator or gives it settings. */

@@ -1,6 +1,6 @@
 'use strict';
 
-// IDs at the edge: hiding those that go out, and reading those that come in.
+// Encrypts the IDs that clients see, and checks those that they send.
 
 const { isUint8Array } = require('node:util').types;
 const { text } = require('./convert.js');

@@ -1,11 +1,11 @@
 'use strict';
 
-// Drawing IDs through the mailbox, for generators and counters.
+// The calls that generators and counters have in common.
 
 const { text, toArray } = require('./convert.js');
 const { DISPOSE, addon, reporting, reportingAsync } = require('./native.js');
 
-/** The addon leaves each ID here, which is far cheaper than returning a BigInt. */
+/** The addon leaves each ID here, which is far cheaper than returning a BigInt. It leaves 0 if it would have to wait. */
 const mailbox = new BigUint64Array(new ArrayBuffer(8));
 const halves = new Int32Array(mailbox.buffer);
 
@@ -36,7 +36,7 @@ class IdSource {
 
   /** @param {number} count */
   async nextIdsAsync(count) {
-    // A fake belongs to this thread.
+    // Only this thread has the fake, so a call that waits on another would give real IDs.
     if (addon.isFaking()) return this.nextIds(count);
     return toArray(await reportingAsync(() => this.#source.nextIds(text(count), true)));
   }

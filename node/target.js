@@ -3,7 +3,7 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { basename, join } = require('node:path');
 
-/** Debian can have musl's loader and Alpine glibc's, so what tells is the one that this process uses. */
+/** A machine can have the loaders of both musl and glibc, so this checks which one the process has mapped. */
 function isMusl() {
   const cpu = process.arch === 'arm64' ? 'aarch64' : 'x86_64';
   return existsSync(`/lib/ld-musl-${cpu}.so.1`) && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-');

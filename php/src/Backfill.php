@@ -4,11 +4,9 @@ declare(strict_types=1);
 
 namespace Uniflake;
 
-use FFI\CData;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
-use Uniflake\Internal\Settings;
 
 /**
  * Unique IDs that carry past times, for rows that are older than their IDs.
@@ -57,10 +55,7 @@ final class Backfill
         mixed ...$named,
     ) {
         $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];
-        $this->handle = Settings::with(
-            $all,
-            static fn (CData $given) => new Handle('backfill', 'backfill_new', $given),
-        );
+        $this->handle = Handle::open('backfill', $all);
     }
 
     /**

@@ -4,11 +4,9 @@ declare(strict_types=1);
 
 namespace Uniflake;
 
-use FFI\CData;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
-use Uniflake\Internal\Settings;
 
 /**
  * Short order numbers such as 261226-00042-3: the date, the day's count and a check digit.
@@ -39,9 +37,7 @@ final class DailyCounter implements DailyCounterInterface
         #[\SensitiveParameter] mixed ...$settings,
     ) {
         $all = [$settings, compact('store', 'stateDir', 'storeTimeoutMs', 'config')];
-        $open = static fn (CData $given)
-            => new Handle('daily_counter', 'daily_counter_new', $given, Convert::text($name), Convert::zone($tz));
-        $this->handle = Settings::with($all, $open);
+        $this->handle = Handle::open('daily_counter', $all, Convert::text($name), Convert::zone($tz));
     }
 
     /** @inheritDoc */

@@ -4,11 +4,9 @@ declare(strict_types=1);
 
 namespace Uniflake;
 
-use FFI\CData;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
-use Uniflake\Internal\Settings;
 
 /**
  * Small increasing integers from a database. Cheap to make for each request.
@@ -39,9 +37,7 @@ final class IdCounter implements IdCounterInterface
         #[\SensitiveParameter] mixed ...$settings,
     ) {
         $all = [$settings, compact('store', 'stateDir', 'storeTimeoutMs', 'config')];
-        $open = static fn (CData $given)
-            => new Handle('counter', 'counter_new', $given, Convert::text($name), Convert::text($mode));
-        $this->handle = Settings::with($all, $open);
+        $this->handle = Handle::open('counter', $all, Convert::text($name), Convert::text($mode));
     }
 
     /** @inheritDoc */

@@ -4,11 +4,9 @@ declare(strict_types=1);
 
 namespace Uniflake;
 
-use FFI\CData;
 use Uniflake\Internal\Convert;
 use Uniflake\Internal\Handle;
 use Uniflake\Internal\Native;
-use Uniflake\Internal\Settings;
 use Uniflake\Internal\Shifts;
 
 /**
@@ -63,10 +61,7 @@ final class IdGenerator implements IdGeneratorInterface
         mixed ...$named,
     ) {
         $all = [$settings, $named, array_diff_key(get_defined_vars(), ['settings' => 0, 'named' => 0])];
-        $this->handle = Settings::with(
-            $all,
-            static fn (CData $given) => new Handle('generator', 'generator_new', $given),
-        );
+        $this->handle = Handle::open('generator', $all);
     }
 
     /** @inheritDoc */

@@ -32,7 +32,10 @@ final class PublicIds
         // The pointers do not own the copies, which this variable keeps alive until the call is over.
         $copies = [];
         foreach ($keys as $key) {
-            $copies[] = self::copy($key);
+            if (!is_string($key)) {
+                throw new InvalidInputException('a key is text or bytes, not ' . get_debug_type($key));
+            }
+            $copies[] = Convert::cString(Native::ffi(), $key);
         }
         $pointers = Native::arrayOf('char *', array_map(static fn (CData $copy) => FFI::addr($copy[0]), $copies));
         $sizes = Native::arrayOf('size_t', array_map(strlen(...), $keys));
@@ -63,16 +66,5 @@ final class PublicIds
     public function decode(string $text): int|string
     {
         return Convert::fromId(Native::integer('public_ids_decode', $this->handle->pointer, Convert::text($text)));
-    }
-
-    /** FFI cannot put a string in an array of pointers, so each key is copied into C's memory. */
-    private static function copy(#[\SensitiveParameter] mixed $key): CData
-    {
-        if (!is_string($key)) {
-            throw new InvalidInputException('a key is text or bytes, not ' . get_debug_type($key));
-        }
-        $copy = Native::ffi()->new('char[' . (strlen($key) + 1) . ']');
-        FFI::memcpy($copy, $key, strlen($key));
-        return $copy;
     }
 }

@@ -21,6 +21,7 @@ _MYSQL_SOCKETS = ("/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/
 _MYSQL_MODES = {"DISABLED": "disable", "PREFERRED": "prefer", "REQUIRED": "require"}
 _MYSQL_MODES |= {"VERIFY_CA": "verify-ca", "VERIFY_IDENTITY": "verify-full"}
 _MYSQL_VARIABLES = {"password": "MYSQL_PWD", "port": "MYSQL_TCP_PORT", "unix_socket": "MYSQL_UNIX_PORT"}
+_MYSQL_TLS_FILES = ("ca", "capath", "cert", "key")
 _MYSQL_SYNONYMS = {"passwd": "password", "db": "database", "socket": "unix_socket"}
 
 
@@ -74,7 +75,7 @@ def _mysql(driver: str, given: _Options) -> _Options:
     is_c_client = driver in ("mysqldb", "mariadbconnector")
     variables = {name: os.environ[it] for name, it in _MYSQL_VARIABLES.items() if is_c_client and os.environ.get(it)}
     from_files = _option_files.read(given, is_c_client)
-    files = {name: from_files.pop(f"ssl_{name}", None) for name in ("ca", "capath", "cert", "key")}
+    files = {name: from_files.pop(f"ssl_{name}", None) for name in _MYSQL_TLS_FILES}
     if any(files.values()) and isinstance(given.get("ssl", {}), dict):
         given["ssl"] = files | given.get("ssl", {})
     layers = [*variables.items(), *from_files.items(), *given.items()]
@@ -87,6 +88,7 @@ def _mysql(driver: str, given: _Options) -> _Options:
         # The C client uses a socket for this name, and for no other.
         host = given.get("unix_socket") or next(filter(os.path.exists, _MYSQL_SOCKETS), _MYSQL_SOCKETS[0])
     if driver in ("pymysql", "aiomysql") and isinstance(password, str):
+        # These drivers send a password in Latin-1, so the same text in UTF-8 would be refused.
         with suppress(UnicodeError):
             password = password.encode("latin1")
     login = {"user": given.get("user") or getpass.getuser(), "password": password, "dbname": given.get("database")}
@@ -99,7 +101,7 @@ def _mysql_tls(is_c_client: bool, given: _Options) -> _Options:
     if isinstance(given.get("ssl"), ssl.SSLContext):
         return _tls(given["ssl"])
     nested = given["ssl"] if isinstance(given.get("ssl"), dict) else {}
-    files = {name: nested.get(name) or given.get(f"ssl_{name}") for name in ("ca", "capath", "cert", "key")}
+    files = {name: nested.get(name) or given.get(f"ssl_{name}") for name in _MYSQL_TLS_FILES}
     has_authority = bool(nested.get("ca") or nested.get("capath"))
     if named := str(given.get("ssl_mode", "")):
         mode = _MYSQL_MODES.get(named.upper(), named)

@@ -51,6 +51,7 @@ class fake_ids:
 
 def _now_ms() -> int | None:
     """The native module asks for this before each fake ID. freezegun leaves `time.time()` alone in some threads."""
+    # The slice is empty, and no error, if another thread has just ended the last fake.
     if not any(fake._follows_clock for fake in _active[-1:]):
         return None
     return (datetime.now(timezone.utc) - datetime(1970, 1, 1, tzinfo=timezone.utc)) // timedelta(milliseconds=1)

@@ -56,11 +56,11 @@ final class AutomaticKeys
         if (!is_string($default) || is_numeric($default)) {
             return null;
         }
-        // Doctrine quotes a default by the column's type, so the types must be the same for the columns to be.
+        // Doctrine quotes a default by the column's type. With different types, it would see a change.
         $live->getType() instanceof BigIntType && $key->setType($live->getType());
         // In SQL that creates the table anew, Doctrine would write the default as a text.
         $key->setDefault($default)->setColumnDefinition('BIGINT NOT NULL');
-        // DBAL 4.2 has cut the default down to that name already.
+        // DBAL 4.2 gives the sequence's name alone, without the call around it.
         return preg_match("/\('(.+)'::regclass\)$/", $default, $match) ? $match[1] : $default;
     }
 
@@ -74,7 +74,7 @@ final class AutomaticKeys
                 $schema->createSequence($name, $sequence->getAllocationSize(), $sequence->getInitialValue());
             }
         }
-        // It holds the default's functions. Doctrine's migrations would create it again on the way down.
+        // This schema holds the default's functions. If it were left out, each migration's down() would create it.
         if (in_array('uniflake', $database->listSchemaNames(), true) && !$schema->hasNamespace('uniflake')) {
             $schema->createNamespace('uniflake');
         }

@@ -27,18 +27,11 @@ final class Command
             return 1;
         }
         // The pointers do not keep these copies alive.
-        $copies = array_map(static fn (string $text): CData => self::copy($ffi, $text), $arguments);
+        $copies = array_map(static fn (string $text): CData => Convert::cString($ffi, $text), $arguments);
         $pointers = $ffi->new('const char *[' . count($copies) . ']');
         foreach ($copies as $at => $copy) {
             $pointers[$at] = FFI::addr($copy[0]);
         }
         return $ffi->uniflake_main(count($copies), $pointers);
-    }
-
-    private static function copy(FFI $ffi, string $text): CData
-    {
-        $copy = $ffi->new('char[' . (strlen($text) + 1) . ']');
-        FFI::memcpy($copy, $text, strlen($text));
-        return $copy;
     }
 }

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Uniflake\Internal;
 
+use FFI;
+use FFI\CData;
 use Uniflake\InvalidInputException;
 
 /**
@@ -13,7 +15,10 @@ use Uniflake\InvalidInputException;
  */
 final class Convert
 {
-    /** A float goes over as one, which the library refuses. C would cut a string at a NUL. */
+    /**
+     * A float keeps its exponent, so that the library refuses it. A NUL byte is refused here, since C would cut the
+     * text short at it.
+     */
     public static function text(#[\SensitiveParameter] mixed $value): string
     {
         if (is_float($value)) {
@@ -26,6 +31,14 @@ final class Convert
             throw new InvalidInputException('a text argument holds a NUL byte');
         }
         return $text;
+    }
+
+    /** FFI cannot put a string in an array of pointers. The copy lives only while the caller holds it. */
+    public static function cString(FFI $ffi, #[\SensitiveParameter] string $text): CData
+    {
+        $copy = $ffi->new('char[' . (strlen($text) + 1) . ']');
+        FFI::memcpy($copy, $text, strlen($text));
+        return $copy;
     }
 
     /** @param array<string, mixed> $items */

@@ -27,9 +27,20 @@ final class Handle
     }
 
     /**
+     * Opens an object whose constructor in the library takes settings, and then `$arguments`.
+     *
+     * @param array<mixed> $settings As Settings::with() takes them.
+     */
+    public static function open(string $type, #[\SensitiveParameter] array $settings, string ...$arguments): self
+    {
+        $open = static fn (CData $given) => new self($type, "{$type}_new", $given, ...$arguments);
+        return Settings::with($settings, $open);
+    }
+
+    /**
      * When a request ends, PHP runs the destructors of live objects from the oldest on, and one of
-     * the application's may still want an ID. So the freeing is left to a new object, whose turn
-     * then comes last. At any other time it goes at once, with this one.
+     * the application's may still want an ID. So the freeing is left to a new object, the heir, whose
+     * destructor then runs last. At any other time the heir is destroyed at once, along with this object.
      */
     public function __destruct()
     {

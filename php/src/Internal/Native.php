@@ -120,7 +120,7 @@ final class Native
         }
     }
 
-    /** The usual case is spelt out, which is far faster than text(). */
+    /** It calls the library directly unless it must wait, since text() is far slower. */
     public static function uniqid(CData $generator, bool $moreEntropy): string
     {
         $buffer = self::$buffer ?? self::buffer();

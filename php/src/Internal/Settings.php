@@ -68,7 +68,7 @@ final class Settings
     ): CData {
         $handle = $ffi->uniflake_settings_new();
         try {
-            // php-fpm clears the environment, and dotenv fills only these.
+            // php-fpm clears the environment, and dotenv loaders fill only these two arrays.
             $server = $_SERVER ?? [];
             $environment = $_ENV ?? [];
             foreach (Variables::NAMES as $name) {

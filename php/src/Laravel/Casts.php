@@ -13,7 +13,7 @@ use Illuminate\Database\Eloquent\Model;
  */
 final class Casts
 {
-    /** Ours replaces these. With an integer, `$order->customer_id === $customer->id` would be false. */
+    /** The casts that ours replaces. With an integer, `$order->customer_id === $customer->id` would be false. */
     private const REPLACED = [null, 'int', 'integer', 'string'];
 
     /** @var array<class-string, array<string, true>> */
@@ -91,7 +91,7 @@ final class Casts
         return in_array($model->getCasts()[$column] ?? null, [...self::REPLACED, AsKey::class], true);
     }
 
-    /** In JSON, Eloquent would call a cast's class in its place. */
+    /** Such a column gets no cast class, or Eloquent would use that in place of the accessor in JSON. */
     private static function hasAccessor(Model $model, string $column): bool
     {
         return $model->hasGetMutator($column) || $model->hasAttributeMutator($column);

@@ -28,8 +28,8 @@ final class CursorPaginator extends \Illuminate\Pagination\CursorPaginator
     }
 
     /**
-     * A client could find a plain ID by trying numbers in a cursor. So such a page is always empty: an error would
-     * come only where there are rows, and tell it as much.
+     * A client could find a plain ID by trying numbers in a cursor. So a cursor that has no valid public ID gives an
+     * empty page. An error could be raised only when rows were found, and so would show that there are some.
      */
     protected function setItems($items): void
     {

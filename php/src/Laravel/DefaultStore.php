@@ -67,7 +67,7 @@ final class DefaultStore
         ] + $given);
     }
 
-    /** A dump that created them would race with a machine that sets the store up again. */
+    /** Loading a dump that creates our tables would fail if a running machine had just created them again. */
     private static function removeOurTables(string $path): void
     {
         $statement = '/^(CREATE|ALTER|DROP) TABLE [^;(\n]*\b(' . Database::TABLES . ')\b[^;]*;\R/m';

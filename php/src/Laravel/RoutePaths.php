@@ -32,6 +32,7 @@ final class RoutePaths
             $class = $column && Columns::hasTrait($model) ? Columns::target(new $model(), $column) : null;
             $parts = preg_split("/\\{{$name}\\??\\}/", $route->uri());
             if (Columns::prefix($class) !== null && count($parts) > 1) {
+                // The ID is the first number after whatever the route has before this parameter.
                 $before = implode('.*?', array_map(preg_quote(...), preg_split('/\{.*?\}/', $parts[0])));
                 $show = static fn (array $id): string => ModelKeys::instance()->show($id[0], $class);
                 $path = preg_replace_callback("#^/$before\\K\\b\\d+\\b#", $show, $path);

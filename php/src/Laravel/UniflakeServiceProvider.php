@@ -14,6 +14,7 @@ use Uniflake\IdCounterInterface;
 use Uniflake\IdGenerator;
 use Uniflake\IdGeneratorInterface;
 use Uniflake\Internal\Defaults;
+use Uniflake\Symfony\DoctorCommand;
 use Uniflake\Uniflake;
 
 /**
@@ -51,6 +52,7 @@ final class UniflakeServiceProvider extends ServiceProvider
         });
         $this->callAfterResolving('url', RoutePaths::register(...));
         if ($this->app->runningInConsole()) {
+            $this->app->when(DoctorCommand::class)->needs('$settings')->giveConfig('uniflake', []);
             $this->commands([DoctorCommand::class]);
         }
     }

@@ -14,7 +14,8 @@ use Uniflake\Internal\Defaults;
 use Uniflake\Internal\Settings;
 
 /**
- * `bin/console uniflake:doctor` runs the command's doctor with the application's settings.
+ * `uniflake:doctor` runs the command's doctor with the application's settings. Laravel uses this class too, since
+ * artisan is built on Symfony's console.
  *
  * @internal
  */
@@ -28,11 +29,8 @@ final class DoctorCommand extends Command
     /** @param array<string, mixed> $settings */
     public function __construct(#[\SensitiveParameter] private readonly array $settings)
     {
-        parent::__construct();
-    }
-
-    protected function configure(): void
-    {
+        parent::__construct(self::TAG['command']);
+        $this->setDescription(self::TAG['description']);
         $this->addOption('json', null, InputOption::VALUE_NONE, 'Print JSON');
     }
 
@@ -48,14 +46,14 @@ final class DoctorCommand extends Command
     }
 
     /**
-     * Other users can read a process's arguments, and a store's URL may hold a password.
+     * The settings go in variables, because other users can read a process's arguments, and a URL may hold a password.
      *
      * @return list<string> As NAME=VALUE, since PHP would leave out a name whose value is empty.
      */
     private function environment(): array
     {
         $given = Settings::asVariables($this->settings);
-        // Dotenv fills only the first two.
+        // What Dotenv has loaded is only in $_SERVER and $_ENV.
         $inherited = array_filter($_SERVER + $_ENV + getenv(), is_string(...));
         if (($given['UNIFLAKE_NODE'] ?? '') . ($given['UNIFLAKE_STORE'] ?? '') !== '') {
             unset($inherited['UNIFLAKE_NODE'], $inherited['UNIFLAKE_STORE']);

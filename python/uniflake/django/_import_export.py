@@ -22,7 +22,7 @@ class ForeignIdWidget(widgets.ForeignKeyWidget):  # type: ignore[misc]
 
 
 def register() -> None:
-    """Its table of widgets goes by a column's type, and knows nothing of a foreign key's target. So this wraps."""
+    """The package picks a widget by the column's type, whatever a foreign key refers to. So its method is wrapped."""
     usual = ModelResource.widget_from_django_field.__func__
 
     def widget_from_django_field(cls: Any, f: Any, *args: Any, **kwargs: Any) -> Any:

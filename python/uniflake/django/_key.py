@@ -49,7 +49,7 @@ class _Key(DeferredAttribute):
         instance.__dict__[self.field.attname] = value
 
 
-# It is no IntegerField, since other apps write those to JSON as numbers.
+# It does not extend IntegerField, since other apps write those to JSON as numbers.
 class SnowflakeField(_Field):
     """A BIGINT that holds an ID. As a primary key it draws its own, when that is first read or saved."""
 

@@ -34,6 +34,11 @@ def _changed(field: Any, **attributes: Any) -> Any:
     return field
 
 
+def _under_old_name(new: Any, old: Any) -> Any:
+    """The new field with the old one's column and comment, so that Django finds no other change to make."""
+    return _changed(new, column=old.column, db_column=old.db_column, db_comment=old.db_comment)
+
+
 def _relations(old: Any, new: Any) -> list[tuple[Any, Any]]:
     """The foreign keys that hold a key's values, as they are before and after."""
     return [(one.field, other.field) for one, other in schema._related_non_m2m_objects(old, new)]  # type: ignore[attr-defined]
@@ -85,7 +90,7 @@ class _Table:
             if statements:
                 self._run_mysql(*statements)
             self._widen_unconstrained(old, new)
-        self.alter(_changed(new, column=old.column, db_column=old.db_column, db_comment=old.db_comment), new)
+        self.alter(_under_old_name(new, old), new)
 
     def _lock_postgres(self) -> None:
         """Takes at once every lock that this app's conversions need, since a migration keeps them until it ends.
@@ -101,8 +106,10 @@ class _Table:
                 narrow = [] if isinstance(key, models.BigAutoField) else _relations(key, key)
                 names |= {model._meta.db_table, *(field.model._meta.db_table for field, _ in narrow)}
         tables = [self.editor.quote_name(name) for name in sorted(names & {self.name, *self.all_names})]
+        if not tables or self.editor.collect_sql:
+            return
         [[usual_timeout]] = self.rows("SHOW lock_timeout")
-        for attempts_left in reversed(range(100 if tables and not self.editor.collect_sql else 0)):
+        for attempts_left in reversed(range(100)):
             try:
                 with transaction.atomic(self.connection.alias), self.connection.cursor() as cursor:
                     cursor.execute("SET LOCAL lock_timeout = '200ms'")
@@ -112,6 +119,7 @@ class _Table:
             except OperationalError:
                 if not attempts_left:
                     raise
+            # Clients may take their locks in the other order.
             tables.reverse()
             time.sleep(0.4)
 
@@ -182,7 +190,7 @@ class _Table:
             automatic = {"db_type": models.BigAutoField().db_type}
             old, new = _changed(old, **automatic), _changed(new, **automatic) if is_kept else new
         elif sequence and is_kept:
-            old = _changed(new, column=old.column, db_column=old.db_column, db_comment=old.db_comment)
+            old = _under_old_name(new, old)
         elif sequence:
             self.editor.execute(f"DROP SEQUENCE {self.editor.quote_name(sequence['name'])} CASCADE", None)
         _usual_alter_field(self.editor, self.model, old, new)

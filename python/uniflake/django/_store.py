@@ -42,7 +42,7 @@ def has_mysql() -> bool:
 
 @lru_cache(1)
 def _has_mysql(_databases: int) -> bool:
-    """It is asked again when a tenant's database has been added."""
+    """The argument is only the cache's key, so that a tenant's database that is added later is noticed."""
     for engine in {database["ENGINE"] for database in list(connections.settings.values())}:
         # A database whose driver is missing gets no rows from this process.
         with suppress(ImproperlyConfigured):
@@ -59,7 +59,7 @@ def _is_testing() -> bool:
 
 @lru_cache(1)
 def _describe(_minute: int) -> str:
-    """The backend is asked again each minute, since some give a password that expires."""
+    """The argument is only the cache's key. Some backends give a password that expires, so each minute asks again."""
     assert _settings is not None
     backend = load_backend(_settings["ENGINE"]).DatabaseWrapper(_settings, DEFAULT_DB_ALIAS)
     if backend.vendor not in ("postgresql", "mysql"):

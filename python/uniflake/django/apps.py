@@ -18,7 +18,7 @@ ADAPTERS = {
 
 
 def is_present(module: str) -> bool:
-    """The build tool Ninja has a module `ninja` too, so django-ninja is told by one inside it."""
+    """The build tool Ninja has a module `ninja` too, so we look for a submodule that only django-ninja has."""
     return bool(find_spec(module.partition(".")[0]) and find_spec(module))
 
 

@@ -60,7 +60,8 @@ def _give_the_default_its_engine(column: Any, _: object) -> None:
 
 def _draw(context: Any) -> int:
     compiled, table = context.compiled, getattr(context.current_column, "table", None)
-    for statement in (compiled.statement, *(cte.element for cte in compiled.ctes or ())) if compiled else ():
+    statements = [compiled.statement, *(cte.element for cte in compiled.ctes or ())] if compiled else []
+    for statement in statements:
         if isinstance(statement, Insert) and statement.select is not None and statement.table == table:
             raise InvalidInputError(
                 "insert().from_select() would give all its rows one ID. Fetch the rows and pass them to insert(), "

@@ -33,7 +33,7 @@ _ARGUMENTS, _GENERATOR = "uniflake.arguments", "uniflake.generator"
 
 @event.listens_for(Engine, "do_connect")
 def _remember(_dialect: Dialect, record: Any, _positional: object, arguments: dict[str, Any]) -> None:
-    """Only here do `connect_args` show. The application's own listeners change this same dict afterwards."""
+    """Only this event shows `connect_args`. The dict is not copied, since other listeners may change it later."""
     if record is not None:
         record.info[_ARGUMENTS] = arguments
     if "alembic" in sys.modules:

@@ -37,7 +37,7 @@ final class DoctrinePass implements CompilerPassInterface
                 ->addTag('doctrine.event_listener', ['event' => 'postGenerateSchema']);
         }
         $filter = $container->register(SchemaFilter::class, SchemaFilter::class);
-        // Any of them may lead to the store's database.
+        // Any connection may lead to the store's database, so each gets the filter.
         foreach (array_keys($container->getParameter('doctrine.connections')) as $name) {
             $filter->addTag('doctrine.dbal.schema_filter', ['connection' => $name]);
         }
