@@ -37,7 +37,7 @@ def batches(rows: list[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]]:
 def tables(keys: Keys) -> dict[str, list[tuple[str, ...]]]:
     customers, orders, chance = keys(CUSTOMERS), keys(ROWS // ROWS_PER_ORDER), random.Random(1)
     items = [(key, orders[at // ROWS_PER_ORDER], chance.choice(customers)) for at, key in enumerate(keys(ROWS))]
-    return {"customers": [(key,) for key in customers], "orders": [(key,) for key in orders], "items": items}
+    return {"customers": list(zip(customers)), "orders": list(zip(orders)), "items": list(items)}
 
 
 class InPostgres:
