@@ -122,6 +122,22 @@ def test_a_password_is_kept_from_other_users(cli, config, shared):
     assert access(config)[0] == "0o640"
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres://app@{host}/shop?password={password}",
+        "postgres://{host}/shop?user=app&Password={password}",
+        "redis+sentinel://:other@{host}/main?sentinelPassword={password}",
+    ],
+)
+def test_a_password_among_a_urls_options_is_kept_too(cli, config, url):
+    host = f"127.0.0.1:{free_port()}"
+    for words in ([], ["--json"]):
+        done = cli("setup", "--store", url.format(host=host, password=PASSWORD), "--store-timeout-ms", 200, *words)
+        assert host in done.out and PASSWORD not in done.out + done.err
+        assert access(config)[0] == "0o600"
+
+
 def test_what_is_refused_changes_nothing(cli, config, machine, shared):
     assert "give --node or --store" in cli("setup", code=2).err
     config.write_text("node = 955\n")

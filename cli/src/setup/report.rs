@@ -1,6 +1,8 @@
 //! What `uniflake setup` says: what it did, what is unsafe, and what to do next.
 
-use serde_json::json;
+use std::path::Path;
+
+use serde_json::{Value, json};
 use uniflake::internal::{DEFAULT_FILE, Name, SETTINGS};
 use uniflake::{Result, StoreAdmin};
 
@@ -19,10 +21,9 @@ pub(super) fn print(plan: &Plan, changed: &Changed, out: &mut Output) -> Outcome
         .filter_map(|setting| Some((setting.name, shown(plan.values.text(setting.id)?))))
         .collect();
     if out.is_json {
-        let settings = settings.into_iter().map(|(name, text)| (name.to_owned(), text.into()));
         return out.line(json!({
             "config": plan.file.to_string_lossy(),
-            "settings": settings.collect::<serde_json::Map<_, _>>(),
+            "settings": Value::from_iter(settings),
             "group": plan.group.as_ref().map(|group| &group.name),
             "changed": changed.file || changed.state_dir,
             "steps": steps,
@@ -43,14 +44,14 @@ pub(super) fn print(plan: &Plan, changed: &Changed, out: &mut Output) -> Outcome
     (1..).zip(steps).try_for_each(|(number, step)| out.line(format_args!("  {number}. {step}")))
 }
 
-/// A setting's text, without the user and password of a URL.
+/// A setting's text. A URL with a password loses its login and its options, since either may hold it.
 fn shown(text: String) -> String {
-    match (text.split_once("://"), text.rsplit_once('@')) {
-        (Some((scheme, _)), Some((_, address))) if has_password(&text) => {
-            format!("{scheme}://***@{address}")
-        }
-        _ => text,
-    }
+    let Some((scheme, rest)) = text.split_once("://").filter(|_| has_password(&text)) else {
+        return text;
+    };
+    let (login, start) = rest.rfind('@').map_or(("", 0), |at| ("***@", at + 1));
+    let (options, end) = rest.find('?').map_or(("", rest.len()), |at| ("?***", at));
+    format!("{scheme}://{login}{}{options}", rest.get(start..end).unwrap_or_default())
 }
 
 fn warn_of_risks(plan: &Plan) -> Result<()> {
@@ -104,6 +105,6 @@ fn next_steps(plan: &Plan) -> Vec<String> {
     steps
 }
 
-fn is_same_file(one: &std::path::Path, other: &std::path::Path) -> bool {
+fn is_same_file(one: &Path, other: &Path) -> bool {
     one.canonicalize().ok() == other.canonicalize().ok()
 }
