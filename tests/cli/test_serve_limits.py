@@ -93,6 +93,23 @@ def test_many_clients_that_never_read_are_dropped_with_their_replies(serve, crow
     wait_until(lambda: socket_memory_mb(service.port, "fin-wait-1") == 0, 10)
 
 
+def test_of_many_clients_that_never_read_the_oldest_is_dropped_first(serve, crowd):
+    service = serve("--idle-ms", 600_000)
+    [oldest] = crowd(service, 1, BATCH * 10)
+    wait_for_stall(service)
+    others = crowd(service, 256, BATCH * 3)
+    wait_until(lambda: is_closed(oldest))
+    wait_for_stall(service)
+    assert not any(map(is_closed, others))
+
+
+def test_batches_that_wait_their_turn_cost_little(serve, crowd):
+    service = serve()
+    crowd(service, 2000, BATCH)
+    wait_for_stall(service)
+    assert memory_mb(service.process.pid) < 100
+
+
 def test_a_connection_keeps_no_memory_of_a_large_reply(serve):
     service = serve()
     with ExitStack() as stack:

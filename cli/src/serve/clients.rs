@@ -16,9 +16,8 @@ use super::routes::Service;
 
 /// How long a request's headers may take, from their first byte.
 const HEADER_LIMIT: Duration = Duration::from_secs(5);
-/// A stalled connection holds a whole reply. With more than this many, each gets `STALL_LIMIT`.
-const MANY_STALLED: usize = 256;
-const STALL_LIMIT: Duration = Duration::from_secs(5);
+/// A client that does not read keeps a whole reply in memory, so only this many are waited for.
+const MAX_STALLED: usize = 256;
 /// A client that has been quiet for less than this is probably about to send a request.
 const GRACE: Duration = Duration::from_millis(500);
 /// How far past the limit connections may go, rather than close one within its `GRACE`. While every
@@ -39,8 +38,9 @@ pub struct Clients {
     limits: Limits,
     tasks: JoinSet<()>,
     open: HashMap<Id, (Arc<Activity>, AbortHandle)>,
-    /// Who was waiting at the last look, longest last. It spares a flood one search for each
-    /// connection, and stays in order because whoever has moved since has waited less than the rest.
+    /// The connections that were waiting for their clients when they were last sorted, longest
+    /// last. Without it, each connection of a flood would cost a search of all the others. One that
+    /// has been active since has waited less than those that remain, so it can be passed over.
     waiting: Vec<(Mark, Id)>,
 }
 
@@ -85,11 +85,9 @@ impl Clients {
     /// Closes the connections whose time is up.
     pub fn sweep(&mut self) {
         let is_stopping = self.service.is_stopping.load(Relaxed);
-        let stalled = self.marks().filter(|(mark, _)| mark.phase() == Phase::Stalled).count();
         let idle = self.limits.idle;
         let limit = |phase| match phase {
             Phase::Answering => Duration::MAX,
-            Phase::Stalled if stalled > MANY_STALLED => idle.min(STALL_LIMIT),
             Phase::Stalled => idle,
             _ if is_stopping => GRACE,
             Phase::Headers => idle.min(HEADER_LIMIT),
@@ -99,7 +97,16 @@ impl Clients {
         for (_, id) in late.collect::<Vec<_>>() {
             self.close(id);
         }
+        self.limit_stalled();
         self.make_room();
+    }
+
+    /// Closes the connections that have gone longest without reading, past `MAX_STALLED`.
+    fn limit_stalled(&mut self) {
+        let mut stalled: Vec<_> =
+            self.marks().filter(|(mark, _)| mark.phase() == Phase::Stalled).collect();
+        stalled.sort_unstable_by_key(|&(mark, _)| Reverse(mark));
+        stalled.into_iter().skip(MAX_STALLED).for_each(|(_, id)| self.close(id));
     }
 
     /// Closes the connections that have been idle longest, until the rest are within the limit.
