@@ -18,18 +18,24 @@ use crate::writer::{CsvOptions, Writer};
 const BATCH_ROWS: usize = 100_000;
 const BATCH_BYTES: usize = 64 << 20;
 
-#[derive(clap::Args)]
-#[command(after_help = "\
+const SUMMARY: &str = "\
 Example: uniflake backfill --csv orders.csv --node 1023 > with-ids.csv
 --node must be one that has never drawn live IDs. Sort a file of over 100,000 rows or 64 MiB by
-its times.")]
+its times.";
+const DETAILS: &str = "\
+Without --column, it reads the column created_at, else the only column of times. The node must be
+given as a flag. For a file that goes back into a database, give --verbatim, and load only the key
+and the new column, since CSV output writes \"\" as an empty cell.";
+
+#[derive(clap::Args)]
+#[command(after_help = SUMMARY, after_long_help = format!("{DETAILS}\n\n{SUMMARY}"))]
 pub struct Args {
     /// Times, for each of which one ID is printed [default: a table from standard input]
     #[arg(value_name = "TIME", conflicts_with_all = ["input", "name", "for_column"])]
     arguments: Vec<String>,
     #[command(flatten)]
     input: input::Options,
-    /// The name of the new column
+    /// The name of the new column, which the file must not have already
     #[arg(long, default_value = "snowflake_id", value_parser = NonEmptyStringValueParser::new())]
     name: String,
     #[command(flatten)]
@@ -136,7 +142,7 @@ impl Job<'_> {
                 self.table.report(&entry.row, error);
             }
             bytes += entry.row.bytes();
-            // A clone would take as much memory as the longest row so far.
+            // A clone would keep the buffer's capacity, which is that of the longest row so far.
             batch.push((std::mem::take(&mut entry.row), request));
         }
         let Some((first, _)) = batch.first() else { return Ok(false) };

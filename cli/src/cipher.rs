@@ -15,13 +15,17 @@ use crate::secret;
 A key is 32, 48 or 64 hex digits, as `openssl rand -hex 32` prints. With --prefix there may be
 several, one a line or separated by commas, oldest first. The last one encrypts.")]
 pub struct Args {
-    /// The IDs [default: one a line from standard input]
+    /// The IDs [default: one a line from standard input, where a bad line gives an empty one]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// The file that holds the key [default: UNIFLAKE_KEY_FILE, or the key in UNIFLAKE_KEY]
+    ///
+    /// Without --prefix the results are those of the library's IdCipher.from_hex. IdCipher itself
+    /// would take the same text as the key's bytes, and give other results.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
-    /// Public IDs start with this and _, and typing mistakes in them are caught
+    /// Use the library's PublicIds, which start with this and _, and catch typing mistakes
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["tweak", "bits", "base32"])]
     prefix: Option<String>,
     /// Text that gives each table its own mapping; not secret
@@ -30,7 +34,7 @@ pub struct Args {
     /// The width of the IDs and of the results
     #[arg(long, default_value_t = IdCipher::DEFAULT_BITS)]
     bits: u32,
-    /// Public IDs are in base32
+    /// Write and read public IDs in base32
     #[arg(long)]
     base32: bool,
 }
@@ -90,7 +94,7 @@ fn convert_lines(convert: impl Fn(&str) -> Result<String>, out: &mut Output) -> 
             }
         }
         if rows.is_drained() {
-            out.finish()?;
+            out.flush()?;
         }
     }
     outcome

@@ -1,14 +1,8 @@
 //! The present time, and lengths of time.
 
-use jiff::Timestamp;
 use uniflake::internal::unix_ms;
 
 pub const DAY_MS: u64 = 86_400_000;
-
-/// `None` past the year 9999.
-pub fn timestamp(unix_ms: u64) -> Option<Timestamp> {
-    Timestamp::from_millisecond(unix_ms.try_into().ok()?).ok()
-}
 
 pub fn now_ms() -> u64 {
     unix_ms(std::time::SystemTime::now()).try_into().unwrap_or(0)

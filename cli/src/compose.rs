@@ -5,7 +5,7 @@ use uniflake::internal::Name;
 
 use crate::failure::{Outcome, invalid};
 use crate::output::Output;
-use crate::settings::{Flags, flag_or_variable};
+use crate::settings::Flags;
 use crate::times::{TimeOptions, TimeReader};
 
 #[derive(clap::Args)]
@@ -23,9 +23,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
-    let layout = flags.settings()?.resolve_layout()?;
+    let layout = flags.layout()?;
     let time = TimeReader::new(&args.times)?.read(&args.time)?;
-    let node = match flag_or_variable(flags.get(Name::Node), Name::Node.setting().variable) {
+    let node = match flags.without_file(Name::Node) {
         Some(node) => node,
         None if layout.node_count() == 1 => "0".into(),
         None => return Err(invalid("give --node, as a number or as named parts").into()),

@@ -38,7 +38,7 @@ pub enum Command {
         #[arg(long, value_name = "ZONE", allow_hyphen_values = true, requires = "daily")]
         tz: Option<String>,
     },
-    /// Check a daily order number for typing mistakes, and print it as it was issued
+    /// Print a daily order number as it was issued, or exit with 2 if it was mistyped
     Check {
         /// The number; hyphens and spaces make no difference
         #[arg(required = true)]
@@ -52,7 +52,7 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         past: u64,
     },
-    /// List the block counters
+    /// List the block counters, each with the first number that no machine has taken
     List,
 }
 
@@ -86,7 +86,7 @@ pub fn run(command: Command, flags: &Flags, out: &mut Output) -> Outcome {
                 true => format!("Created the counter {name}."),
                 false => format!("The counter {name} exists, and was left as it is."),
             };
-            out.either(&json!({ "name": name, "created": is_new }), format_args!("{done}"))
+            out.either(&json!({ "name": name, "created": is_new }), done)
         }
         Command::Next { counter: Counter { name, .. }, amount, daily: true, tz } => {
             let tz = tz.as_deref().unwrap_or("UTC");

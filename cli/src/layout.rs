@@ -28,7 +28,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     }
     let layout = match &args.text {
         Some(text) => text.parse()?,
-        None => flags.settings()?.resolve_layout()?,
+        None => flags.layout()?,
     };
     let text = format!("{layout}\n\n{}\n\n{}", draw(&layout), describe(&layout));
     out.either(&to_json(&layout), text)

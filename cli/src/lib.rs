@@ -46,6 +46,11 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Print one JSON value a line, with IDs as strings
+    ///
+    /// Errors and warnings then go to standard error as {"error":{"kind":"...","message":"..."}},
+    /// with a "reason" where one applies, and {"warning":{"message":"..."}}. Mistakes in the command
+    /// line, and notes such as those on bad rows, stay plain text.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, global = true, display_order = 100)]
     json: bool,
     #[command(flatten)]
@@ -71,6 +76,7 @@ enum Command {
     /// Write this machine's settings file, and make a state directory that a group shares
     Setup(setup::Args),
     /// Say how far IDs are assured to be unique here, and what to fix
+    #[command(after_long_help = doctor::CHECKS)]
     Doctor,
     /// Set up, recover or inspect the database that leases nodes
     #[command(subcommand)]
@@ -100,7 +106,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
     warning::print_all(json);
     let mut out = Output::new(json);
     let outcome = run(command, &flags, &mut out);
-    let flushed = out.finish();
+    let flushed = out.flush();
     flushed.and(outcome).map_or_else(|failure| failure.report(json), |()| 0)
 }
 

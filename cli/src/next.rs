@@ -21,7 +21,7 @@ pub struct Args {
     /// Text to put before each ID
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT")]
     prefix: String,
-    /// The value of the layout's @ field, such as a shard
+    /// The value of the layout's field that is written like @shard:6
     #[arg(long = "for", value_name = "VALUE")]
     value: Option<u64>,
     /// The zone of the dated form: a name like Asia/Shanghai, an offset like +08:00, or local
@@ -51,7 +51,7 @@ impl Amount {
         while left > 0 {
             let chunk = left.min(CHUNK);
             write(chunk as usize, out)?;
-            out.finish()?;
+            out.flush()?;
             left -= chunk;
         }
         Ok(())
@@ -94,7 +94,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
         }
         Form::Decimal | Form::Base32 | Form::Dated => {
             let zone = args.tz.as_deref().map(Zone::parse).transpose()?.unwrap_or_default();
-            let layout = flags.settings()?.resolve_layout()?;
+            let layout = flags.layout()?;
             check_call_field(&layout, args.value.is_some(), "--for")?;
             let generator = generator()?;
             args.amount.in_chunks(out, |count, out| {

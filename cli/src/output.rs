@@ -31,7 +31,7 @@ impl Output {
         if self.is_json { self.line(format_args!(r#"{{"id":"{id}"}}"#)) } else { self.line(id) }
     }
 
-    pub fn finish(&mut self) -> Outcome {
+    pub fn flush(&mut self) -> Outcome {
         Ok(self.stream.flush()?)
     }
 }
@@ -56,7 +56,7 @@ pub fn log(message: impl Display) {
     log_line(format_args!("uniflake: {message}"));
 }
 
-/// In one write, and without `eprintln`'s panic when nobody is reading.
+/// One write keeps two threads' lines apart. `eprintln` would also panic when nobody is reading.
 pub fn log_line(line: impl Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

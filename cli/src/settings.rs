@@ -9,7 +9,7 @@ use uniflake::{Layout, Result, Settings};
 
 use crate::failure::{invalid, misconfigured};
 
-const HEADING: &str = "Settings (each also from UNIFLAKE_LAYOUT and so on, or the settings file)";
+const HEADING: &str = "Settings (each overrides UNIFLAKE_LAYOUT and so on, and the settings file)";
 
 /// The value of each setting's flag, in the table's order.
 pub struct Flags([Option<OsString>; SETTINGS.len()]);
@@ -26,14 +26,19 @@ fn flag(setting: &'static Setting) -> Arg {
         .global(true)
         .value_name(setting.placeholder)
         .value_parser(clap::value_parser!(OsString))
-        .help(help)
+        .help(&help)
         .help_heading(HEADING)
         .display_order(200 + setting.id as usize);
     match setting.takes {
         Type::Node => flag.visible_alias("shard").allow_negative_numbers(true),
+        Type::Urls => flag.long_help(format!(
+            "{help}\n\nOther users can see flags, so keep a URL that has a password in {} or the file.",
+            setting.variable
+        )),
         Type::Path if setting.id == Name::StateDir => flag.value_hint(ValueHint::DirPath),
         Type::Path => flag.value_hint(ValueHint::FilePath),
-        Type::Boolean => flag.num_args(0..=1).require_equals(true).default_missing_value("true"),
+        Type::Boolean => flag.num_args(0..=1).require_equals(true).default_missing_value("true")
+            .long_help(format!("{help}\n\nIt needs no value, and --{long}=false turns it off.")),
         _ => flag,
     }
 }
@@ -79,16 +84,22 @@ impl Flags {
         internal::resolve(&self.settings()?)
     }
 
+    pub fn layout(&self) -> Result<Layout> {
+        self.settings()?.resolve_layout()
+    }
+
+    /// Whether the user has named a layout. The settings file is read only if it has to be.
     pub fn has_layout(&self) -> Result<bool> {
-        Ok(self.is_given(Name::Layout) || self.values()?.text(Name::Layout).is_some())
+        Ok(self.without_file(Name::Layout).is_some() || self.values()?.text(Name::Layout).is_some())
     }
 
     pub fn store(&self) -> Result<Option<String>> {
         Ok(self.values()?.text(Name::Store))
     }
 
-    fn is_given(&self, name: Name) -> bool {
-        flag_or_variable(self.get(name), name.setting().variable).is_some()
+    /// A setting's text from its flag or its variable, and not from the settings file.
+    pub fn without_file(&self, name: Name) -> Option<String> {
+        flag_or_variable(self.get(name), name.setting().variable)
     }
 }
 

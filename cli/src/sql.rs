@@ -14,10 +14,19 @@ enum Dialect {
     Duckdb,
 }
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+const EXAMPLES: &str = "\
+Examples:
   uniflake sql --read-only | psql shop
-  uniflake sql --node 1001 | psql shop")]
+  uniflake sql --node 1001 | psql shop";
+const DETAILS: &str = "\
+Without --read-only, the functions generate IDs in PostgreSQL 13 or later. Give each database or
+schema a --node (or --shard) that no other generator has. One in the pool is refused, where the
+settings or the database show the pool; a framework's is 0-999. UNIFLAKE_NODE and the settings file
+name the machine's node, so they are not used. --max-lead-ms and --after apply as in the library.
+A layout with an @ field is refused.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, after_long_help = format!("{DETAILS}\n\n{EXAMPLES}"))]
 pub struct Args {
     /// Print only NAME_time, NAME_min_id_at and NAME_max_id_at, which need no node
     #[arg(long)]
@@ -26,6 +35,10 @@ pub struct Args {
     #[arg(long, requires = "read_only")]
     dialect: Option<Dialect>,
     /// The schema to create them in [default: public, with their sequences in uniflake]
+    ///
+    /// Schema tools leave the two sequences alone in a schema of their own. Callers need no right
+    /// to them.
+    #[arg(verbatim_doc_comment)]
     #[arg(long)]
     schema: Option<String>,
     /// How the functions' names begin, as in NAME_next_id and NAME_decode

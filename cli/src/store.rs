@@ -14,15 +14,19 @@ use crate::warning::warn;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Set a new store up, and open all its nodes at once. It fails on one that is set up
+    /// Set a new store up, open all its nodes at once, and warn of settings that can lose writes
     Init {
         #[command(flatten)]
         pool: Pool,
-        /// Leave a store that is set up as it is, and open any other by stages. Safe in every deploy
+        /// Do not fail on a store that is set up. This is safe in every deploy
+        ///
+        /// It does what a machine with the setting pool does: a store that is set up is left as it
+        /// is, and any other is opened by stages, with its standby nodes first.
+        #[arg(verbatim_doc_comment)]
         #[arg(long)]
         if_missing: bool,
     },
-    /// Reopen a store that has lost data or was restored
+    /// Reopen a store that has lost data or was restored, and print when it will lease again
     Recover {
         #[command(flatten)]
         pool: Pool,

@@ -16,12 +16,17 @@ use crate::input::{Sought, is_digits, unwrapped};
 
 #[derive(clap::Args)]
 pub struct TimeOptions {
-    /// The zone of times that name none: a name like Asia/Shanghai, an offset like +08:00, UTC or
-    /// local
+    /// The zone of times that name none: Asia/Shanghai, +08:00, UTC, local and so on
+    ///
+    /// Without it such times are refused. So is one that a change of the clocks skipped or repeated.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     tz: Option<String>,
-    /// How times are written, in strftime's terms, like '%d/%m/%Y %H:%M' [default: RFC 3339, or
-    /// Unix seconds or milliseconds]
+    /// How times are written, like '%d/%m/%Y %H:%M' [default: RFC 3339, or Unix time]
+    ///
+    /// The pattern is strftime's. Without one, a time is RFC 3339, PostgreSQL's
+    /// 2022-06-28 16:07:40+00, or Unix seconds or milliseconds.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "PATTERN")]
     format: Option<String>,
 }

@@ -12,7 +12,7 @@ use crate::output::{Output, log};
 
 #[derive(clap::Args)]
 pub struct CsvOptions {
-    /// The output's separator
+    /// The output's separator: one character, or tab
     #[arg(long, default_value = ",", value_name = "CHAR", value_parser = parse_separator)]
     output_separator: u8,
     /// Do not put ' before cells that a spreadsheet would run as formulas
@@ -46,7 +46,7 @@ impl<'a> Writer<'a> {
     pub fn flush(&mut self) -> Outcome {
         match self {
             Self::Csv(csv) => Ok(csv.writer.flush()?),
-            Self::Json(json) => json.out.finish(),
+            Self::Json(json) => json.out.flush(),
         }
     }
 
@@ -146,7 +146,7 @@ impl Csv<'_> {
         self.write_record()
     }
 
-    /// The cell in the column `harmless` is known to be at most a formula that keeps it as text.
+    /// The cell in the column `harmless` gets no `'`, since its formula only keeps an ID as text.
     pub fn start_row(&mut self, row: &Row, harmless: Option<usize>) {
         for at in 0..self.width {
             match row.cell(at) {

@@ -185,6 +185,22 @@ def test_a_misplaced_url_does_not_show_its_password(cli):
         assert "hunter2" not in cli(*words, "redis://:hunter2@127.0.0.1/0", code=2).err
 
 
+@pytest.mark.parametrize(
+    ("command", "fact"),
+    [
+        ("decode", "14 digits"),
+        ("backfill", "created_at"),
+        ("encrypt", "from_hex"),
+        ("setup", "2770"),
+        ("doctor", "asynchronous replica"),
+        ("sql", "PostgreSQL 13"),
+        ("serve", "0.0.0.0:8080"),
+    ],
+)
+def test_only_the_long_help_has_the_details(cli, command, fact):
+    assert fact in cli(command, "--help").out and fact not in cli(command, "-h").out
+
+
 def test_completions_complete(cli, tmp_path):
     (tmp_path / "words").write_text(cli("completions", "bash").out)
     line = '. ./words; COMP_WORDS=(uniflake store re); COMP_CWORD=2; _uniflake uniflake re store; echo "$COMPREPLY"'

@@ -10,7 +10,7 @@ use crate::input::{is_digits, unwrapped};
 
 /// A spreadsheet keeps this many digits of a number, and writes 0 for the rest.
 const SPREADSHEET_DIGITS: usize = 15;
-/// How many long numbers on each side of a cell are asked whether the column was cut.
+/// How many long numbers on each side of a cell are examined, to tell whether the column was cut.
 pub const NEIGHBOURS: usize = 20;
 
 /// Whether a cell looks as a spreadsheet leaves it. `None` unless it is a long enough number.

@@ -20,6 +20,13 @@ use crate::settings::Flags;
 use crate::writer::CsvOptions;
 
 #[derive(clap::Args)]
+#[command(after_long_help = "\
+Without --column, it reads the only column with numbers of 14 digits or more, else the one called
+id, else the only one with links or IDs in another form. If that settles nothing, an error lists
+the choices. In JSON, id_str is preferred to id.
+
+With no layout set, twitter is assumed, and a single ID is also shown under every preset where its
+date is plausible. A link gives its own layout, whatever --layout says.")]
 pub struct Args {
     /// IDs, or links to tweets or Discord messages [default: a list or a table from standard input]
     #[arg(value_name = "ID", conflicts_with = "input")]
@@ -29,13 +36,17 @@ pub struct Args {
     /// The zone for times and dated IDs: a name like Asia/Shanghai, an offset like +08:00, or local
     #[arg(long, default_value = "UTC", value_name = "ZONE", allow_hyphen_values = true)]
     tz: String,
-    /// How the IDs are written [default: as most of them are]
+    /// How the IDs are written; uuid4 holds no time [default: as most of the first 100 are]
     #[arg(long)]
     form: Option<Form>,
-    /// Text to take off the start of each ID. One that ends in _, - or : is found without this
+    /// Text like ORD to take off the start of each ID. One that ends in _, - or : is found without this
     #[arg(long, value_name = "TEXT")]
     prefix: Option<String>,
     /// Decode IDs whose digits after the fifteenth are all 0, as a spreadsheet leaves them
+    ///
+    /// Otherwise such an ID is a bad row if most of the 20 long numbers on each side of it end so
+    /// too, or if there are none.
+    #[arg(verbatim_doc_comment)]
     #[arg(long)]
     trust_zeros: bool,
     #[command(flatten)]

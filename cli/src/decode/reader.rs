@@ -29,7 +29,7 @@ pub struct Reader {
 impl Reader {
     pub fn new(args: &Args, flags: &Flags) -> Result<Self> {
         Ok(Self {
-            layout: flags.settings()?.resolve_layout()?,
+            layout: flags.layout()?,
             is_layout_assumed: !flags.has_layout()?,
             zone: Zone::parse(&args.tz)?,
             form: args.form,
@@ -136,7 +136,7 @@ impl Sought for Reader {
             || self.bare(unwrapped(cell)).is_ok_and(|bare| is_likely_id(bare) && is_in_form(bare))
     }
 
-    /// What the options describe, or with none, a plain long number.
+    /// An ID in the form and with the prefix that were given. By default, a plain long number.
     fn is_preferred(&self, cell: &str) -> bool {
         let text = unwrapped(cell);
         match (self.form, &self.prefix) {

@@ -125,7 +125,7 @@ impl Job<'_> {
         self.write(entry, &result)
     }
 
-    /// Asks the neighbours of the current cell. Only this makes a row wait for later ones.
+    /// Whether the cells around this one look cut too. Only this makes a row wait for later ones.
     fn is_column_cut(&mut self) -> Outcome<bool> {
         if self.above.are_all_sound() {
             return Ok(false);

@@ -7,10 +7,10 @@ use uniflake::internal::{Name, SETTINGS, Values, format_time};
 use uniflake::{NodeSource, Status};
 
 use super::{Finding, Level};
-use crate::clock::{now_ms, span};
+use crate::clock::{DAY_MS, now_ms, span};
 
-const YEAR_MS: u64 = 365 * 86_400_000;
-/// A lead below this is soon made up.
+const YEAR_MS: u64 = 365 * DAY_MS;
+/// The clock soon catches up with IDs that are less far ahead than this, so they are only a warning.
 const FAR_AHEAD_MS: u64 = 60_000;
 
 pub(super) fn settings_file(values: &Values) -> Finding {
@@ -123,7 +123,7 @@ pub(super) fn clock(status: &Status) -> Finding {
         let message = format!("IDs lead it by {lead}, within max_lead_ms ({})", status.max_lead_ms);
         return Finding::new("clock", Level::Ok, message);
     }
-    // Rounded up past the tick of the last ID.
+    // This is the first whole second after the last ID's tick.
     let reach =
         format_time((now_ms + status.lead_ms + status.layout.tick_ms()) / 1000 * 1000 + 1000);
     let cause = format!(

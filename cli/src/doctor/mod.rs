@@ -11,6 +11,27 @@ use crate::failure::{Failure, Outcome};
 use crate::output::Output;
 use crate::settings::Flags;
 
+pub const CHECKS: &str = "\
+Run it as the application's user, with the application's settings. It makes no file and takes no
+lease. The last line says how far IDs are assured to be unique. Whatever stops `next` is a problem.
+A problem gives exit code 1, and a warning does not.
+
+What each check finds:
+  file      which settings file was read, and which of its settings are in force
+  settings  a wrong value, or a random node where it is refused
+  layout    one that has run out, or will within a year
+  state     a directory or a table of nodes that cannot be used, or a damaged file; on Linux, a
+            file system in memory or on the network
+  node      a random node
+  clock     IDs that lead the clock by more than max_lead_ms, or a clock too far from the store's
+  store     one that is down, read-only, not set up or recovering, or that has another pool
+  pool      few free nodes
+  failover  a new store, or a recent failover, restart or recovery, after which new machines get
+            only standby nodes for a time
+  writes    store settings under which a crash can make counters repeat IDs, or that cannot be read
+  replicas  an asynchronous replica, or a URL's replicas=N that the server cannot meet
+  risk      a node on which two streams take turns";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {
     Ok,
@@ -32,6 +53,7 @@ struct Finding {
     check: &'static str,
     level: Level,
     message: String,
+    /// Whether calls fail because of it, as they do for nearly every problem.
     stops_ids: bool,
 }
 

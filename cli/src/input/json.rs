@@ -95,7 +95,7 @@ fn without_str(key: &str) -> &str {
 /// Lines as a table: a header with every key that they have, and a row of cells for each object.
 pub fn tabulate(lines: &[Row]) -> (Row, Vec<Row>) {
     let objects = lines.iter().filter_map(|line| object_of(line).ok());
-    let objects: Vec<BTreeMap<_, _>> = objects.map(|it| flatten(&it, "", 1).collect()).collect();
+    let objects: Vec<_> = objects.map(|it| flatten(&it, "", 1)).collect();
     let keys: BTreeSet<&String> = objects.iter().flat_map(BTreeMap::keys).collect();
     let rows = objects.iter().map(|object| {
         let cells = keys.iter().map(|&key| object.get(key).map_or("", String::as_str));
@@ -104,18 +104,21 @@ pub fn tabulate(lines: &[Row]) -> (Row, Vec<Row>) {
     (Row { line: 0, cells: keys.iter().collect() }, rows.collect())
 }
 
-fn flatten(object: &Object, path: &str, depth: usize) -> std::vec::IntoIter<(String, String)> {
-    let mut cells = Vec::new();
+/// An object's values, each under its path of keys, such as `user.id`.
+fn flatten(object: &Object, path: &str, depth: usize) -> BTreeMap<String, String> {
+    let mut cells = BTreeMap::new();
     for (key, &value) in object {
         let key = without_str(key);
         match serde_json::from_str::<Object>(value.get()) {
             Ok(inner) if depth < MAX_DEPTH => {
                 cells.extend(flatten(&inner, &format!("{path}{key}."), depth + 1));
             }
-            _ => cells.push((format!("{path}{key}"), text_of(find(object, key).unwrap_or(value)))),
+            _ => {
+                cells.insert(format!("{path}{key}"), text_of(find(object, key).unwrap_or(value)));
+            }
         }
     }
-    cells.into_iter()
+    cells
 }
 
 pub fn given_key(wanted: &str, keys: &Row) -> Result<usize> {

@@ -3,6 +3,7 @@
 mod column;
 mod json;
 mod rows;
+mod sample;
 mod shape;
 mod source;
 mod split;
@@ -20,7 +21,7 @@ use uniflake::Error;
 
 use crate::failure::invalid;
 
-/// Why an argument cannot be read: for this reason, unless it names a file.
+/// The error for an argument that cannot be read. If it names a file, --csv was forgotten.
 pub fn refusal_of(argument: &str, error: Error) -> Error {
     match Path::new(argument).is_file() {
         true => invalid(format!("{argument:?} is a file; to read it, put --csv before it")),

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 use uniflake::{Error, Result};
 
-use super::shape::SAMPLE_ROWS;
+use super::sample::SAMPLE_ROWS;
 use super::{Row, Rows, Shape, Sought, Source};
 use crate::failure::{Failure, Outcome, invalid};
 use crate::output::{grouped, log};
@@ -17,22 +17,31 @@ use crate::output::{grouped, log};
 #[group(id = "input")]
 pub struct Options {
     /// A file of CSV or JSON lines, or - for standard input. Its rows are printed with more columns
+    ///
+    /// It may be UTF-8, or UTF-16 with a byte-order mark, with any line ends. Quotes, blank rows,
+    /// spaces around cells and values written as ="123" or '123 make no difference. A title or
+    /// notes above the header are left out. The header, or the key in JSON, must be in the first
+    /// 100 rows, and a row holds at most 1 MiB.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
     /// The column to read, by name or by number from 1; in JSON a key, like user.id [default: the
     /// one that fits]
     #[arg(short, long, value_name = "NAME")]
     pub column: Option<String>,
-    /// The input's separator [default: whichever of , ; | and tab fits]
+    /// The input's separator: one character, or tab [default: whichever of , ; | and tab fits]
     #[arg(long, value_name = "CHAR", value_parser = parse_separator)]
     pub separator: Option<u8>,
     /// The input's encoding, such as gbk or windows-1252, to be turned into UTF-8
+    ///
+    /// Without it, bytes that are not UTF-8 pass through CSV unchanged.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
     encoding: Option<&'static Encoding>,
 }
 
 impl Options {
-    /// Otherwise the input may be a plain list, whose first line is no header unless it says so.
+    /// Whether the options say that the input is a table. If not, it may be a plain list.
     pub fn is_table(&self) -> bool {
         self.csv.is_some() || self.column.is_some() || self.separator.is_some()
     }
@@ -57,17 +66,12 @@ pub struct Entry {
     pub row: Row,
     pub cell: String,
     /// Why the row is too malformed to have such a cell.
-    pub fault: Option<Error>,
+    fault: Option<Error>,
 }
 
 impl Entry {
     pub fn text(&self) -> Result<&str> {
         self.fault.clone().map_or(Ok(&self.cell), Err)
-    }
-
-    fn find_cell(&mut self, shape: &Shape) {
-        self.cell.clear();
-        self.fault = shape.cell(&self.row, shape.column).map(|it| self.cell.push_str(&it)).err();
     }
 }
 
@@ -142,7 +146,9 @@ impl Table {
     pub fn read(&mut self, entry: &mut Entry) -> Result<bool> {
         if let Some(next) = self.ahead.pop_front() {
             *entry = next;
-        } else if !self.failure.take().map_or_else(|| self.read_new(entry), Err)? {
+        } else if let Some(error) = self.failure.take() {
+            return Err(error);
+        } else if !self.read_new(entry)? {
             return Ok(false);
         }
         self.tally.rows += 1;
@@ -165,7 +171,10 @@ impl Table {
         let Some(rows) = &mut self.rows else { return Ok(false) };
         let is_read = rows.read(&mut entry.row)?;
         if is_read {
-            entry.find_cell(&self.shape);
+            // The cell's memory is used again, which spares each row an allocation.
+            entry.cell.clear();
+            let cell = self.shape.cell(&entry.row, self.shape.column);
+            entry.fault = cell.map(|text| entry.cell.push_str(&text)).err();
         }
         Ok(is_read)
     }

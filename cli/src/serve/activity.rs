@@ -1,5 +1,5 @@
 //! What a connection is waiting for, and since when. Its own thread writes this, and the listener's
-//! thread reads it. A timer for each request would cost more than its ID.
+//! thread reads it. Setting a timer for each request would take longer than drawing its ID.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -34,7 +34,7 @@ pub struct Counter {
     is_strict: bool,
 }
 
-fn new_lane() -> ThreadPool {
+fn new_pool() -> ThreadPool {
     ThreadPool::new(THREADS_EACH, ErrorKind::Store, "the store")
 }
 
@@ -60,7 +60,7 @@ impl Counters {
             let counter = IdCounter::with_settings(name, *mode, &settings)?;
             open.insert(
                 name.clone(),
-                Arc::new(Counter { counter, pool: new_lane(), is_strict: false }),
+                Arc::new(Counter { counter, pool: new_pool(), is_strict: false }),
             );
         }
         let catalogue = match StoreAdmin::new(&settings) {
@@ -68,7 +68,7 @@ impl Counters {
             Err(_) if store.is_empty() || !named.is_empty() => None,
             Err(error) => return Err(error),
         };
-        Ok(Self { open: RwLock::new(open), catalogue, lookups: new_lane(), overflow: new_lane() })
+        Ok(Self { open: RwLock::new(open), catalogue, lookups: new_pool(), overflow: new_pool() })
     }
 
     pub fn is_set_up(&self) -> bool {
@@ -90,7 +90,7 @@ impl Counters {
         if is_strict && open.values().filter(|it| it.is_strict).count() >= MAX_OPEN_STRICT {
             return Arc::new(Counter { counter, pool: self.overflow.clone(), is_strict });
         }
-        let new = || Arc::new(Counter { counter, pool: new_lane(), is_strict });
+        let new = || Arc::new(Counter { counter, pool: new_pool(), is_strict });
         Arc::clone(open.entry(name.into()).or_insert_with(new))
     }
 }
@@ -102,7 +102,7 @@ type Blocks = HashMap<String, i64>;
 struct Catalogue {
     admin: StoreAdmin,
     settings: Settings,
-    /// The last listing, and the time up to which it answers for requests.
+    /// The last listing. For a request that was made before its time, no newer one is needed.
     listing: Mutex<Option<(Result<Blocks>, Instant)>>,
 }
 

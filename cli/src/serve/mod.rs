@@ -48,18 +48,29 @@ const RESERVED_FILES: u64 = 512;
 #[derive(clap::Args)]
 pub struct Args {
     /// HOST:PORT, or a port on loopback [default: UNIFLAKE_LISTEN, else 127.0.0.1:8080]
+    ///
+    /// In a container, give 0.0.0.0:8080.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "ADDR")]
     listen: Option<OsString>,
     /// The file that holds a bearer token [default: UNIFLAKE_TOKEN_FILE, or UNIFLAKE_TOKEN]
+    ///
+    /// With a token, every route but /healthz and /readyz needs Authorization: Bearer TOKEN. There
+    /// is no TLS, so put a proxy in front before the token crosses an untrusted network.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// The database of the counters [default: UNIFLAKE_COUNTER_STORE, else the store]
     #[arg(long, value_name = "URL")]
     counter_store: Option<OsString>,
-    /// Also serve a ticket table or a Redis key, like tickets64=ticket or visits=incr
+    /// Also serve a ticket table or a Redis key, like tickets64=ticket or visits=incr; may be repeated
     #[arg(long = "counter", value_name = "NAME=MODE", value_parser = parse_counter)]
     counters: Vec<(String, CounterMode)>,
     /// Past this many connections, the one that has been idle longest is closed
+    ///
+    /// A new client gets 503 only if this many requests are under way. The limit on open files is
+    /// raised to fit.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, default_value_t = 4096, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     max_connections: u32,
@@ -72,6 +83,10 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     idle_ms: u64,
     /// How long to go on serving, though no longer ready, after being told to stop
+    ///
+    /// After SIGTERM or SIGINT and this time, the service stops accepting, and gives the requests
+    /// under way 10 seconds. A second signal ends it at once. Under Kubernetes, give a few seconds.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, default_value_t = 0, value_name = "MS")]
     drain_ms: u64,
     /// How many threads answer requests [default: one for each core]
@@ -104,7 +119,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
         header_bytes: args.max_header_bytes as usize,
         idle: Duration::from_millis(args.idle_ms),
     };
-    // Every thread uses it until the process ends.
+    // Every thread uses it until the process ends, so it is never freed.
     let service =
         Box::leak(Box::new(Service::new(snowflakes, counters, token, limits.connections)));
 
@@ -114,7 +129,7 @@ pub fn run(args: &Args, flags: &Flags, out: &mut Output) -> Outcome {
     let url = format!("http://{}", listener.address);
     // A service whose output nobody reads must still serve.
     let _ = out.either(&json!({ "url": url }), format_args!("listening on {url}"));
-    let _ = out.finish();
+    let _ = out.flush();
     listener.serve(service, limits, Duration::from_millis(args.drain_ms));
     Ok(())
 }

@@ -58,17 +58,19 @@ impl From<Error> for Refusal {
             ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
-        // Any other message may name the store or a state file.
+        // A client is told only of its own mistakes. Other errors may name the store or a file.
         let message = match error.kind() {
             ErrorKind::InvalidInput => error.to_string(),
-            _ => log_if_new(&error),
+            _ => {
+                log_if_new(&error);
+                "cannot issue IDs; see the service's log".into()
+            }
         };
         Self { reason: error.reason(), ..Self::new(status, error.kind().as_str(), message) }
     }
 }
 
-/// Returns what the client is told instead.
-fn log_if_new(error: &Error) -> String {
+fn log_if_new(error: &Error) {
     /// The latest messages, so that an outage does not fill the log.
     static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let (mut logged, message) =
@@ -78,5 +80,4 @@ fn log_if_new(error: &Error) -> String {
         logged.insert(0, message);
         logged.truncate(16);
     }
-    "cannot issue IDs; see the service's log".into()
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONNECTION, HeaderValue};
 use hyper::{Method, Request, StatusCode, Uri};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
 use prometheus_client::encoding::prometheus_text;
@@ -21,7 +22,6 @@ use super::counters::Counters;
 use super::metrics::{Metrics, Topic};
 use super::reply::{JSON, Refusal, Reply, TEXT, ok};
 use super::snowflakes::Snowflakes;
-use crate::clock::timestamp;
 use crate::decode::Reading;
 use crate::failure::invalid;
 
@@ -130,7 +130,7 @@ impl Service {
         let is_busy = Arc::strong_count(&this_one) - 1 > self.max_requests;
         // An orchestrator would restart a busy service that failed its health check.
         let result = if !is_busy || matches!(route, Route::Health) {
-            self.follow(route, request).await
+            self.dispatch(route, request).await
         } else {
             self.metrics.refused_connections.inc();
             let message = "too many connections; see --max-connections";
@@ -145,7 +145,7 @@ impl Service {
         reply
     }
 
-    async fn follow(
+    async fn dispatch(
         &self,
         route: Route<'_>,
         request: &Request<Incoming>,
@@ -198,7 +198,7 @@ impl Service {
         };
         let (ids, topic) = match counter {
             None => (self.snowflakes.draw(count).await?, Topic::Snowflake),
-            Some(name) => (Box::pin(self.count(name, count)).await?, Topic::Counter),
+            Some(name) => (Box::pin(self.counter_ids(name, count)).await?, Topic::Counter),
         };
         self.metrics.issued(topic, count);
 
@@ -223,7 +223,7 @@ impl Service {
         Ok(ok(content_type, Content::in_pieces(count.div_ceil(IDS_PER_PIECE), piece)))
     }
 
-    async fn count(&self, name: &str, count: usize) -> Result<Vec<u64>, Refusal> {
+    async fn counter_ids(&self, name: &str, count: usize) -> Result<Vec<u64>, Refusal> {
         let name = percent_decode_str(name).decode_utf8_lossy();
         let Some(counter) = self.counters.find(&name).await? else {
             let fix = match self.counters.is_set_up() {
@@ -250,20 +250,25 @@ impl Service {
 
     fn decode_as_leaf(&self, uri: &Uri) -> Reply {
         let id = parse_id(&parameter(uri, "snowflakeId").unwrap_or_default());
-        let json = match id.and_then(|id| self.snowflakes.layout.decode(id)) {
-            Ok(decoded) => {
-                let ms = decoded.unix_ms();
-                let time = timestamp(ms).map_or(format_time(ms), |time| {
-                    self.leaf_zone.to_datetime(time).strftime("%Y-%m-%d %H:%M:%S%.3f").to_string()
-                });
-                json!({
-                    "timestamp": format!("{ms}({time})"),
-                    "workerId": decoded.node().to_string(),
-                    "sequenceId": decoded.sequence().to_string(),
-                })
-            }
-            Err(error) => json!({ "errorMsg": error.to_string() }),
-        };
+        let json =
+            match id.and_then(|id| self.snowflakes.layout.decode(id)) {
+                Ok(decoded) => {
+                    let ms = decoded.unix_ms();
+                    let time = Timestamp::from_millisecond(ms.try_into().unwrap_or(i64::MAX))
+                        .map_or(format_time(ms), |time| {
+                            self.leaf_zone
+                                .to_datetime(time)
+                                .strftime("%Y-%m-%d %H:%M:%S%.3f")
+                                .to_string()
+                        });
+                    json!({
+                        "timestamp": format!("{ms}({time})"),
+                        "workerId": decoded.node().to_string(),
+                        "sequenceId": decoded.sequence().to_string(),
+                    })
+                }
+                Err(error) => json!({ "errorMsg": error.to_string() }),
+            };
         ok(JSON, json.to_string())
     }
 

@@ -17,7 +17,7 @@ pub struct Snowflakes {
     is_leased: bool,
     draws: ThreadPool,
     /// Metrics must answer while every draw is waiting for the store.
-    looks: ThreadPool,
+    status_reads: ThreadPool,
 }
 
 impl Snowflakes {
@@ -33,8 +33,8 @@ impl Snowflakes {
             }
             false => ThreadPool::new(THREADS, ErrorKind::Exhausted, "the layout's capacity"),
         };
-        let looks = ThreadPool::new(1, ErrorKind::State, "the state directory");
-        Ok(Self { layout, generator, is_leased, draws, looks })
+        let status_reads = ThreadPool::new(1, ErrorKind::State, "the state directory");
+        Ok(Self { layout, generator, is_leased, draws, status_reads })
     }
 
     pub async fn draw(&self, count: usize) -> Result<Vec<u64>> {
@@ -54,7 +54,7 @@ impl Snowflakes {
 
     pub async fn status(&self) -> Result<Status> {
         let generator = self.generator.clone();
-        self.looks.run(move || generator.status()).await
+        self.status_reads.run(move || generator.status()).await
     }
 
     /// Only a draw renews a lease, so an idle service would meet an outage with none in hand.

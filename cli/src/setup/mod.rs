@@ -20,12 +20,34 @@ use crate::failure::Outcome;
 use crate::output::Output;
 use crate::settings::Flags;
 
-#[derive(clap::Args)]
-#[command(after_help = "\
+const SUMMARY: &str = "\
 The settings that are given as flags are written, and the file's others are kept. An empty flag
-removes its key. `--store -` reads the URL from standard input, where other users cannot see it.")]
+removes its key. `--store -` reads the URL from standard input, where other users cannot see it.";
+const DETAILS: &str = "\
+The file is /etc/uniflake.toml, or the one that --config or UNIFLAKE_CONFIG names. Its comments
+stay. --node replaces a store and --store a node, and neither may be empty.
+
+Modes:
+  2770  the state directory, which gets the group
+  0660  state files that are already in it, which get the group
+  0644  a settings file with no password
+  0640  one with a password, even in a comment, which gets the group; with no group, 0600
+
+It is safe to run twice, and while programs run. Nothing changes if a setting is wrong, or if the
+directory belongs to another program. A store that is down gives only a warning.
+
+Windows has no default file and no --group. Give --config and --state-dir, and grant access with
+icacls.";
+
+#[derive(clap::Args)]
+#[command(after_help = SUMMARY, after_long_help = format!("{SUMMARY}\n\n{DETAILS}"))]
 pub struct Args {
-    /// The group whose users share the state directory, /var/lib/uniflake [default: as before]
+    /// The group whose users share the state directory [default: as before]
+    ///
+    /// The directory is made if it is missing. It is /var/lib/uniflake, unless --state-dir or the
+    /// file names another. Every user who draws IDs must be in the group, or their calls fail. On a
+    /// machine in use, add them first (usermod -aG GROUP USER), and restart their programs.
+    #[arg(verbatim_doc_comment)]
     #[arg(long, value_name = "NAME")]
     group: Option<String>,
 }
