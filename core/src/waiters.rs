@@ -18,7 +18,8 @@ const MAX_MERGED: usize = 1000;
 /// A generator or a counter.
 #[derive(Clone)]
 pub struct IdSource {
-    /// The address of what equal sources share. `draw` keeps it allocated, and so unique.
+    /// The address of the state that equal sources share, which tells their queues apart. `draw`
+    /// keeps that state allocated, so that no other source can be given its address.
     address: usize,
     /// What the calls put in the layout's `@` field.
     value: Option<u64>,

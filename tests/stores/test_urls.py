@@ -1,6 +1,6 @@
 """URLs in the forms that frameworks and providers document. Each leads to one of the tests' own servers."""
 
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -121,3 +121,11 @@ def test_a_url_connects_or_names_what_to_change(running, machine, engine, source
 def test_an_option_that_cannot_be_honoured(postgres, machine, options, words):
     with refused("config", words):
         machine(f"{postgres.url}?{options}").next_id()
+
+
+@pytest.mark.parametrize("form", ["https://admin:hunter2@{}", "https://{}?token=hunter2"])
+def test_a_secret_in_the_api_servers_address_is_not_shown(machine, tmp_path, form):
+    options = {"server": form.format(f"127.0.0.1:{free_port()}"), "namespace": "shop", "account_dir": tmp_path}
+    with pytest.raises(Refusal, match="https://host:port") as refusal:
+        machine("kubernetes://?" + urlencode(options)).next_id()
+    assert "hunter2" not in refusal.value.message

@@ -1,10 +1,10 @@
 //! Setting a counter up, and recovering it.
 
-use super::guard;
+use super::Server;
 use crate::error::{ErrorReason, Result, bail, error, quoted};
 use crate::protocol::MAX_ID;
-use crate::settings::{Name, Settings};
-use crate::store::{CounterMode, Endpoint, StoreClient};
+use crate::settings::Settings;
+use crate::store::CounterMode;
 
 /// A counter to be created or recovered.
 ///
@@ -72,9 +72,7 @@ impl CounterSpec {
 
     /// [`Self::create`], except that it returns false if every server has the counter.
     pub fn create_if_missing(&self, settings: &Settings) -> Result<bool> {
-        let values = settings.resolve()?;
-        let servers = Endpoint::parse_list(&values)?;
-        self.mode.check(&self.name, &servers)?;
+        let servers = Server::list(&self.name, self.mode, &settings.resolve()?)?;
         if !(1..=MAX_ID).contains(&self.start) {
             bail!(InvalidInput, "start must be 1 to {MAX_ID}, not {}", self.start);
         }
@@ -82,12 +80,10 @@ impl CounterSpec {
         if !(1..=i32::MAX as u64).contains(&self.block) {
             bail!(InvalidInput, "block must be 1 to {}, not {}", i32::MAX, self.block);
         }
-        let (mut is_new, timeout_ms) = (false, values.number(Name::StoreTimeoutMs)?);
+        let (mut is_new, start, block) = (false, self.start, self.block);
         for server in servers {
-            let Self { name, mode, start, block, .. } = self.clone();
-            is_new |= StoreClient::new(server.clone(), timeout_ms).once(move |store| {
-                guard(&name, mode, &server, timeout_ms)?.create(store, start, block)
-            })?;
+            is_new |=
+                server.client().once(move |store| server.guard()?.create(store, start, block))?;
         }
         Ok(is_new)
     }
@@ -98,18 +94,16 @@ impl CounterSpec {
     /// `past` must be at least every ID that a machine has used or holds in a block. Machines draw
     /// again unless one of them is known to have been given a higher one.
     pub fn recover(&self, past: u64, settings: &Settings) -> Result<()> {
-        let values = settings.resolve()?;
-        let servers = Endpoint::parse_list(&values)?;
-        self.mode.check(&self.name, &servers)?;
+        let servers = Server::list(&self.name, self.mode, &settings.resolve()?)?;
         if !(1..MAX_ID).contains(&past) {
             bail!(InvalidInput, "past must be 1 to {}, not {past}", MAX_ID - 1);
         }
-        let timeout_ms = values.number(Name::StoreTimeoutMs)?;
-        let recover_on = |server: Endpoint| {
-            let Self { name, mode, .. } = self.clone();
-            StoreClient::new(server.clone(), timeout_ms).once(move |store| {
-                let name = if mode == CounterMode::Block { store.spelling(&name)? } else { name };
-                guard(&name, mode, &server, timeout_ms)?.recover(store, past)
+        let recover_on = |mut server: Server| {
+            server.client().once(move |store| {
+                if server.mode == CounterMode::Block {
+                    server.name = store.spelling(&server.name)?;
+                }
+                server.guard()?.recover(store, past)
             })
         };
         // A server that is down does not keep the others from being recovered.

@@ -13,7 +13,7 @@ use crate::time::{Zone, format_time, timestamp};
 /// Every number with a date is larger than this.
 const FIRST_DATED: u64 = 19_000_000 * DAY;
 
-/// The 15th of each in 2025. Counters' records depend on these.
+/// 15 January and 15 July 2025. Counters' records hold the offsets on these days, so they must stay.
 const JANUARY_MS: u64 = 1_736_899_200_000;
 const JULY_MS: u64 = 1_752_537_600_000;
 

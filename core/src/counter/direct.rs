@@ -4,35 +4,29 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::days::Days;
-use super::{Config, guard};
+use super::{Config, Server};
 use crate::error::{Error, ErrorKind, ErrorReason, Result, bail, quoted};
-use crate::hash::fingerprint;
-use crate::protocol::Atomic;
-use crate::protocol::MAX_ID;
 use crate::protocol::counter::{CounterStore, Guard, History};
-use crate::state::{self, Header, StateFile};
-use crate::store::{CounterMode, Endpoint, StoreClient};
+use crate::protocol::{Atomic, MAX_ID};
+use crate::state::{self, StateFile};
+use crate::store::{CounterMode, StoreClient};
 use crate::warning::warn_once;
 
-/// Each ticket is a write of its own.
+/// Each ticket takes a write of its own, so a larger batch would keep its caller waiting for long.
 const MAX_TICKETS: usize = 1000;
 
 pub(super) struct Direct {
-    mode: CounterMode,
-    servers: Vec<Arc<Server>>,
+    sources: Vec<Arc<Source>>,
     /// The server that answered last. Staying with it keeps IDs increasing, and spares each
     /// call the wait for one that is down.
     current: AtomicUsize,
 }
 
-/// The counter on one of its servers.
-struct Server {
-    name: String,
+/// One of the counter's servers, with what this machine remembers of it.
+struct Source {
+    server: Server,
     days: Option<Days>,
     client: StoreClient,
-    mode: CounterMode,
-    endpoint: Endpoint,
-    timeout_ms: u64,
     /// Its first three words are the [`History`]. Their order is part of the file's format.
     file: Option<StateFile>,
     /// The same words for a process that has no state directory.
@@ -41,18 +35,13 @@ struct Server {
 
 impl Direct {
     pub fn open(config: &Config) -> Result<Self> {
-        // Trying every server still ends within the timeout.
-        let timeout_ms = config.timeout_ms.div_ceil(config.servers.len() as u64);
-        let open = |endpoint| Server::open(config, endpoint, timeout_ms).map(Arc::new);
-        Ok(Self {
-            mode: config.mode,
-            servers: config.servers.iter().map(open).collect::<Result<_>>()?,
-            current: AtomicUsize::new(0),
-        })
+        let open = |server| Source::open(server, config).map(Arc::new);
+        let sources = config.servers.iter().map(open).collect::<Result<_>>()?;
+        Ok(Self { sources, current: AtomicUsize::new(0) })
     }
 
     pub fn next_ids(&self, count: usize) -> Result<Vec<u64>> {
-        if self.mode == CounterMode::Ticket && count > MAX_TICKETS {
+        if self.sources[0].server.mode == CounterMode::Ticket && count > MAX_TICKETS {
             bail!(InvalidInput, "a batch of tickets holds 0 to {MAX_TICKETS} IDs, not {count}");
         }
         let mut ids = Vec::with_capacity(count);
@@ -64,20 +53,20 @@ impl Direct {
 
     fn draw(&self, want: u64) -> Result<Vec<u64>> {
         let first = self.current.load(Relaxed);
-        let mut order: Vec<usize> = (first..self.servers.len()).chain(0..first).collect();
+        let mut order: Vec<usize> = (first..self.sources.len()).chain(0..first).collect();
         // A loss on any server stops the counter, so such a server is asked first.
-        order.sort_by_cached_key(|&at| !self.servers[at].history().has_loss());
+        order.sort_by_cached_key(|&at| !self.sources[at].history().has_loss());
         let mut failures: Vec<Error> = Vec::new();
         for at in order {
-            let server = Arc::clone(&self.servers[at]);
-            let error = match self.servers[at].client.call(move |store| server.draw(store, want)) {
+            let source = Arc::clone(&self.sources[at]);
+            let error = match self.sources[at].client.call(move |store| source.draw(store, want)) {
                 Ok(ids) => {
                     self.current.store(at, Relaxed);
                     return Ok(ids);
                 }
                 Err(error) => error,
             };
-            let has_loss = self.servers[at].keep_loss();
+            let has_loss = self.sources[at].keep_loss();
             // Lost writes and a wrong offset, stride or clock are not outages, and must not go unnoticed.
             // A server that has lost the whole counter repeats nothing, and counts as down.
             if (has_loss && error.reason() != Some(ErrorReason::Missing))
@@ -104,22 +93,20 @@ impl Direct {
     }
 }
 
-impl Server {
-    fn open(config: &Config, endpoint: &Endpoint, timeout_ms: u64) -> Result<Self> {
-        let Config { name, dir, .. } = config;
-        let kind = if config.days.is_some() { "daily" } else { "direct" };
-        let subject = format!("{kind} counter {} {}\n{name}", endpoint.address(), endpoint.user);
-        let file_name = format!("counter-{:016x}.state", fingerprint(&subject));
-        let file = match dir
-            .ensure()
-            .and_then(|()| dir.check_writable(&dir.path().join(&file_name)))
-        {
-            Ok(()) => Some(StateFile::open(dir, &file_name, &Header::new(1, &subject))?),
+impl Source {
+    fn open(server: &Server, Config { servers, days, dir }: &Config) -> Result<Self> {
+        // The servers share the timeout, so that trying all of them still ends within it.
+        let timeout_ms = server.timeout_ms.div_ceil(servers.len() as u64);
+        let server = Server { timeout_ms, ..server.clone() };
+        let (name, header) =
+            server.state_file(if days.is_some() { "daily counter" } else { "direct counter" });
+        let file = match dir.ensure().and_then(|()| dir.check_writable(&dir.path().join(&name))) {
+            Ok(()) => Some(StateFile::open(dir, &name, &header)?),
             // These modes can do without one, as on a read-only file system.
             Err(cause) => {
                 warn_once!(
                     "only this process will know if the server of the counter {} loses writes: {cause}",
-                    quoted(name)
+                    quoted(&server.name)
                 );
                 None
             }
@@ -129,16 +116,8 @@ impl Server {
         {
             return Err(state::damaged(file.path()));
         }
-        Ok(Self {
-            name: name.clone(),
-            days: config.days.clone(),
-            client: StoreClient::new(endpoint.clone(), timeout_ms),
-            mode: config.mode,
-            endpoint: endpoint.clone(),
-            timeout_ms,
-            file,
-            unshared: Default::default(),
-        })
+        let (days, client) = (days.clone(), server.client());
+        Ok(Self { server, days, client, file, unshared: Default::default() })
     }
 
     fn history(&self) -> History<'_, AtomicU64> {
@@ -157,26 +136,23 @@ impl Server {
     }
 
     fn draw(&self, store: &mut dyn CounterStore, want: u64) -> Result<Vec<u64>> {
-        let (name, history) = (&self.name, self.history());
+        let (name, history) = (&self.server.name, self.history());
         let zone = self.days.as_ref().map_or(Ok(0), Days::zone_id)?;
-        let guard = Guard { zone, ..guard(name, self.mode, &self.endpoint, self.timeout_ms)? };
         let seen = history.seen.get();
-        let ids = guard.run(
-            store,
-            &history,
-            || {},
-            |store| {
-                let ids = match &self.days {
-                    Some(days) => days.draw(store, name, want, seen),
-                    None => store.draw(name, want),
-                }?;
-                match ids.first() {
-                    Some(&first) if first < seen => Err(history.found_behind(name, seen)),
-                    _ => Ok(ids),
-                }
-            },
-        )?;
-        ids.last().inspect(|&last| history.seen.raise(last + 1));
+        let take = |store: &mut dyn CounterStore| {
+            let ids = match &self.days {
+                Some(days) => days.draw(store, name, want, seen)?,
+                None => store.draw(name, want)?,
+            };
+            match ids.first() {
+                Some(&first) if first < seen => Err(history.found_behind(name, seen)),
+                _ => Ok(ids),
+            }
+        };
+        let ids = Guard { zone, ..self.server.guard()? }.run(store, &history, || {}, take)?;
+        if let Some(last) = ids.last() {
+            history.seen.raise(last + 1);
+        }
         Ok(ids)
     }
 }

@@ -4,26 +4,25 @@ mod create;
 mod daily;
 mod days;
 mod direct;
+mod server;
 mod shared;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use create::{CounterSpec, create_counter};
 pub use daily::DailyCounter;
 use days::Days;
 use direct::Direct;
+use server::Server;
 use shared::SharedBlocks;
 
-use crate::entropy::random;
 use crate::error::{Result, bail};
 use crate::fake::{is_anyone_faking, is_faking, with_fake};
 use crate::format::text::batch_size;
 use crate::os::ForkSafe;
-use crate::protocol::counter::Guard;
 use crate::settings::{Name, Settings};
 use crate::state::StateDir;
-use crate::store::{CounterMode, Endpoint};
+use crate::store::CounterMode;
 use crate::time::Zone;
 
 /// How many counters that nobody refers to stay open.
@@ -34,45 +33,24 @@ static OPEN: ForkSafe<Vec<(Config, Kind)>> = ForkSafe::new(Vec::new());
 
 #[derive(Clone, PartialEq, Eq)]
 struct Config {
-    servers: Vec<Endpoint>,
-    name: String,
-    mode: CounterMode,
+    servers: Vec<Server>,
     /// For a daily counter.
     days: Option<Days>,
     dir: StateDir,
-    timeout_ms: u64,
 }
 
 impl Config {
     fn resolve(Given { name, mode, zone, settings }: &Given) -> Result<Self> {
-        let (mode, zone) = (*mode, zone.clone());
         let values = settings.resolve()?;
-        let servers = Endpoint::parse_list(&values)?;
-        mode.check(name, &servers)?;
-        let (dir, timeout_ms) =
-            (StateDir::resolve_for_store(&values)?, values.number(Name::StoreTimeoutMs)?);
-        let days =
-            zone.map(|zone| values.number(Name::MaxSkewMs).map(|skew_ms| Days { zone, skew_ms }));
-        Ok(Self { servers, name: name.clone(), mode, days: days.transpose()?, dir, timeout_ms })
+        let servers = Server::list(name, *mode, &values)?;
+        let days = match zone {
+            Some(zone) => {
+                Some(Days { zone: zone.clone(), skew_ms: values.number(Name::MaxSkewMs)? })
+            }
+            None => None,
+        };
+        Ok(Self { servers, days, dir: StateDir::resolve_for_store(&values)? })
     }
-}
-
-/// The checks on the counter `name` at one of its servers.
-fn guard<'a>(
-    name: &'a str,
-    mode: CounterMode,
-    server: &Endpoint,
-    timeout_ms: u64,
-) -> Result<Guard<'a>> {
-    Ok(Guard {
-        name,
-        is_direct: mode != CounterMode::Block,
-        is_vouched_for: server.is_durable,
-        replicas: server.replicas,
-        zone: 0,
-        timeout: Duration::from_millis(timeout_ms),
-        nonce: random()?,
-    })
 }
 
 #[derive(Clone)]
@@ -87,10 +65,11 @@ impl Kind {
         if let Some((_, kind)) = OPEN.lock().iter().find(|(known, _)| *known == config) {
             return Ok(kind.clone());
         }
-        // Opening may wait, so it takes no lock. Two threads that both do it are like two processes.
-        let kind = match config.mode {
+        // Opening may block, so the lock is not held. If two threads both open the counter, they share
+        // its state file as safely as two processes do.
+        let kind = match given.mode {
             CounterMode::Block if config.days.is_none() => {
-                Self::Blocks(SharedBlocks::open(&config)?)
+                Self::Blocks(SharedBlocks::open(&config.servers[0], &config.dir)?)
             }
             _ => Self::Direct(Arc::new(Direct::open(&config)?)),
         };

@@ -3,38 +3,29 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
-use super::{Config, guard};
+use super::Server;
 use crate::clock::now_us;
 use crate::error::{Result, bail};
-use crate::hash::fingerprint;
 use crate::os;
 use crate::protocol::counter::{Guard, blocks};
 use crate::protocol::refill::Refill;
 use crate::protocol::{StateAccess, Words};
-use crate::state::{self, Header, StateFile};
+use crate::state::{self, StateDir, StateFile};
 use crate::store::StoreClient;
 
 pub(super) struct SharedBlocks {
     file: StateFile,
-    config: Config,
+    server: Server,
     client: StoreClient,
     this: Weak<Self>,
 }
 
 impl SharedBlocks {
-    pub fn open(config: &Config) -> Result<Arc<Self>> {
-        let endpoint = config.servers[0].clone();
-        // The name is users' text, so the path holds only its hash. On PostgreSQL each user may
-        // have a schema, and so a counter, of its own.
-        let subject = format!("counter {} {}\n{}", endpoint.address(), endpoint.user, config.name);
-        let name = format!("counter-{:016x}.state", fingerprint(&subject));
-        let file = StateFile::open(&config.dir, &name, &Header::new(1, &subject))?;
-        let shared = Arc::new_cyclic(|this| Self {
-            file,
-            config: config.clone(),
-            client: StoreClient::new(endpoint, config.timeout_ms),
-            this: this.clone(),
-        });
+    pub fn open(server: &Server, dir: &StateDir) -> Result<Arc<Self>> {
+        let (name, header) = server.state_file("counter");
+        let file = StateFile::open(dir, &name, &header)?;
+        let (server, client) = (server.clone(), server.client());
+        let shared = Arc::new_cyclic(|this| Self { file, server, client, this: this.clone() });
         blocks::recover(&*shared, shared.file.identity());
         if !blocks::is_plausible(&*shared) {
             return Err(state::damaged(shared.file.path()));
@@ -54,7 +45,7 @@ impl SharedBlocks {
         let mut ids = Vec::with_capacity(count);
         while ids.len() < count {
             let want = (count - ids.len()) as u64;
-            let mut taken = blocks::draw(&**self, want, self.config.timeout_ms)?;
+            let mut taken = blocks::draw(&**self, want, self.server.timeout_ms)?;
             if taken.is_none() {
                 let this = Arc::clone(self);
                 taken = self.client.call(move |store| {
@@ -66,10 +57,9 @@ impl SharedBlocks {
         Ok(ids)
     }
 
-    /// Runs `work` so that a loss which it finds reaches the disk.
+    /// Runs `work`. If it finds a loss, that is put on disk, so that a power cut does not end the refusal.
     fn at_store<T>(&self, work: impl FnOnce(Guard) -> Result<T>) -> Result<T> {
-        let Config { servers, name, mode, timeout_ms, .. } = &self.config;
-        let result = work(guard(name, *mode, &servers[0], *timeout_ms)?);
+        let result = work(self.server.guard()?);
         if blocks::history(self).has_loss() {
             // The caller is better served by the store's error than by the disk's.
             let _ = self.file.sync();

@@ -105,7 +105,8 @@ fn of_generator(config: &Config, home: &str, former_home: &str) -> Result<Blanks
     config.check_epoch(now_ms())?;
     let (layout, geometry) = (&config.rules.layout, config.geometry());
     let (epoch_ms, tick_ms) = (geometry.epoch_ms, geometry.tick_ms);
-    // Named for what their values mean, so that functions whose IDs could meet share the sequences.
+    // The sequences are named for what their values mean. So any two functions that could give the
+    // same ID draw from the same sequences.
     let state = format!("uniflake_e{epoch_ms}_k{tick_ms}_s{}", geometry.sequence_bits);
     let node = config.set_node().unwrap_or(0);
     let numbers = [
@@ -129,7 +130,7 @@ fn of_generator(config: &Config, home: &str, former_home: &str) -> Result<Blanks
     Ok(blanks)
 }
 
-/// One pass, so that a user's name is never taken for a blank.
+/// Fills the blanks in one pass, so that a part of a user's name is never taken for a blank.
 fn fill(template: &str, blanks: &Blanks) -> String {
     let value = |name| &*blanks.iter().find(|it| it.0 == name).expect("every blank has a value").1;
     let parts = template.split('@').enumerate();

@@ -11,7 +11,8 @@ use crate::settings::{FRAMEWORK_POOL, Name, Settings};
 use crate::snowflake::Config;
 use crate::store::StoreAdmin;
 
-/// The settings with the node that is among their arguments. A variable names the machine's own.
+/// The configuration for the node that is given as an argument. A node from a variable or the
+/// settings file is ignored: it is the machine's own, which the database must not share.
 pub(super) fn given(settings: &Settings) -> Result<Config> {
     let values = settings.resolve()?;
     let layout = values.layout()?;
@@ -27,7 +28,8 @@ pub(super) fn given(settings: &Settings) -> Result<Config> {
     }
 }
 
-/// The same, or else the first node past the pool. A pool that is not known is a framework's.
+/// Like [`given`], but the node defaults to the first one past the pool. If the pool is not known,
+/// it is taken to be the one that the frameworks use.
 pub(super) fn given_or_spare(settings: &Settings) -> Result<Config> {
     let values = settings.resolve()?;
     let layout = values.layout()?;

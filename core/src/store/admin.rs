@@ -1,7 +1,7 @@
 //! Setting a store up, recovering it, and looking into it.
 
 use std::ops::RangeInclusive;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::{Endpoint, StoreClient};
 use crate::clock::now_ms;
@@ -18,9 +18,9 @@ const MAX_TRIES: u32 = 8;
 
 /// The operator's side of a store.
 pub struct StoreAdmin {
-    pub(super) client: StoreClient,
-    pub(super) endpoint: Endpoint,
-    pub(super) terms: Terms,
+    client: StoreClient,
+    endpoint: Endpoint,
+    terms: Terms,
 }
 
 /// A node that has been leased.
@@ -149,7 +149,7 @@ impl StoreAdmin {
             let snapshot = store.leases(Some(&geometry.key()))?;
             let skew = snapshot.check_skew(asked_ms, now_ms(), terms.own.skew_ms);
             let lead_ms = asked_ms.saturating_sub(snapshot.now_ms + snapshot.clock_step_ms);
-            // This is the marker that the next machine would leave.
+            // A report writes nothing, so it works out the marker that the next machine would write.
             let found = match (&snapshot.marker, terms.pool) {
                 (None, Some((first, last))) => {
                     Marker::unconfirmed(&snapshot, first..=last, terms.fixed, 0)
@@ -185,6 +185,31 @@ impl StoreAdmin {
     /// The server's settings under which a crash can lose acknowledged writes, each with its fix.
     pub fn durability_risks(&self) -> Result<Vec<String>> {
         self.client.once(|store| store.durability_risks())
+    }
+
+    /// Whether the server refuses writes, as a replica does.
+    pub fn is_read_only(&self) -> Result<bool> {
+        self.client.once(|store| store.is_read_only())
+    }
+
+    /// What the server's replicas mean for counters, with the fix: that a failover stops
+    /// them, or that the URL's `replicas` cannot be met. `None` if there is nothing to mend.
+    pub fn replication_risk(&self) -> Result<Option<String>> {
+        let (replicas, timeout) =
+            (self.endpoint.replicas, Duration::from_millis(self.terms.timeout_ms));
+        self.client.once(move |store| {
+            if replicas > 0 {
+                let refusal = store.confirm(replicas, timeout).err();
+                return Ok(refusal.map(|error| format!("counters will refuse to draw: {error}")));
+            }
+            let count = store.asynchronous_replicas()?;
+            Ok((count > 0).then(|| {
+                format!(
+                    "replication is asynchronous to {count} of the server's replicas, so a failover \
+                     stops counters until they are recovered; if you use counters, add ?replicas={count} to their URL"
+                )
+            }))
+        })
     }
 
     /// Every block counter, by name.

@@ -35,7 +35,7 @@ pub fn refill_in_background() {
     IN_BACKGROUND.store(true, Relaxed);
 }
 
-/// Runs `work`, which does not wait for a lease or a block that is not yet needed.
+/// Runs `work`. Meanwhile this thread does not wait for a lease or a block that is not yet needed.
 pub fn without_patience<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(bool);
     impl Drop for Restore {
@@ -141,17 +141,16 @@ impl StoreClient {
         work: impl Fn(&mut dyn Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.run(self.0.timeout, move |client| {
-            let on = |mut store: Box<dyn Store>| {
+            let attempt = |mut store: Box<dyn Store>| -> Result<T> {
                 let value = work(&mut *store)?;
                 idle::keep(&client.endpoint, client.timeout, store);
                 Ok(value)
             };
-            match idle::take(&client.endpoint, client.timeout).map(on) {
-                Some(Err::<_, Error>(error)) if error.kind() == ErrorKind::Store => {}
-                Some(result) => return result,
-                None => {}
+            match idle::take(&client.endpoint, client.timeout).map(attempt) {
+                Some(Ok(value)) => Ok(value),
+                Some(Err(error)) if error.kind() != ErrorKind::Store => Err(error),
+                _ => attempt(client.endpoint.connect(client.timeout)?),
             }
-            on(client.endpoint.connect(client.timeout)?)
         })
     }
 
@@ -167,15 +166,16 @@ impl StoreClient {
             // The caller may have stopped waiting.
             let _ = sender.send(job(&client).map_err(|error| client.if_late(error, started)));
         });
-        let answer = if spawned.is_ok() { receive(&receiver, wait)? } else { Err(Disconnected) };
-        let result = match spawned.map(|thread| (answer, thread)) {
-            Ok((Ok(result), thread)) => {
-                // Leaves a host that forks next with no other thread.
-                let _ = thread.join();
-                result
-            }
-            Ok((Err(Timeout), _)) => Err(self.0.timed_out()),
-            Ok((Err(Disconnected), _)) => Err(error!(Internal, "the client panicked")),
+        let result = match spawned {
+            Ok(thread) => match receive(&receiver, wait)? {
+                Ok(result) => {
+                    // The host may fork next, and should not find our thread still running.
+                    let _ = thread.join();
+                    result
+                }
+                Err(Timeout) => Err(self.0.timed_out()),
+                Err(Disconnected) => Err(error!(Internal, "the client panicked")),
+            },
             Err(cause) => Err(error!(Store, "cannot start a thread to call it: {cause}")),
         };
         result.map_err(|error| error.context(&self.0.endpoint))
@@ -225,7 +225,8 @@ impl ClientState {
         error.because(ErrorReason::Unreachable)
     }
 
-    /// A database client's own timeout may come just before ours, and says less.
+    /// A database client's own timeout may fire just before ours. Its message does not name the
+    /// setting, so ours replaces it.
     fn if_late(&self, error: Error, started: Instant) -> Error {
         let may_be_timeout = error.kind() == ErrorKind::Store
             && matches!(error.reason(), None | Some(ErrorReason::Unreachable));
@@ -233,12 +234,13 @@ impl ClientState {
     }
 
     fn record(&self, error: Option<Error>, trip: &Trip) {
-        // A store that is about to open is not failing: its callers wait.
+        // A store that reopens within moments does not count as failing, since its callers wait for it.
         if error.as_ref().and_then(Error::until_ms).is_some_and(|ms| ms <= now_ms() + PATIENCE_MS) {
             return;
         }
         self.warn_of_change(error.as_ref(), trip);
-        // A quick refusal costs the next caller nothing, and may have been put right by then.
+        // After a quick failure the next caller may try again at once. That costs it little, and the
+        // cause may have been mended.
         let took = trip.started.elapsed();
         let pause = if took < PATIENCE.min(self.timeout / 2) {
             Duration::ZERO

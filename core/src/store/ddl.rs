@@ -1,6 +1,7 @@
 //! The SQL tables. Their shape is part of the stored format.
 
 use super::endpoint::{Endpoint, Engine};
+use super::quoting::ansi_identifier;
 use super::url::Scheme;
 use crate::error::{Result, bail};
 
@@ -43,13 +44,10 @@ CREATE TABLE IF NOT EXISTS leaf_alloc (
   update_time TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP
 )";
 
-fn identifier(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
-
 /// The URL's schemas, as a value for PostgreSQL's `search_path`.
 pub(super) fn search_path(endpoint: &Endpoint) -> Option<String> {
-    let names: Vec<_> = endpoint.postgres.search_path.iter().map(|name| identifier(name)).collect();
+    let names: Vec<_> =
+        endpoint.postgres.search_path.iter().map(|name| ansi_identifier(name)).collect();
     (!names.is_empty()).then(|| names.join(", "))
 }
 
@@ -57,11 +55,12 @@ pub(super) fn search_path(endpoint: &Endpoint) -> Option<String> {
 pub(super) fn create_schema(endpoint: &Endpoint) -> Option<String> {
     let name = endpoint.postgres.search_path.first()?;
     let name = if name == "$user" { &endpoint.user } else { name };
-    Some(format!("CREATE SCHEMA IF NOT EXISTS {}", identifier(name)))
+    Some(format!("CREATE SCHEMA IF NOT EXISTS {}", ansi_identifier(name)))
 }
 
 /// The statements that create the tables, for a DBA to run where the application may not.
-/// `store` is `mysql`, `postgres` or a URL. The setting `pool` or [`init_store`](crate::init_store) does the rest.
+/// `store` is `mysql`, `postgres` or a URL. The store must still be set up afterwards, by the
+/// setting `pool` or by [`init_store`](crate::init_store).
 pub fn store_ddl(store: &str) -> Result<String> {
     let store = store.trim();
     let scheme = store.split_once("://").or(store.split_once(':')).map_or(store, |parts| parts.0);

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io;
-use std::net::{TcpStream, ToSocketAddrs};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,7 +11,6 @@ use crate::error::{Error, ErrorKind, ErrorReason, Result, error};
 const TIMED_OUT: &str = "no answer within store_timeout_ms";
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PAUSE: Duration = Duration::from_millis(320);
-/// A server that is not the last gets at least one part in this many of the time that is left.
 const MAX_SHARES: usize = 3;
 
 pub(super) enum DialError {
@@ -35,7 +33,7 @@ pub(super) fn lacks_a_right(cause: impl Display) -> Error {
     error!(Store, "{cause}; {}", super::ddl::LACKS_A_RIGHT)
 }
 
-/// For where the timeout is not at hand.
+/// For a caller that does not know the timeout. While connecting, [`dial`] adds it.
 pub(super) fn timed_out() -> Error {
     unreachable(TIMED_OUT)
 }
@@ -48,8 +46,14 @@ pub(super) fn not_primary() -> DialError {
     unreachable("it is not the writable primary").into()
 }
 
-/// Returns the first connection that `open` makes. It is given each server in turn, with a share of
-/// the time, so that a silent server leaves some for the next.
+/// The time for the first of `untried` addresses, so that a silent one leaves some for the next.
+/// A long list does not shrink it further, or a slow server would never have time to answer.
+pub(super) fn share(time: Duration, untried: usize) -> Duration {
+    time / untried.min(MAX_SHARES) as u32
+}
+
+/// Returns the first connection that `open` makes. It is given each server in turn, with its
+/// [`share`] of the time.
 pub(super) fn dial<T>(
     servers: &[Address],
     timeout: Duration,
@@ -61,8 +65,7 @@ pub(super) fn dial<T>(
         let (mut failures, mut is_any_full) = (Vec::new(), false);
         for (at, server) in servers.iter().enumerate() {
             let left = timeout.saturating_sub(started.elapsed());
-            let share = left / (servers.len() - at).min(MAX_SHARES) as u32;
-            match open(server, share.max(Duration::from_millis(1))) {
+            match open(server, share(left, servers.len() - at).max(Duration::from_millis(1))) {
                 Ok(connection) => return Ok(connection),
                 Err(DialError::Failed(error)) if error.kind() != ErrorKind::Store => {
                     return Err(error);
@@ -77,7 +80,7 @@ pub(super) fn dial<T>(
                 }
             }
         }
-        // Machines that started together must not all come back together.
+        // Back off for a random time, so that machines which started together do not retry together.
         let wait = pause * (32 + getrandom::u32().unwrap_or(0) % 33) / 64;
         // This stops a little early, so that the caller learns the cause and not only of a timeout.
         if !is_any_full || started.elapsed() + wait > timeout * 9 / 10 {
@@ -100,21 +103,6 @@ fn summary(mut failures: Vec<(&Address, Error)>) -> Error {
         true => error.because(ErrorReason::Unreachable),
         false => error,
     }
-}
-
-/// Connects to the first of the host's IP addresses that answers, and bounds every read and write.
-pub(super) fn tcp(server: &Address, timeout: Duration) -> io::Result<TcpStream> {
-    let addresses: Vec<_> = (&*server.host, server.port).to_socket_addrs()?.collect();
-    let mut result = Err(io::Error::other("the host has no address"));
-    for (at, address) in addresses.iter().enumerate() {
-        let share = timeout / (addresses.len() - at).min(MAX_SHARES) as u32;
-        result = result.or_else(|_| TcpStream::connect_timeout(address, share));
-    }
-    let stream = result?;
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(timeout))?;
-    stream.set_write_timeout(Some(timeout))?;
-    Ok(stream)
 }
 
 /// A failure of the network or of TLS, in words that say what to do.

@@ -4,14 +4,15 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::counter::Stride;
-use crate::error::{Result, bail, quoted};
+use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::settings::{Name, Values};
 
 const MAX_SERVERS: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Engine {
+    #[default]
     Redis,
     Mysql,
     Postgres,
@@ -123,7 +124,7 @@ pub(crate) struct KubernetesOptions {
     pub account_dir: Option<PathBuf>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Endpoint {
     pub engine: Engine,
     /// The servers to try, in order. Under Sentinel these are the Sentinels.
@@ -140,29 +141,11 @@ pub(crate) struct Endpoint {
     pub sentinel: Option<Sentinel>,
     pub postgres: PostgresOptions,
     pub kubernetes: KubernetesOptions,
-    /// Whether a framework gave it, and no setting.
+    /// Whether this is a framework's database, used because no setting names a store.
     pub is_frameworks: bool,
 }
 
 impl Endpoint {
-    pub(super) fn new(engine: Engine) -> Self {
-        Self {
-            engine,
-            servers: Vec::new(),
-            user: String::new(),
-            password: None,
-            database: String::new(),
-            tls: TlsOptions::default(),
-            numbering: None,
-            is_durable: false,
-            replicas: 0,
-            sentinel: None,
-            postgres: PostgresOptions::default(),
-            kubernetes: KubernetesOptions::default(),
-            is_frameworks: false,
-        }
-    }
-
     /// The setting `store`, which may hold several URLs with spaces between. The default generator's
     /// store comes after the variable and the file here, since those may name one for counters.
     pub fn parse_list(values: &Values) -> Result<Vec<Self>> {
@@ -195,7 +178,8 @@ impl Endpoint {
         if self.engine == Engine::Kubernetes {
             return format!("{scheme}://{database}{}", self.kubernetes);
         }
-        // State files have a socket's path in lower case too. The order of hosts changes no data.
+        // Existing state files hold a socket's path in lower case too, so that must stay. The hosts are
+        // sorted because their order does not change which data is meant.
         let mut servers: Vec<_> =
             self.servers.iter().map(|server| server.to_string().to_lowercase()).collect();
         servers.sort();
@@ -217,22 +201,6 @@ impl fmt::Display for PostgresOptions {
         for (at, (name, value)) in given.filter(|(_, value)| !value.is_empty()).enumerate() {
             let value: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
             write!(f, "{}{name}={value}", if at == 0 { '?' } else { '&' })?;
-        }
-        Ok(())
-    }
-}
-
-impl KubernetesOptions {
-    pub(super) fn read(&mut self, name: &str, value: &str) -> Result<()> {
-        match name {
-            "namespace" => self.namespace = Some(value.into()),
-            "server" => self.server = Some(value.into()),
-            "account_dir" => self.account_dir = Some(value.into()),
-            _ => bail!(
-                Config,
-                "the store's URL has the unknown option {}; there are namespace, server and account_dir",
-                quoted(name)
-            ),
         }
         Ok(())
     }

@@ -20,7 +20,8 @@ struct Connection {
 }
 
 impl Connection {
-    /// False if the socket is the parent's, or its number may now belong to a file of the host's.
+    /// False after a fork, when the socket is the parent's. Also false if the host has closed our
+    /// descriptors, since their numbers may now be its own files. We must neither use nor close those.
     fn is_ours(&self) -> bool {
         self.fork == fork_count() && self.witness.as_ref().is_none_or(Witness::is_open)
     }
@@ -58,6 +59,6 @@ pub(super) fn keep(endpoint: &Endpoint, timeout: Duration, store: Box<dyn Store>
         false => (idle.len() > MAX_IN_ALL).then_some(0),
     };
     let surplus = surplus.map(|at| idle.remove(at));
-    // Closing a connection may wait, so the lock goes first.
+    // Closing a connection may block, so the lock is released first.
     drop((idle, surplus));
 }

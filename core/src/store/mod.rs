@@ -20,6 +20,7 @@ mod libpq;
 mod mysql;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod quoting;
 #[cfg(feature = "redis")]
 mod redis;
 #[cfg(any(feature = "redis", feature = "mysql"))]

@@ -1,40 +1,60 @@
 //! A blocking connection of any kind, for the clients whose own TLS cannot be told what to check.
 
 use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpStream, ToSocketAddrs};
 #[cfg(unix)]
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use super::dial;
+use rustls::{ClientConnection, StreamOwned};
+
+use super::dial::share;
 use super::endpoint::Address;
-use super::tls::{Tls, TlsStream};
+use super::tls::{Tls, server_name};
 
 pub(super) enum Socket {
     Tcp(TcpStream),
     #[cfg(unix)]
     Unix(UnixStream),
-    Tls(Box<TlsStream>),
+    Tls(Box<StreamOwned<ClientConnection, TcpStream>>),
 }
 
 trait Duplex: Read + Write {}
 
 impl<T: Read + Write> Duplex for T {}
 
+/// Connects to the first of the host's IP addresses that answers.
+fn connect_tcp(server: &Address, timeout: Duration) -> io::Result<TcpStream> {
+    let addresses: Vec<_> = (&*server.host, server.port).to_socket_addrs()?.collect();
+    let mut result = Err(io::Error::other("the host has no address"));
+    for (at, address) in addresses.iter().enumerate() {
+        let limit = share(timeout, addresses.len() - at);
+        result = result.or_else(|_| TcpStream::connect_timeout(address, limit));
+    }
+    let stream = result?;
+    stream.set_nodelay(true).map(|()| stream)
+}
+
 impl Socket {
+    /// `timeout` bounds the connecting, and then each read and write.
     pub fn open(server: &Address, timeout: Duration) -> io::Result<Self> {
-        #[cfg(unix)]
-        if server.is_socket() {
-            let socket = Self::Unix(UnixStream::connect(&server.host)?);
-            return socket.set_timeout(timeout).map(|()| socket);
-        }
-        dial::tcp(server, timeout).map(Self::Tcp)
+        let socket = match server {
+            #[cfg(unix)]
+            _ if server.is_socket() => Self::Unix(UnixStream::connect(&server.host)?),
+            _ => Self::Tcp(connect_tcp(server, timeout)?),
+        };
+        socket.set_timeout(timeout).map(|()| socket)
     }
 
-    /// Starts TLS, except on a Unix socket.
+    /// Completes a TLS handshake, except on a Unix socket.
     pub fn secure(self, tls: &Tls, server: &Address) -> io::Result<Self> {
-        let Self::Tcp(stream) = self else { return Ok(self) };
-        Ok(Self::Tls(tls.secure(&server.host, stream)?.into()))
+        let Self::Tcp(mut stream) = self else { return Ok(self) };
+        let name = server_name(&server.host).map_err(io::Error::other)?;
+        let mut session = ClientConnection::new(tls.clone(), name).map_err(io::Error::other)?;
+        while session.is_handshaking() {
+            session.complete_io(&mut stream)?;
+        }
+        Ok(Self::Tls(StreamOwned::new(session, stream).into()))
     }
 
     /// Bounds each read and write.

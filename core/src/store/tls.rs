@@ -4,7 +4,6 @@
 //! one for the process.
 
 use std::io;
-use std::net::TcpStream;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,11 +32,15 @@ fn read(option: &str, path: &Path) -> Result<Vec<u8>> {
         .map_err(|cause| error!(Config, "cannot read {option} {}: {cause}", path.display()))
 }
 
+fn in_pem(text: &[u8]) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(text).flatten().collect()
+}
+
 /// The certificates in a PEM file, or the one in a DER file.
 fn certificates(option: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     const DER_SEQUENCE: u8 = 0x30;
     let bytes = read(option, path)?;
-    let found: Vec<_> = CertificateDer::pem_slice_iter(&bytes).flatten().collect();
+    let found = in_pem(&bytes);
     match (found.is_empty(), bytes.first()) {
         (false, _) => Ok(found),
         (true, Some(&DER_SEQUENCE)) => Ok(vec![bytes.into()]),
@@ -45,76 +48,46 @@ fn certificates(option: &str, path: &Path) -> Result<Vec<CertificateDer<'static>
     }
 }
 
-/// Makes TLS connections as one URL asks.
-#[derive(Clone)]
-pub(super) struct Tls {
-    pub config: Arc<ClientConfig>,
+/// How to make TLS connections as one URL asks.
+pub(super) type Tls = Arc<ClientConfig>;
+
+/// A certificate for `alias` is as good as one for the host that is dialled. Redis announces its
+/// other nodes by IP address, while their certificates usually have the URL's name.
+pub(super) fn configure(endpoint: &Endpoint, alias: Option<&str>) -> Result<Tls> {
+    let (options, provider) = (&endpoint.tls, provider());
+    let listed = match (&options.ca_file, &options.ca_pem) {
+        _ if options.check == TlsCheck::Nothing => Some(Vec::new()),
+        (Some(path), _) => Some(certificates("sslrootcert", path)?),
+        (None, Some(pem)) => Some(in_pem(pem.as_bytes())),
+        (None, None) => None,
+    };
+    let mut roots = RootCertStore::empty();
+    let of_system = || rustls_native_certs::load_native_certs().certs;
+    roots.add_parsable_certificates(listed.clone().unwrap_or_else(of_system));
+    let verifier = Verifier {
+        check: options.check,
+        roots,
+        listed: listed.unwrap_or_default(),
+        alias: alias.and_then(|alias| server_name(alias).ok()),
+        needs_signature: options.check != TlsCheck::Nothing
+            || endpoint.postgres.needs_channel_binding,
+        algorithms: provider.signature_verification_algorithms,
+    };
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| error!(Config, "cannot set up TLS: {cause}"))?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let Some((chain, path)) = &options.identity else {
+        return Ok(builder.with_no_client_auth().into());
+    };
+    let key = PrivateKeyDer::from_pem_slice(&read("sslkey", path)?)
+        .map_err(|_| error!(Config, "sslkey {} holds no unencrypted PEM key", path.display()))?;
+    let config = builder.with_client_auth_cert(certificates("sslcert", chain)?, key);
+    config.map(Arc::new).map_err(|cause| error!(Config, "cannot use sslcert with sslkey: {cause}"))
 }
 
-impl Tls {
-    /// A certificate for `alias` is as good as one for the host that is dialled. Redis announces
-    /// its other nodes by IP address, while their certificates usually have the URL's name.
-    pub fn new(endpoint: &Endpoint, alias: Option<&str>) -> Result<Self> {
-        let (options, provider) = (&endpoint.tls, provider());
-        let mut verifier = Verifier {
-            check: options.check,
-            roots: RootCertStore::empty(),
-            listed: Vec::new(),
-            alias: alias.and_then(|alias| server_name(alias).ok()),
-            needs_signature: options.check != TlsCheck::Nothing
-                || endpoint.postgres.needs_channel_binding,
-            algorithms: provider.signature_verification_algorithms,
-        };
-        verifier.roots.add_parsable_certificates(match &options.ca_file {
-            _ if options.check == TlsCheck::Nothing => Vec::new(),
-            Some(path) => {
-                verifier.listed = certificates("sslrootcert", path)?;
-                verifier.listed.clone()
-            }
-            None => match &options.ca_pem {
-                Some(pem) => {
-                    verifier
-                        .listed
-                        .extend(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
-                    verifier.listed.clone()
-                }
-                None => rustls_native_certs::load_native_certs().certs,
-            },
-        });
-        let builder = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(|cause| error!(Config, "cannot set up TLS: {cause}"))?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        let config = match &options.identity {
-            None => builder.with_no_client_auth(),
-            Some((chain, path)) => {
-                let key = PrivateKeyDer::from_pem_slice(&read("sslkey", path)?).map_err(|_| {
-                    error!(Config, "sslkey {} holds no unencrypted PEM key", path.display())
-                })?;
-                builder
-                    .with_client_auth_cert(certificates("sslcert", chain)?, key)
-                    .map_err(|cause| error!(Config, "cannot use sslcert with sslkey: {cause}"))?
-            }
-        };
-        Ok(Self { config: Arc::new(config) })
-    }
-
-    /// Completes a handshake on an open connection.
-    pub fn secure(&self, host: &str, mut socket: TcpStream) -> io::Result<TlsStream> {
-        let name = server_name(host).map_err(io::Error::other)?;
-        let mut session =
-            rustls::ClientConnection::new(self.config.clone(), name).map_err(io::Error::other)?;
-        while session.is_handshaking() {
-            session.complete_io(&mut socket)?;
-        }
-        Ok(TlsStream::new(session, socket))
-    }
-}
-
-pub(super) type TlsStream = rustls::StreamOwned<rustls::ClientConnection, TcpStream>;
-
-fn server_name(host: &str) -> Result<ServerName<'static>> {
+pub(super) fn server_name(host: &str) -> Result<ServerName<'static>> {
     ServerName::try_from(host.to_owned())
         .map_err(|_| error!(Config, "{} is not a host name that TLS can check", quoted(host)))
 }
@@ -173,7 +146,8 @@ fn has_common_name(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> b
         && parsed.roots[0].subject.windows(7 + host.len()).any(is_it)
 }
 
-/// libpq and OpenSSL then ignore the common name, so we must not trust it either.
+/// Whether the certificate lists names of the host's kind: DNS names, or IP addresses. If it does,
+/// libpq and OpenSSL ignore its common name, so we must not trust that either.
 fn has_names_of_its_kind(presented: &[String], host: &ServerName<'_>) -> bool {
     let kind = if matches!(host, ServerName::DnsName(_)) { "DnsName" } else { "IpAddress" };
     presented.iter().any(|name| name.starts_with(kind))
@@ -201,6 +175,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
+        use CertificateError::NotValidForNameContext;
         use rustls::Error::InvalidCertificate;
 
         if self.check == TlsCheck::Nothing {
@@ -216,7 +191,8 @@ impl ServerCertVerifier for Verifier {
             now,
             algorithms,
         ) {
-            // The user trusts this very certificate. Its dates are checked before all else.
+            // The user trusts this very certificate, whoever signed it. rustls checks the dates
+            // first, so any other fault means that they are good.
             Err(InvalidCertificate(fault)) if is_listed && !is_out_of_date(&fault) => {}
             result => result?,
         }
@@ -224,15 +200,18 @@ impl ServerCertVerifier for Verifier {
         if self.check == TlsCheck::Authority || self.alias.as_ref().is_some_and(is_alias) {
             return Ok(ServerCertVerified::assertion());
         }
+        let is_lenient = self.check == TlsCheck::NameIfAny;
+        let is_excused = |names: &[String]| match names {
+            [] => is_listed || is_lenient,
+            _ => {
+                is_lenient
+                    && !has_names_of_its_kind(names, host)
+                    && has_common_name(certificate, host)
+            }
+        };
         match verify_server_name(&parsed, host) {
-            Err(InvalidCertificate(CertificateError::NotValidForNameContext {
-                presented, ..
-            })) if presented.is_empty() && (is_listed || self.check == TlsCheck::NameIfAny) => {}
-            Err(InvalidCertificate(CertificateError::NotValidForNameContext {
-                presented, ..
-            })) if self.check == TlsCheck::NameIfAny
-                && !has_names_of_its_kind(&presented, host)
-                && has_common_name(certificate, host) => {}
+            Err(InvalidCertificate(NotValidForNameContext { presented, .. }))
+                if is_excused(&presented) => {}
             result => result?,
         }
         Ok(ServerCertVerified::assertion())

@@ -7,7 +7,7 @@ use url::{Host, Position, Url};
 
 use super::endpoint::{Address, Endpoint, Engine, Sentinel};
 use super::url_options::Options;
-use crate::error::{Error, Result, bail, error};
+use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
 use crate::settings::WITHHELD;
 
@@ -113,7 +113,7 @@ fn split(text: &str) -> Result<(Scheme, Vec<Place>, Url)> {
     let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
     let url = Url::parse(&format!("store://{login}@host{tail}")).map_err(malformed)?;
-    // Then part of a password has been taken for the host or the path.
+    // These mean that a part of the password was taken for the host or the path, which errors show.
     if url[Position::BeforePath..].contains('@') || url.fragment().is_some() {
         return Err(malformed("it has a stray @ or #"));
     }
@@ -133,10 +133,13 @@ impl Endpoint {
     pub fn parse(text: &str) -> Result<Self> {
         check_not_withheld(text)?;
         let (scheme, mut places, url) = split(text)?;
-        let mut endpoint = Self::new(scheme.engine);
-        endpoint.user = decoded(url.username());
-        endpoint.password = url.password().map(decoded);
-        endpoint.database = decoded(url.path().trim_matches('/'));
+        let mut endpoint = Self {
+            engine: scheme.engine,
+            user: decoded(url.username()),
+            password: url.password().map(decoded),
+            database: decoded(url.path().trim_matches('/')),
+            ..Self::default()
+        };
         if scheme.engine == Engine::Kubernetes {
             return endpoint.in_kubernetes(&places, &url);
         }
@@ -193,7 +196,19 @@ impl Endpoint {
             _ => bail!(Config, "the store's URL should be kubernetes:// or kubernetes://NAME"),
         };
         for (name, value) in url.query_pairs() {
-            self.kubernetes.read(&name, &value)?;
+            match &*name {
+                "namespace" => self.kubernetes.namespace = Some(value.into()),
+                // Later errors repeat this option, so one that holds a password is refused now.
+                "server" => {
+                    self.kubernetes.server = api_server(&value).map(|_| Some(value.to_string()))?
+                }
+                "account_dir" => self.kubernetes.account_dir = Some((*value).into()),
+                _ => bail!(
+                    Config,
+                    "the store's URL has the unknown option {}; there are namespace, server and account_dir",
+                    quoted(&name)
+                ),
+            }
         }
         Ok(self)
     }
@@ -214,6 +229,23 @@ impl Endpoint {
             _ => {}
         }
         Ok(self)
+    }
+}
+
+/// The URL of Kubernetes' API server, with no slash at the end. It must be `https`, since every
+/// request carries the token.
+pub(super) fn api_server(text: &str) -> Result<String> {
+    let is_plain = |url: &Url| {
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        url.scheme() == "https" && !has_login && url.query().is_none() && url.fragment().is_none()
+    };
+    match Url::parse(text).ok().filter(is_plain) {
+        Some(url) => Ok(url.as_str().trim_end_matches('/').into()),
+        None => bail!(
+            Config,
+            "the API server's address should look like https://host:port; it comes from the option \
+             server, or else from KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT"
+        ),
     }
 }
 

@@ -87,7 +87,7 @@ impl Options {
                 || options.read_tls(&plain, &pair, endpoint)?
                 || IGNORED.split(' ').any(|ignored| ignored == plain);
             if !is_known {
-                // Otherwise it may be part of a password.
+                // An & in a password makes its rest look like an option, which must not be shown.
                 let is_word = !follows_password && plain.chars().all(|it| it.is_ascii_lowercase());
                 bail!(
                     Config,

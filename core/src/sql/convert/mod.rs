@@ -124,7 +124,3 @@ fn usual_names(table: &str) -> [String; 3] {
     [table, table.strip_suffix('s').unwrap_or(table), singular.as_deref().unwrap_or(table)]
         .map(|name| format!("{name}_id").to_lowercase())
 }
-
-fn hex(text: &str) -> String {
-    text.bytes().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -5,9 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Conversion, Query, check_keys_are_smaller, hex, rows, usual_names};
+use super::{Conversion, Query, check_keys_are_smaller, rows, usual_names};
 use crate::error::{Result, bail, error};
 use crate::format::layout::Layout;
+use crate::store::quoting::{ansi_identifier, mysql_identifier as quote, mysql_literal as text};
 
 const NO_CHECKS: &str = "SET @uniflake_checks = @@foreign_key_checks, foreign_key_checks = 0";
 const USUAL_CHECKS: &str = "SET foreign_key_checks = @uniflake_checks";
@@ -21,14 +22,6 @@ struct Table {
 /// A column or a foreign key, by its table and its name.
 type Member = (Table, String);
 
-fn text(value: &str) -> String {
-    format!("_utf8mb4 X'{}'", hex(value))
-}
-
-fn quote(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
-
 impl Table {
     /// A table of the connection's own database is named alone, so that the SQL fits a copy too.
     fn sql(&self, database: &str) -> String {
@@ -41,11 +34,12 @@ impl Table {
         format!("{prefix}_schema = {} AND {prefix}_name = {}", text(&self.schema), text(&self.name))
     }
 
-    /// What follows `start` and `name` in the table's definition. That keeps every attribute.
+    /// What follows `start` and `name` in the table's definition. It is copied from there because
+    /// `MODIFY` drops every attribute that it does not repeat.
     fn definition(&self, query: Query, start: &str, name: &str) -> Result<String> {
         let [_, whole] =
             rows(query, &format!("SHOW CREATE TABLE {}", self.sql("")))?.pop().unwrap_or_default();
-        let spellings = [quote(name), format!("\"{}\"", name.replace('"', "\"\"")), name.into()];
+        let spellings = [quote(name), ansi_identifier(name), name.into()];
         let rest =
             |spelt: &String| whole.split_once(&format!("\n  {start}{spelt} "))?.1.lines().next();
         let found = spellings.iter().find_map(rest).map(|line| line.trim_end_matches(',').into());

@@ -1,11 +1,12 @@
 //! On PostgreSQL, the key's default gives a snowflake to each row that comes without one.
 
 use super::super::{HOME, fill, identifier, node, of_generator};
-use super::{Conversion, Query, check_keys_are_smaller, hex, newest_id, rows, usual_names};
+use super::{Conversion, Query, check_keys_are_smaller, newest_id, rows, usual_names};
 use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::hash::fingerprint;
 use crate::settings::Settings;
+use crate::store::quoting::postgres_literal as text;
 
 /// Ends the block that holds the user's names, so none of them may contain it.
 const QUOTE: &str = "$uniflake$";
@@ -27,10 +28,6 @@ struct Holder {
     kind: String,
 }
 
-fn text(value: &str) -> String {
-    format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex(value))
-}
-
 /// An expression for a relation's name with its schema.
 fn name_of(oid: &str) -> String {
     format!("(pg_identify_object('pg_class'::regclass, {oid}, 0)).identity")
@@ -42,7 +39,7 @@ pub(super) fn convert(
     name: &str,
     query: Query,
 ) -> Result<Conversion> {
-    // A name counts as it is spelt, or else as SQL reads it.
+    // The name is first looked up exactly as it is spelt, and then as SQL would read it.
     let is_sql =
         name.contains(['.', '"']) || name.chars().all(|at| at.is_alphanumeric() || at == '_');
     let found = format!(
@@ -131,7 +128,7 @@ fn automatic_key(query: Query, table_oid: String, table: String) -> Result<Key> 
     Ok(Key { table_oid, table, number, column, sequence, is_identity: is_identity == "true" })
 }
 
-/// Those that must be widened. Fails if any holder could not take an ID like `sample`.
+/// The holders that must be widened. Fails if any holder could not take an ID like `sample`.
 fn narrow_holders(query: Query, key: &Key, sample: u64) -> Result<Vec<Holder>> {
     let holders = format!(
         "WITH RECURSIVE holders (rel, num) AS (
@@ -218,7 +215,8 @@ fn explain_locks(key: &Key, narrow: &[Holder]) -> String {
     }
 }
 
-/// One block, so that it is one transaction whether or not its caller has begun one.
+/// The changes to the tables. They are one `DO` block, and so one transaction, whether or not the
+/// caller has begun one.
 fn alterations(query: Query, key: &Key, narrow: &[Holder], next_key: &str) -> Result<String> {
     let Key { table, column, sequence, table_oid, .. } = key;
     let sql = format!(

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use ureq::tls::{Certificate, PemItem, parse_pem};
-use url::Url;
 
 use crate::error::{Result, bail, error, quoted};
 use crate::store::endpoint::KubernetesOptions;
+use crate::store::url::api_server;
 
 const MOUNTED_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 /// For a process whose environment has been cleared, as php-fpm does to its workers.
@@ -35,7 +35,7 @@ impl Account {
                 variable("KUBERNETES_SERVICE_PORT"),
             )
         });
-        Ok(Self { server: checked_server(&server)?, namespace, dir })
+        Ok(Self { server: api_server(&server)?, namespace, dir })
     }
 
     /// The kubelet replaces the token before it expires, so it is read for each request.
@@ -83,22 +83,6 @@ fn server_in_cluster(host: Option<String>, port: Option<String>) -> String {
         Some(host) if host.contains(':') => format!("https://[{host}]:{port}"),
         Some(host) => format!("https://{host}:{port}"),
         None => SERVER_BY_NAME.into(),
-    }
-}
-
-/// The token is only ever sent over TLS.
-fn checked_server(text: &str) -> Result<String> {
-    let is_plain = |url: &Url| {
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        url.scheme() == "https" && !has_login && url.query().is_none() && url.fragment().is_none()
-    };
-    match Url::parse(text).ok().filter(is_plain) {
-        Some(url) => Ok(url.as_str().trim_end_matches('/').into()),
-        None => bail!(
-            Config,
-            "the API server's address should look like https://host:port; it comes from the option \
-             server, or else from KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT"
-        ),
     }
 }
 

@@ -113,11 +113,11 @@ impl LeaseStore for Kubernetes {
         if shard.marks(layout)?.get(&node).copied() != from_ms {
             shard = read_again(retries)?;
         }
-        // A conflict mostly means that another node's mark has moved, so the shard is read again.
+        // A conflict usually means that another node's mark has moved, so read the shard and retry.
         loop {
             let mut marks = shard.marks(layout)?;
-            // A mark at `to_ms` may be ours, from a try whose reply was lost. It may as well be
-            // another machine's, so it is given up.
+            // A mark at `to_ms` may be ours, from a try whose reply was lost. But it could equally be
+            // another machine's, so we do not claim it.
             if marks.insert(node, to_ms) != from_ms {
                 return Ok(false);
             }

@@ -22,7 +22,8 @@ impl Mysql {
             let link = open(endpoint, server, share)?;
             let (numbering, is_vouched_for) = (endpoint.numbering, endpoint.is_durable);
             let mut mysql = Self { link, numbering, is_vouched_for, checked: None };
-            // A statement that waits for a lock keeps its connection, even after the client has gone.
+            // A statement that waits for a lock keeps its connection even after the client has gone.
+            // Without a limit, a locked table would use up the server's connections.
             let seconds = timeout.as_secs().max(1);
             // A write that was acknowledged must have been committed, whatever the server's default.
             mysql.rows(&format!(
@@ -32,8 +33,8 @@ impl Mysql {
             if endpoint.servers.len() > 1 && mysql.is_read_only()? {
                 return Err(not_primary());
             }
-            let socket = mysql.link.socket().map_or(Ok(()), |socket| socket.set_timeout(timeout));
-            Ok(socket.map(|()| mysql).map_err(|cause| io_failure(&cause))?)
+            mysql.link.set_timeout(timeout).map_err(|cause| io_failure(&cause))?;
+            Ok(mysql)
         })
     }
 }
@@ -47,14 +48,14 @@ fn open(endpoint: &Endpoint, server: &Address, timeout: Duration) -> Result<Link
     let link = match endpoint.tls.mode {
         _ if server.is_socket() => open(None, false),
         TlsMode::Off => open(None, false),
-        TlsMode::Require => open(Some(&Tls::new(endpoint, None)?), true),
-        TlsMode::Prefer => match open(Some(&Tls::new(endpoint, None)?), false) {
+        TlsMode::Require => open(Some(&tls::configure(endpoint, None)?), true),
+        TlsMode::Prefer => match open(Some(&tls::configure(endpoint, None)?), false) {
             Err(failure) if is_due_to_tls(&failure) => open(None, false),
             result => result,
         },
         TlsMode::Allow => match open(None, false) {
             Err(refusal) if MAY_NEED_TLS.contains(&code(&refusal)) => {
-                let again = open(Some(&Tls::new(endpoint, None)?), false);
+                let again = open(Some(&tls::configure(endpoint, None)?), false);
                 again.map_err(|failure| if is_due_to_tls(&failure) { refusal } else { failure })
             }
             result => result,

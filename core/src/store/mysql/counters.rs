@@ -91,7 +91,8 @@ impl CounterStore for Mysql {
         self.tickets_recovered_past(name)
     }
 
-    /// The commit has done the waiting. This finds out whether the server gave up on it.
+    /// Under semi-synchronous replication the commit has waited already. This checks that the server
+    /// did not time out and go on without its replicas.
     fn wait_for_replicas(&mut self, count: u64, _limit: Duration) -> Result<()> {
         let replication = self.replication()?;
         if !replication.is_on("rpl_semi_sync_source_enabled") {

@@ -65,7 +65,7 @@ impl Durability for Mysql {
 
     fn is_read_only(&mut self) -> Result<bool> {
         // A privileged user can still write to such a server, which would part it from its primary.
-        // The first is a number, except from MariaDB 12 on.
+        // `@@read_only` is a number, but a word from MariaDB 12 on.
         let sql = "SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF') OR @@innodb_read_only";
         Ok(self.scalar(sql)? == Some(1))
     }

@@ -7,8 +7,9 @@ use crate::hash::fingerprint;
 use crate::protocol::lease::{LeaseSnapshot, LeaseStore, MARKER_ROW, Marker};
 use crate::store::ddl::MYSQL_LEASES;
 
-/// Unlike UNIX_TIMESTAMP(NOW()), the first is right in the hour that a time zone repeats. Only MySQL
-/// runs what is in the comment. MariaDB has no UUID, so its servers differ by their numbers.
+/// The server's clock, name, syncing and identity. `UNIX_TIMESTAMP(NOW())` would be wrong in the hour
+/// that a time zone repeats. Only MySQL runs what is in the comment, so the fourth column is the
+/// server's UUID there, and its number on MariaDB, which has no UUID.
 const SERVER: &str = "\
     SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)) DIV 1000, \
            CONCAT_WS(' ', @@server_id, @@hostname, @@port), @@innodb_flush_log_at_trx_commit, \
@@ -52,18 +53,15 @@ impl Mysql {
                 let run = fingerprint(&cluster);
                 return Ok(Server { now_ms, id: run, run, is_synced });
             }
-            // The uptime is in whole seconds, so it gives the start only if no new one has begun.
+            // The uptime is in whole seconds. If a new second began while we read it, the start
+            // could come out one too early or late, and look like a restart. So try again.
             if before_ms / 1000 == now_ms / 1000 {
                 let uptime = status.remove("uptime").as_deref().and_then(digits);
                 let started = uptime.map_or(0, |uptime| (now_ms / 1000).wrapping_sub(uptime));
                 let counts = status.into_values().collect::<Vec<_>>().join(" ");
                 let run = fingerprint(&format!("{name} {started} {counts}"));
-                return Ok(Server {
-                    now_ms,
-                    id: fingerprint(&value::<String>(&facts, 3)?),
-                    run,
-                    is_synced,
-                });
+                let id = fingerprint(&value::<String>(&facts, 3)?);
+                return Ok(Server { now_ms, id, run, is_synced });
             }
         }
         bail!(Store, "the server takes about a second for each statement; try again")

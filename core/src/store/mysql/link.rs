@@ -2,6 +2,7 @@
 //! is ours. The clients that are built on that crate cannot be told which certificates to trust.
 
 use std::io;
+use std::time::Duration;
 
 use mysql_common::constants::CapabilityFlags as Flags;
 use mysql_common::crypto::{der, rsa};
@@ -48,7 +49,7 @@ pub(super) enum Failure {
     /// The server offers no TLS, where that is required.
     NoTls,
     /// The server wants a way of logging in that is not supported.
-    Plugin(String),
+    Plugin(Vec<u8>),
 }
 
 impl From<io::Error> for Failure {
@@ -142,8 +143,9 @@ impl Packets {
 
     /// Answers the server's challenges until it accepts the login.
     fn finish_login(&mut self, password: &str, mut nonce: Vec<u8>) -> Result<(), Failure> {
-        let (is_private, ended) =
-            (!matches!(self.0.get_ref(), Socket::Tcp(_)), format!("{password}\0"));
+        // The password itself is only sent where nobody can listen: under TLS, or on a Unix socket.
+        let is_private = !matches!(self.0.get_ref(), Socket::Tcp(_));
+        let cleartext = format!("{password}\0").into_bytes();
         loop {
             let packet = self.receive()?;
             match packet[..] {
@@ -151,34 +153,24 @@ impl Packets {
                 [END, ..] => {
                     let switch: AuthSwitchRequest = ParseBuf(&packet).parse(())?;
                     nonce = switch.plugin_data().into();
-                    match switch.auth_plugin() {
-                        AuthPlugin::MysqlClearPassword if is_private => {
-                            self.send(ended.as_bytes())?
+                    let plugin = switch.auth_plugin();
+                    self.send(&match plugin {
+                        AuthPlugin::MysqlClearPassword if is_private => cleartext.clone(),
+                        // The crate would cut a final 0 off this nonce, which always has 32 bytes.
+                        AuthPlugin::Ed25519 => {
+                            answer(&plugin, password, &packet[packet.len().saturating_sub(32)..])
                         }
-                        // Its nonce has 32 bytes, of which the last may well be 0.
-                        plugin @ AuthPlugin::Ed25519 => {
-                            self.send(&answer(
-                                &plugin,
-                                password,
-                                &packet[packet.len().saturating_sub(32)..],
-                            ))?;
+                        AuthPlugin::MysqlNativePassword | AuthPlugin::CachingSha2Password => {
+                            answer(&plugin, password, &nonce)
                         }
-                        plugin @ (AuthPlugin::MysqlNativePassword
-                        | AuthPlugin::CachingSha2Password) => {
-                            self.send(&answer(&plugin, password, &nonce))?;
-                        }
-                        other => {
-                            return Err(Failure::Plugin(
-                                String::from_utf8_lossy(other.as_bytes()).into(),
-                            ));
-                        }
-                    }
+                        _ => return Err(Failure::Plugin(plugin.as_bytes().into())),
+                    })?;
                 }
-                [MORE_LOGIN, SEND_PASSWORD] if is_private => self.send(ended.as_bytes())?,
+                [MORE_LOGIN, SEND_PASSWORD] if is_private => self.send(&cleartext)?,
                 [MORE_LOGIN, SEND_PASSWORD] => {
                     self.send(&[ASK_FOR_KEY])?;
                     let masked: Vec<u8> =
-                        ended.bytes().zip(nonce.iter().cycle()).map(|(a, b)| a ^ b).collect();
+                        cleartext.iter().zip(nonce.iter().cycle()).map(|(a, b)| a ^ b).collect();
                     let key = self.receive()?;
                     self.send(&encrypt(&masked, &key[1..])?)?;
                 }
@@ -220,16 +212,13 @@ impl Link {
                 flags |= Flags::CLIENT_SSL;
                 packets.send_struct(&SslRequest::new(flags, MAX_PACKET_BYTES, UTF8MB4))?;
                 let (input, output, codec, socket) = packets.0.destruct();
-                // Whatever came before the handshake must not pass for the server's own words.
+                // Anyone on the path could have sent bytes that came before the handshake. They must
+                // not be read later as if TLS had protected them.
                 if !input.is_empty() {
                     return Err(malformed());
                 }
-                packets = Packets(MySyncFramed::construct(
-                    input,
-                    output,
-                    codec,
-                    socket.secure(tls, server)?,
-                ));
+                let socket = socket.secure(tls, server)?;
+                packets = Packets(MySyncFramed::construct(input, output, codec, socket));
             }
             None if needs_tls => return Err(Failure::NoTls),
             None => {}
@@ -251,8 +240,8 @@ impl Link {
         packets.finish_login(password, nonce).map(|()| Self(Some(packets)))
     }
 
-    pub fn socket(&self) -> Option<&Socket> {
-        self.0.as_ref().map(|packets| packets.0.get_ref())
+    pub fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.0.as_ref().map_or(Ok(()), |packets| packets.0.get_ref().set_timeout(timeout))
     }
 
     pub fn query(&mut self, sql: &str) -> Result<Reply, Failure> {

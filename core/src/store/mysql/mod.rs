@@ -14,6 +14,7 @@ use self::link::{Failure, Link, Reply};
 use super::Store;
 use super::counter::Stride;
 use super::dial::{io_failure, lacks_a_right, unreachable};
+use super::quoting::{mysql_identifier as identifier, mysql_literal as literal};
 use crate::error::{Error, Result, error, quoted};
 
 const DUPLICATE_KEY: u16 = 1062;
@@ -53,14 +54,10 @@ fn failed(failure: Failure) -> Error {
         Failure::Io(cause) => io_failure(&cause).caused_by(cause),
         Failure::NoTls => error!(Store, "the URL asks for TLS, but the server does not offer it"),
         Failure::Plugin(name) => {
-            error!(Store, "the server's way of logging in, {}, is not supported", quoted(&name))
+            let name = quoted(&String::from_utf8_lossy(&name));
+            error!(Store, "the server's way of logging in, {name}, is not supported")
         }
     }
-}
-
-/// Text as a literal. In hexadecimal it stays text under every SQL mode.
-fn literal(text: &str) -> String {
-    format!("_utf8mb4 X'{}'", text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
 /// A column's value. A null counts as the empty text.
@@ -70,12 +67,10 @@ fn value<T: FromStr>(row: &Row, at: usize) -> Result<T> {
 }
 
 impl Mysql {
-    /// Takes one error of the server's for an empty reply.
+    /// Runs a statement. If the server answers with the error `expected`, the reply is empty.
     fn run_unless(&mut self, sql: &str, expected: u16) -> Result<Reply> {
         match self.link.query(sql) {
-            Err(failure @ Failure::Server(..)) if code(&failure) == expected => {
-                Ok(Reply::default())
-            }
+            Err(Failure::Server(code, _)) if code == expected => Ok(Reply::default()),
             result => result.map_err(failed),
         }
     }

@@ -1,7 +1,7 @@
 //! Ticket tables in MySQL, as at Flickr.
 
 use super::link::Reply;
-use super::{Mysql, code, failed, literal, value};
+use super::{Mysql, code, failed, identifier, literal, value};
 use crate::error::{Result, bail, quoted};
 use crate::protocol::counter::{counter_ran_out, unknown_counter};
 use crate::store::counter::Stride;
@@ -17,10 +17,6 @@ const DEADLOCK_TRIES: u32 = 50;
 const RECOVERY_STUB: char = '!';
 /// The comment on `id` in a ticket table whose stride and offset were the server's, not the URL's.
 const SERVERS_NUMBERING: &str = "uniflake: numbered as the server was set";
-
-fn identifier(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
 
 /// The rows of one of `information_schema`'s views that describe the table `name`.
 fn described(view: &str, name: &str) -> String {
@@ -68,7 +64,8 @@ impl Mysql {
                 let columns = described("columns", name);
                 let sql =
                     format!("SELECT 1 FROM {columns} AND column_comment = '{SERVERS_NUMBERING}'");
-                // Otherwise the table is one of several, and this URL lacks its options.
+                // If the stride did not come from the server's settings, the table is one of several
+                // and this URL lacks its options. `check_record` then refuses it.
                 let is_servers = !self.rows(&sql)?.is_empty()
                     || self.settings_numbering("GLOBAL")? != Stride::ALL;
                 if is_servers { recorded } else { Stride::ALL }

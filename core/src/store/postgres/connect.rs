@@ -8,7 +8,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::failed;
 use crate::store::dial::{DialError, not_primary};
 use crate::store::endpoint::{Address, Endpoint, TlsMode};
-use crate::store::tls::{self, Tls};
+use crate::store::tls;
 
 fn refused(cause: tokio_postgres::Error) -> DialError {
     // PgBouncer has no code of its own for this.
@@ -19,7 +19,7 @@ fn refused(cause: tokio_postgres::Error) -> DialError {
     if is_full { DialError::Full(failed(cause)) } else { failed(cause).into() }
 }
 
-/// Leaves the connection to the runtime.
+/// Hands the connection to the runtime, which moves its bytes during each call.
 fn driven((client, connection): (Client, impl Future<Output: Send> + Send + 'static)) -> Client {
     tokio::spawn(connection);
     client
@@ -50,7 +50,7 @@ pub(super) async fn open(endpoint: &Endpoint, server: &Address) -> Result<Client
     } else {
         let is_required = endpoint.tls.mode == TlsMode::Require;
         let mode = if is_required { SslMode::Require } else { SslMode::Prefer };
-        let tls = MakeRustlsConnect::new((*Tls::new(endpoint, None)?.config).clone());
+        let tls = MakeRustlsConnect::new((*tls::configure(endpoint, None)?).clone());
         match config(endpoint, server).ssl_mode(mode).connect(tls).await.map(driven) {
             // A server may offer TLS, and yet admit this user only without it.
             Err(cause) if !is_required && may_be_due_to_tls(&cause) => {

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use tokio_postgres::Row;
-use tokio_postgres::types::FromSqlOwned;
 
-use super::{Param, Postgres, failed, int, text};
+use super::{IS_SYNCHRONOUS, NOW_MS, Postgres, STANDBYS, failed, int, text};
 use crate::error::{Result, bail};
 use crate::hash::fingerprint;
 use crate::protocol::MAX_ID;
@@ -13,31 +12,11 @@ use crate::protocol::counter::{CounterRow, CounterStore, DatabaseCopy};
 use crate::store::counter::{listed, too_few_replicas, unknown_copy};
 use crate::store::ddl::POSTGRES_BLOCKS;
 
-/// The rows of `pg_stat_replication` that are not for logical decoding, which nobody promotes.
-pub(super) const STANDBYS: &str = "pg_stat_replication AS standby WHERE NOT EXISTS \
-    (SELECT FROM pg_replication_slots WHERE active_pid = standby.pid AND slot_type = 'logical')";
-
-/// Whether a commit waits for a standby.
-const IS_SYNCHRONOUS: &str = "current_setting('synchronous_standby_names') <> '' \
-    AND current_setting('synchronous_commit') <> 'local'";
-
-impl Postgres {
-    /// The first column of the first row, or the type's default without a row.
-    pub(super) fn scalar<T: FromSqlOwned + Default>(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-    ) -> Result<T> {
-        let rows = self.rows(sql, params)?;
-        rows.first().map_or(Ok(T::default()), |row| row.try_get(0).map_err(failed))
-    }
-}
-
 impl CounterStore for Postgres {
     fn counters(&mut self, name: Option<&str>) -> Result<Vec<CounterRow>> {
         let sql = "SELECT biz_tag::text, max_id::int8, step::int8 FROM leaf_alloc";
         let rows = match name {
-            Some(name) => self.rows(&format!("{sql} WHERE biz_tag = $1"), &[text(&name)])?,
+            Some(name) => self.rows(&format!("{sql} WHERE biz_tag = $1"), &[text(name)])?,
             None => self.rows(sql, &[])?,
         };
         let read = |row: &Row| {
@@ -48,29 +27,25 @@ impl CounterStore for Postgres {
 
     fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
         let sql = "INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1";
-        self.insert(POSTGRES_BLOCKS, sql, &[text(&name), int(&(start as i64)), int(&(step as i64))])
+        self.insert(POSTGRES_BLOCKS, sql, &[text(name), int(start), int(step)])
     }
 
     fn add(&mut self, name: &str, amount: u64) -> Result<Option<u64>> {
         let sql = "UPDATE leaf_alloc SET max_id = max_id + $2, update_time = CURRENT_TIMESTAMP \
                    WHERE biz_tag = $1 AND max_id BETWEEN 0 AND $3 RETURNING max_id::int8";
-        let rows = self
-            .rows(sql, &[text(&name), int(&(amount as i64)), int(&((MAX_ID - amount) as i64))])?;
-        rows.first()
-            .map(|row| row.try_get(0).map(|sum: i64| sum as u64))
-            .transpose()
-            .map_err(failed)
+        let sum: Option<i64> =
+            self.scalar(sql, &[text(name), int(amount), int(MAX_ID - amount)])?;
+        Ok(sum.map(|sum| sum as u64))
     }
 
     fn raise(&mut self, name: &str, max_id: u64) -> Result<()> {
         let sql = "UPDATE leaf_alloc SET max_id = GREATEST(max_id, $2), update_time = CURRENT_TIMESTAMP \
                    WHERE biz_tag = $1";
-        self.rows(sql, &[text(&name), int(&(max_id as i64))]).map(drop)
+        self.rows(sql, &[text(name), int(max_id)]).map(drop)
     }
 
     fn now_ms(&mut self) -> Result<u64> {
-        let sql = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::int8";
-        Ok(self.scalar::<i64>(sql, &[])? as u64)
+        Ok(self.scalar::<i64>(&format!("SELECT {NOW_MS}"), &[])? as u64)
     }
 
     fn copy(&mut self, _: Option<&str>) -> Result<DatabaseCopy> {
@@ -96,22 +71,22 @@ impl CounterStore for Postgres {
     }
 
     fn record(&mut self, key: &str) -> Result<Option<String>> {
-        self.scalar("SELECT description::text FROM leaf_alloc WHERE biz_tag = $1", &[text(&key)])
+        self.scalar("SELECT description::text FROM leaf_alloc WHERE biz_tag = $1", &[text(key)])
     }
 
     fn swap_record(&mut self, key: &str, from: Option<&str>, to: &str) -> Result<bool> {
         let Some(from) = from else {
             let sql = "INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES ($1, 1, 1, $2) \
                        ON CONFLICT DO NOTHING RETURNING 1";
-            return self.insert(POSTGRES_BLOCKS, sql, &[text(&key), text(&to)]);
+            return self.insert(POSTGRES_BLOCKS, sql, &[text(key), text(to)]);
         };
         let sql = "UPDATE leaf_alloc SET description = $2 WHERE biz_tag = $1 AND description = $3 RETURNING 1";
-        Ok(!self.rows(sql, &[text(&key), text(&to), text(&from)])?.is_empty())
+        self.write(sql, &[text(key), text(to), text(from)])
     }
 
     fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {
         let deadline = Instant::now() + limit;
-        // A commit of ours has been flushed when it returns.
+        // Our commits are flushed before they return, so this position is past all of them.
         let sql = "SELECT CASE WHEN pg_has_role('pg_read_all_stats', 'USAGE') THEN pg_current_wal_flush_lsn() END::text";
         let position: Option<String> =
             self.scalar(sql, &[]).map_err(|error| error.context("cannot wait for replicas"))?;
@@ -131,7 +106,7 @@ impl CounterStore for Postgres {
         );
         let mut pause = Duration::from_micros(250);
         loop {
-            let have = self.scalar::<i64>(&sql, &[text(&position.as_str())])? as u64;
+            let have = self.scalar::<i64>(&sql, &[text(&position)])? as u64;
             if have >= count {
                 return Ok(());
             }

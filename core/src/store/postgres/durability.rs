@@ -1,7 +1,6 @@
 //! Whether PostgreSQL is set to keep what it acknowledges.
 
-use super::Postgres;
-use super::counters::STANDBYS;
+use super::{IS_SYNCHRONOUS, Postgres, STANDBYS};
 use crate::error::Result;
 use crate::store::Durability;
 use crate::store::dial::lacks_a_right;
@@ -35,9 +34,7 @@ impl Durability for Postgres {
     fn asynchronous_replicas(&mut self) -> Result<u64> {
         // A user without pg_read_all_stats sees the rows but not their state, and goes by the settings.
         let sql = format!(
-            "SELECT count(*) FROM {STANDBYS} AND (sync_state IN ('async', 'potential') \
-             OR current_setting('synchronous_standby_names') = '' \
-             OR current_setting('synchronous_commit') = 'local')"
+            "SELECT count(*) FROM {STANDBYS} AND (sync_state IN ('async', 'potential') OR NOT ({IS_SYNCHRONOUS}))"
         );
         Ok(self.scalar::<i64>(&sql, &[])? as u64)
     }

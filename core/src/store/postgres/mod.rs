@@ -8,13 +8,12 @@ mod leases;
 
 use std::error::Error as _;
 use std::future::poll_fn;
-use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::ddl::{create_schema, search_path};
@@ -22,7 +21,7 @@ use super::dial::{dial, lacks_a_right, no_answer, unreachable};
 use super::{Endpoint, Store, tls};
 use crate::error::{Error, Result, error};
 
-type Param<'a> = (&'a (dyn ToSql + Sync), Type);
+type Param = (Box<dyn ToSql + Sync>, Type);
 type Reply<T> = Result<T, tokio_postgres::Error>;
 
 /// How the loser is told that two clients created the same table or schema at once.
@@ -34,6 +33,14 @@ const CREATED_MEANWHILE: [SqlState; 4] = [
 ];
 /// The words in which PgBouncer says that it cannot reach the server.
 const POOLER_OUTAGES: [&str; 4] = ["timeout", "server conn", "cannot connect", "has been failing"];
+
+const NOW_MS: &str = "floor(extract(epoch FROM clock_timestamp()) * 1000)::int8";
+/// The rows of `pg_stat_replication` that are not for logical decoding, which nobody promotes.
+const STANDBYS: &str = "pg_stat_replication AS standby WHERE NOT EXISTS \
+    (SELECT FROM pg_replication_slots WHERE active_pid = standby.pid AND slot_type = 'logical')";
+/// Whether a commit waits for a standby.
+const IS_SYNCHRONOUS: &str = "current_setting('synchronous_standby_names') <> '' \
+    AND current_setting('synchronous_commit') <> 'local'";
 
 pub(super) struct Postgres {
     client: Client,
@@ -106,9 +113,10 @@ impl Drop for Executor {
     }
 }
 
-/// Queues a request, which the client does when it is first polled, and returns its future reply.
+/// Polls a request once, which makes the client queue it, and returns the future of its reply. So
+/// several requests are sent in order, without waiting for one another's replies.
 async fn queued<F: Future>(request: F) -> impl Future<Output = F::Output> {
-    let mut request: Pin<Box<F>> = Box::pin(request);
+    let mut request = Box::pin(request);
     let first = poll_fn(|context| Poll::Ready(request.as_mut().poll(context))).await;
     async move {
         match first {
@@ -151,10 +159,11 @@ impl Postgres {
     }
 
     /// Sends the statement with its BEGIN and COMMIT at once, so no lock waits on the client.
-    fn run(&self, sql: &str, params: &[Param<'_>]) -> Result<Reply<Vec<Row>>> {
+    fn run(&self, sql: &str, params: &[Param]) -> Result<Reply<Vec<Row>>> {
+        let params: Vec<_> = params.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
         let transaction = async {
             let begun = queued(self.client.batch_execute(&self.begin)).await;
-            let rows = queued(self.client.query_typed(sql, params)).await;
+            let rows = queued(self.client.query_typed(sql, &params)).await;
             let committed = queued(self.client.batch_execute("COMMIT")).await;
             let (begun, rows, committed) = (begun.await, rows.await, committed.await);
             begun.and(rows).and_then(|rows| committed.map(|()| rows))
@@ -165,19 +174,30 @@ impl Postgres {
     }
 
     /// `None` if the table is missing.
-    fn query(&self, sql: &str, params: &[Param<'_>]) -> Result<Option<Vec<Row>>> {
+    fn query(&self, sql: &str, params: &[Param]) -> Result<Option<Vec<Row>>> {
         match self.run(sql, params)? {
             Err(cause) if cause.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(None),
             other => other.map(Some).map_err(failed),
         }
     }
 
-    fn rows(&self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
+    fn rows(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
         Ok(self.query(sql, params)?.unwrap_or_default())
     }
 
+    /// The first column of the first row, or the type's default without a row.
+    fn scalar<T: FromSqlOwned + Default>(&self, sql: &str, params: &[Param]) -> Result<T> {
+        let rows = self.rows(sql, params)?;
+        rows.first().map_or(Ok(T::default()), |row| row.try_get(0).map_err(failed))
+    }
+
+    /// Whether the statement, which must end in `RETURNING`, changed a row.
+    fn write(&self, sql: &str, params: &[Param]) -> Result<bool> {
+        Ok(!self.rows(sql, params)?.is_empty())
+    }
+
     /// Runs `ddl` only if the table is missing, since the user may lack the right to.
-    fn insert(&self, ddl: &str, sql: &str, params: &[Param<'_>]) -> Result<bool> {
+    fn insert(&self, ddl: &str, sql: &str, params: &[Param]) -> Result<bool> {
         if let Some(rows) = self.query(sql, params)? {
             return Ok(!rows.is_empty());
         }
@@ -188,7 +208,7 @@ impl Postgres {
             }
             (created, _) => created.map_err(failed)?,
         }
-        Ok(!self.rows(sql, params)?.is_empty())
+        self.write(sql, params)
     }
 
     fn create(&self, ddl: &str) -> Result<Reply<()>> {
@@ -201,10 +221,10 @@ impl Postgres {
     }
 }
 
-fn text<'a>(value: &'a &str) -> Param<'a> {
-    (value, Type::TEXT)
+fn text(value: impl ToString) -> Param {
+    (Box::new(value.to_string()), Type::TEXT)
 }
 
-fn int(value: &i64) -> Param<'_> {
-    (value, Type::INT8)
+fn int(value: u64) -> Param {
+    (Box::new(value as i64), Type::INT8)
 }

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use redis::cmd;
 
-use super::leases::SWAP_FIELD;
 use super::router::Target;
-use super::{Redis, SET_FIELDS, failed, info_field, run_of};
+use super::{Redis, failed, info_field, run_of};
 use crate::error::{Result, bail, quoted};
 use crate::hash::fingerprint;
 use crate::protocol::counter::{
@@ -16,6 +15,7 @@ use crate::store::counter::{listed, too_few_replicas};
 
 /// Holds `max_id:NAME` and `step:NAME` for each block counter, and every counter's record.
 const COUNTERS: &str = "uniflake:v1:counters";
+const MAX_ID_PREFIX: &str = "max_id:";
 /// Holds the stride and offset of each plain key that was created here.
 const NUMBERINGS: &str = "uniflake:v1:lanes";
 
@@ -41,6 +41,14 @@ const CREATE_KEY: &str = "
     redis.call('HSET', KEYS[2], KEYS[1], ARGV[2])
     return 1";
 
+fn max_id_field(name: &str) -> String {
+    format!("{MAX_ID_PREFIX}{name}")
+}
+
+fn step_field(name: &str) -> String {
+    format!("step:{name}")
+}
+
 /// Keeps the recovery of a plain key apart from that of a block counter with the same name.
 fn recovery_name(key: &str) -> String {
     format!("incr\n{key}")
@@ -50,12 +58,6 @@ impl Redis {
     fn raise_at(&mut self, name: &str, key: &str, args: &[&str]) -> Result<()> {
         let exists: bool = self.eval(RAISE, &[key], args).map_err(failed)?;
         if exists { Ok(()) } else { Err(unknown_counter(name)) }
-    }
-
-    /// One value from a section of `INFO`.
-    pub(super) fn info_value(&mut self, section: &str, name: &str) -> Result<Option<String>> {
-        let info: String = self.query("INFO", &[section])?;
-        Ok(info_field(&info, name).map(Into::into))
     }
 
     /// Runs a script that adds to the counter `name`. `None` if the sum would overflow.
@@ -73,7 +75,7 @@ impl Redis {
         }
     }
 
-    /// A snapshot alone would bring a counter back at an earlier value.
+    /// Without an append-only file, a restart would bring a counter back at an earlier value.
     fn require_durable(&self) -> Result<()> {
         if !self.is_durable {
             bail!(
@@ -111,16 +113,15 @@ impl CounterStore for Redis {
                 let fields: Vec<String> = self.query("HKEYS", &[COUNTERS])?;
                 fields
                     .iter()
-                    .filter_map(|field| field.strip_prefix("max_id:"))
+                    .filter_map(|it| it.strip_prefix(MAX_ID_PREFIX))
                     .map(Into::into)
                     .collect()
             }
         };
         let mut rows = Vec::new();
         for name in names {
-            if let (Some(max_id), Some(step)) = self
-                .query("HMGET", &[COUNTERS, &format!("max_id:{name}"), &format!("step:{name}")])?
-            {
+            let args = [COUNTERS, &max_id_field(&name), &step_field(&name)];
+            if let (Some(max_id), Some(step)) = self.query("HMGET", &args)? {
                 rows.push(CounterRow { name, max_id, step });
             }
         }
@@ -129,23 +130,13 @@ impl CounterStore for Redis {
 
     fn create_blocks(&mut self, name: &str, start: u64, step: u64) -> Result<bool> {
         self.require_durable()?;
-        let args = [
-            &*format!("max_id:{name}"),
-            &start.to_string(),
-            &format!("step:{name}"),
-            &step.to_string(),
-        ];
-        self.eval(SET_FIELDS, &[COUNTERS], &args).map_err(failed)
+        let (start, step) = (start.to_string(), step.to_string());
+        self.add_fields(COUNTERS, &[&max_id_field(name), &start, &step_field(name), &step])
     }
 
     fn add(&mut self, name: &str, amount: u64) -> Result<Option<u64>> {
-        let sum = self.increase(
-            name,
-            ADD_TO_FIELD,
-            COUNTERS,
-            &[&format!("max_id:{name}"), &amount.to_string()],
-        )?;
-        Ok(sum.map(|sum| sum.max(0) as u64))
+        let args = [&*max_id_field(name), &amount.to_string()];
+        Ok(self.increase(name, ADD_TO_FIELD, COUNTERS, &args)?.map(|sum| sum.max(0) as u64))
     }
 
     fn create_direct(&mut self, name: &str, start: u64) -> Result<bool> {
@@ -179,7 +170,7 @@ impl CounterStore for Redis {
     }
 
     fn raise(&mut self, name: &str, max_id: u64) -> Result<()> {
-        self.raise_at(name, COUNTERS, &[&max_id.to_string(), &format!("max_id:{name}")])
+        self.raise_at(name, COUNTERS, &[&max_id.to_string(), &max_id_field(name)])
     }
 
     fn recover_direct(&mut self, name: &str, past: u64) -> Result<()> {
@@ -208,7 +199,7 @@ impl CounterStore for Redis {
         let info: String = self.router.query(Target::Last, &cmd("INFO")).map_err(failed)?;
         let fsync = self.router.query(Target::Last, cmd("CONFIG").arg("GET").arg("appendfsync"));
         let syncs_always = fsync.is_ok_and(|pair: Vec<String>| pair.contains(&"always".into()));
-        // A promotion keeps the former primary's ID there, until the next restart.
+        // After a promotion, this holds the former primary's ID until the next restart.
         let promotion =
             info_field(&info, "master_replid2").filter(|id| id.contains(|it| it != '0'));
         Ok(DatabaseCopy {
@@ -226,7 +217,7 @@ impl CounterStore for Redis {
     }
 
     fn swap_record(&mut self, key: &str, from: Option<&str>, to: &str) -> Result<bool> {
-        self.eval(SWAP_FIELD, &[COUNTERS], &[key, from.unwrap_or_default(), to]).map_err(failed)
+        self.swap_field(COUNTERS, key, from, to)
     }
 
     fn wait_for_replicas(&mut self, count: u64, limit: Duration) -> Result<()> {

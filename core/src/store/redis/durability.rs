@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Redis;
+use super::{Redis, info_field};
 use crate::error::Result;
 use crate::store::Durability;
 
@@ -10,6 +10,11 @@ impl Redis {
     /// A server setting, unless the provider has turned CONFIG off.
     fn setting(&mut self, name: &str) -> Option<String> {
         self.query::<HashMap<String, String>>("CONFIG", &["GET", name]).ok()?.remove(name)
+    }
+
+    fn replication_info(&mut self, name: &str) -> Result<Option<String>> {
+        let info: String = self.query("INFO", &["replication"])?;
+        Ok(info_field(&info, name).map(Into::into))
     }
 }
 
@@ -41,11 +46,11 @@ impl Durability for Redis {
     }
 
     fn is_read_only(&mut self) -> Result<bool> {
-        Ok(self.info_value("replication", "role")?.is_some_and(|role| role != "master"))
+        Ok(self.replication_info("role")?.is_some_and(|role| role != "master"))
     }
 
     fn asynchronous_replicas(&mut self) -> Result<u64> {
-        let count = self.info_value("replication", "connected_slaves")?;
+        let count = self.replication_info("connected_slaves")?;
         Ok(count.and_then(|count| count.parse().ok()).unwrap_or(0))
     }
 }

@@ -2,20 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Redis, SET_FIELDS, failed, info_field, run_of};
+use super::{LEASES, Redis, info_field, run_of};
 use crate::error::Result;
 use crate::format::text::digits;
 use crate::hash::fingerprint;
 use crate::protocol::counter::CounterStore;
 use crate::protocol::lease::{LeaseSnapshot, LeaseStore, Marker};
-
-/// All leases and the marker share one hash, so that eviction takes all of them or none.
-const LEASES: &str = "uniflake:leases";
-
-pub(super) const SWAP_FIELD: &str = "
-    if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
-    redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
-    return 1";
 
 impl LeaseStore for Redis {
     fn leases(&mut self, layout: Option<&str>) -> Result<LeaseSnapshot> {
@@ -39,7 +31,7 @@ impl LeaseStore for Redis {
         let now_ms = self.now_ms()?;
         Ok(LeaseSnapshot {
             now_ms,
-            // A restart changes the first, and a promotion the second.
+            // A restart changes `run_id`, and a promotion changes `master_replid`.
             server: fingerprint(&format!("{} {}", fact("run_id"), fact("master_replid"))),
             marker_text: fields.get("marker").cloned().unwrap_or_default(),
             marker: fields.get("marker").map(|text| Marker::parse(text)).transpose()?,
@@ -55,17 +47,15 @@ impl LeaseStore for Redis {
         from_ms: Option<u64>,
         to_ms: u64,
     ) -> Result<bool> {
-        let from = from_ms.map(|ms| ms.to_string()).unwrap_or_default();
-        self.eval(SWAP_FIELD, &[LEASES], &[&format!("{layout}:{node}"), &from, &to_ms.to_string()])
-            .map_err(failed)
+        let from = from_ms.map(|ms| ms.to_string());
+        self.swap_field(LEASES, &format!("{layout}:{node}"), from.as_deref(), &to_ms.to_string())
     }
 
     fn swap_marker(&mut self, from_text: &str, to: &Marker) -> Result<()> {
-        let args = ["marker", from_text, &to.to_string()];
-        self.eval::<bool>(SWAP_FIELD, &[LEASES], &args).map(drop).map_err(failed)
+        self.swap_field(LEASES, "marker", Some(from_text), &to.to_string()).map(drop)
     }
 
     fn add_marker(&mut self, marker: &Marker) -> Result<bool> {
-        self.eval(SET_FIELDS, &[LEASES], &["marker", &marker.to_string()]).map_err(failed)
+        self.add_fields(LEASES, &["marker", &marker.to_string()])
     }
 }

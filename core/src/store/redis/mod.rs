@@ -21,11 +21,15 @@ use super::tls::{self, Tls};
 use super::{Endpoint, Store};
 use crate::error::{Error, Result, error};
 
-/// The key whose server, in a Cluster, stands for the whole store: that of the leases.
-const HOME_KEY: &str = "uniflake:leases";
+/// All leases and the marker share one hash, so that eviction takes all of them or none. In a
+/// Cluster, the server that holds it stands for the whole store.
+const LEASES: &str = "uniflake:leases";
 
-/// Sets fields, unless the first of them exists.
-const SET_FIELDS: &str = "
+const SWAP_FIELD: &str = "
+    if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+    redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+    return 1";
+const ADD_FIELDS: &str = "
     if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then return 0 end
     redis.call('HSET', KEYS[1], unpack(ARGV))
     return 1";
@@ -89,7 +93,7 @@ impl Redis {
     pub fn connect(endpoint: &Endpoint, timeout: Duration) -> Result<Self> {
         dial(&endpoint.servers, timeout, |server, share| {
             let is_tls = endpoint.tls.mode == TlsMode::Require;
-            let tls = is_tls.then(|| Tls::new(endpoint, Some(&server.host))).transpose()?;
+            let tls = is_tls.then(|| tls::configure(endpoint, Some(&server.host))).transpose()?;
             let mut redis = match &endpoint.sentinel {
                 None => Self::open(endpoint, server, tls, share)?,
                 Some(sentinel) => {
@@ -118,7 +122,7 @@ impl Redis {
         let mut info: String = router.query(Target::Home, &cmd("INFO")).map_err(refused)?;
         if info_field(&info, "cluster_enabled") == Some("1") {
             // This finds the node that holds the leases. A user of counters alone may be denied it.
-            match router.query::<()>(Target::Key(HOME_KEY), cmd("EXISTS").arg(HOME_KEY)) {
+            match router.query::<()>(Target::Key(LEASES), cmd("EXISTS").arg(LEASES)) {
                 Err(cause) if cause.code() != Some("NOPERM") => return Err(refused(cause)),
                 _ => info = router.query(Target::Home, &cmd("INFO")).map_err(refused)?,
             }
@@ -150,6 +154,16 @@ impl Redis {
             (_, [key, ..]) => Target::Key(key),
         };
         self.router.query(target, cmd(command).arg(args)).map_err(failed)
+    }
+
+    /// Sets a field of a hash if it is still `from`, or still missing.
+    fn swap_field(&mut self, key: &str, field: &str, from: Option<&str>, to: &str) -> Result<bool> {
+        self.eval(SWAP_FIELD, &[key], &[field, from.unwrap_or_default(), to]).map_err(failed)
+    }
+
+    /// Sets fields of a hash, each followed by its value, unless the first of them exists.
+    fn add_fields(&mut self, key: &str, pairs: &[&str]) -> Result<bool> {
+        self.eval(ADD_FIELDS, &[key], pairs).map_err(failed)
     }
 
     /// A Cluster refuses a script with keys in different slots.

@@ -75,7 +75,7 @@ impl Router {
             let reply = link.query(command);
             let Some(next) = reply.as_ref().err().and_then(|cause| redirection(cause, &server))
             else {
-                if key == super::HOME_KEY {
+                if key == super::LEASES {
                     self.home = server;
                 }
                 return reply;
