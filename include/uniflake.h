@@ -63,7 +63,7 @@ typedef void (*uniflake_warning_handler)(const char *message, void *context);
 // An argument is null, malformed or out of range.
 #define UNIFLAKE_ERROR_INVALID_INPUT 1
 
-// A setting is malformed, or at odds with another or with a running process.
+// A setting is malformed, or at odds with another.
 #define UNIFLAKE_ERROR_CONFIG 2
 
 // The clock is too far off to work with.
@@ -72,7 +72,7 @@ typedef void (*uniflake_warning_handler)(const char *message, void *context);
 // The state directory or file cannot be used.
 #define UNIFLAKE_ERROR_STATE 4
 
-// This node is in use through another state file on this machine.
+// The node is in use by another stream of IDs.
 #define UNIFLAKE_ERROR_NODE_CONFLICT 5
 
 // The store cannot be reached, is not set up, or refused the request.

@@ -31,7 +31,8 @@ thread_local! {
     static OF_THREAD: RefCell<Option<Fake>> = const { RefCell::new(None) };
 }
 
-/// What has been given. A test's clock may go back, so each time keeps its own count.
+/// Counts the fake IDs that have been given. A test's clock may go back, so each tick has its own
+/// count.
 pub(crate) struct Fake {
     /// An inner fake goes on from the outer one's counts, so that it repeats nothing.
     depth: usize,

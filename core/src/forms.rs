@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use uuid::{Builder, Uuid};
 
 use crate::clock::now_ms;
-use crate::entropy::random;
-use crate::entropy::random_u128;
+use crate::entropy::{random, random_u128};
 use crate::error::Result;
 use crate::os::{ForkSafe, fork_count};
 

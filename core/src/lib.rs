@@ -89,7 +89,7 @@ pub mod internal {
         Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, next_spaced_id,
         prepare_store, reconfigure, set_database, unopened,
     };
-    pub use crate::state::Header;
+    pub use crate::state::{Header, check_origin, origin};
     pub use crate::store::{omit_warnings_of_errors, refill_in_background, without_patience};
     pub use crate::time::{Zone, format_time, from_unix_ms, system_time, unix_ms};
     pub use crate::waiters::{IdSource, Waiters};

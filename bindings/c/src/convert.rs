@@ -77,6 +77,12 @@ pub(crate) fn signed(work: impl FnOnce() -> Result<u64>) -> i64 {
     }
 }
 
+/// The ID that `attempt` gives, or else 0.
+#[inline]
+pub(crate) fn or_zero(attempt: impl FnOnce() -> Option<u64>) -> u64 {
+    internal::guard(|| Ok(attempt())).ok().flatten().unwrap_or(0)
+}
+
 pub(crate) unsafe fn give_handle<T>(
     out: *mut *mut T,
     work: impl FnOnce() -> Result<T>,

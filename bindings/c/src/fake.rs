@@ -1,15 +1,8 @@
 //! Fake IDs for users' tests.
 
-use std::cell::Cell;
-
 use uniflake_core::internal::{self, FakeScope};
 
 use crate::status::{guarded, uniflake_result};
-
-thread_local! {
-    /// How many fakes this thread has begun and not ended.
-    static DEPTH: Cell<usize> = const { Cell::new(0) };
-}
 
 fn infallible(work: impl FnOnce()) -> uniflake_result {
     guarded(|| {
@@ -18,9 +11,10 @@ fn infallible(work: impl FnOnce()) -> uniflake_result {
     })
 }
 
+/// The loop ends, because this library begins fakes in no scope but the thread's.
 pub(crate) fn end_all() {
-    for _ in 0..DEPTH.get() {
-        uniflake_end_fake();
+    while internal::is_faking() {
+        internal::end_fake(FakeScope::Thread);
     }
 }
 
@@ -29,19 +23,13 @@ pub(crate) fn end_all() {
 /// _try_ functions give nothing meanwhile. `uniflake_begin_request` ends every fake.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_begin_fake() -> uniflake_result {
-    infallible(|| {
-        internal::begin_fake(FakeScope::Thread);
-        DEPTH.set(DEPTH.get() + 1);
-    })
+    infallible(|| internal::begin_fake(FakeScope::Thread))
 }
 
 /// Undoes one `uniflake_begin_fake`, if this thread has made any.
 #[unsafe(no_mangle)]
 pub extern "C" fn uniflake_end_fake() -> uniflake_result {
-    infallible(|| {
-        internal::end_fake(FakeScope::Thread);
-        DEPTH.set(DEPTH.get().saturating_sub(1));
-    })
+    infallible(|| internal::end_fake(FakeScope::Thread))
 }
 
 /// Gives the next fake IDs this time, in milliseconds since 1970. Null means the fixed time that a

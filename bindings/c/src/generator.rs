@@ -2,16 +2,23 @@
 
 use std::ffi::c_char;
 
-use uniflake_core::{IdGenerator, internal};
+use uniflake_core::{IdGenerator, Result, internal};
 
-use crate::convert::{free, give, give_handle, give_ids, give_string, give_text, handle};
-use crate::draw;
+use crate::convert::{
+    free, give, give_handle, give_ids, give_string, give_text, handle, optional_text, or_zero,
+};
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{UNIFLAKE_OK, uniflake_result};
 use crate::warning::reporting;
 
 /// A source of snowflake IDs. Threads may share one, and it keeps working in a forked child.
 pub struct uniflake_generator(pub(crate) IdGenerator);
+
+/// Only a call that may wait looks for warnings, which keeps the ordinary one quick.
+#[inline]
+fn draw(generator: &IdGenerator) -> Result<u64> {
+    generator.try_next_id().map_or_else(|| reporting(|| generator.next_id()), Ok)
+}
 
 /// Checks the settings and opens the state file.
 #[unsafe(no_mangle)]
@@ -34,7 +41,7 @@ pub unsafe extern "C" fn uniflake_generator_next_id(
     generator: *const uniflake_generator,
     out: *mut u64,
 ) -> uniflake_result {
-    give(out, || draw::id(&handle(generator)?.0))
+    give(out, || draw(&handle(generator)?.0))
 }
 
 /// A key for MySQL, which leaves some numbers after it for AUTO_INCREMENT.
@@ -52,7 +59,7 @@ pub unsafe extern "C" fn uniflake_generator_next_spaced_id(
 pub unsafe extern "C" fn uniflake_generator_try_next_id(
     generator: *const uniflake_generator,
 ) -> u64 {
-    draw::or_zero(|| generator.as_ref()?.0.try_next_id())
+    or_zero(|| generator.as_ref()?.0.try_next_id())
 }
 
 /// `count` increasing IDs, at most 1,000,000.
@@ -62,7 +69,7 @@ pub unsafe extern "C" fn uniflake_generator_next_ids(
     out: *mut u64,
     count: usize,
 ) -> uniflake_result {
-    give_ids(out, count, || draw::ids(&handle(generator)?.0, count))
+    give_ids(out, count, || reporting(|| handle(generator)?.0.next_ids(count)))
 }
 
 /// An ID that holds `value` in the layout's field that is written with `@`, as in "@shard:6".
@@ -73,7 +80,11 @@ pub unsafe extern "C" fn uniflake_generator_next_id_for(
     value: u64,
     out: *mut u64,
 ) -> uniflake_result {
-    give(out, || draw::id_for(&handle(generator)?.0, value))
+    give(out, || {
+        let generator = &handle(generator)?.0;
+        let ready = generator.try_next_id_for(value);
+        ready.map_or_else(|| reporting(|| generator.next_id_for(value)), Ok)
+    })
 }
 
 /// An ID for `value` if one is ready, or else 0. See `uniflake_generator_try_next_id`.
@@ -82,7 +93,7 @@ pub unsafe extern "C" fn uniflake_generator_try_next_id_for(
     generator: *const uniflake_generator,
     value: u64,
 ) -> u64 {
-    draw::or_zero(|| generator.as_ref()?.0.try_next_id_for(value))
+    or_zero(|| generator.as_ref()?.0.try_next_id_for(value))
 }
 
 /// `count` increasing IDs for `value`, at most 1,000,000.
@@ -93,7 +104,7 @@ pub unsafe extern "C" fn uniflake_generator_next_ids_for(
     out: *mut u64,
     count: usize,
 ) -> uniflake_result {
-    give_ids(out, count, || draw::ids_for(&handle(generator)?.0, value, count))
+    give_ids(out, count, || reporting(|| handle(generator)?.0.next_ids_for(value, count)))
 }
 
 /// An ID in decimal. 20 bytes hold it.
@@ -103,7 +114,7 @@ pub unsafe extern "C" fn uniflake_generator_next_string(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || draw::decimal(&handle(generator)?.0))
+    give_text(out, size, || Ok(draw(&handle(generator)?.0)?.to_string()))
 }
 
 /// An ID as 13 sortable characters. 14 bytes hold it.
@@ -113,7 +124,7 @@ pub unsafe extern "C" fn uniflake_generator_next_base32(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || draw::base32(&handle(generator)?.0))
+    give_text(out, size, || draw(&handle(generator)?.0).map(uniflake_core::to_base32))
 }
 
 /// `prefix`, which may be null, then PHP's uniqid() format. 24 bytes more than the prefix hold it.
@@ -125,7 +136,11 @@ pub unsafe extern "C" fn uniflake_generator_uniqid(
     out: *mut c_char,
     size: usize,
 ) -> uniflake_result {
-    give_text(out, size, || draw::uniqid(&handle(generator)?.0, prefix, more_entropy))
+    give_text(out, size, || {
+        let (generator, prefix) = (&handle(generator)?.0, optional_text(prefix)?.unwrap_or(""));
+        let ready = generator.try_uniqid(prefix, more_entropy);
+        ready.map_or_else(|| reporting(|| generator.uniqid(prefix, more_entropy)), Ok)
+    })
 }
 
 /// Writes a uniqid with no prefix if one is ready, and says whether it did. 24 bytes hold it.
@@ -155,7 +170,7 @@ pub unsafe extern "C" fn uniflake_generator_status(
     generator: *const uniflake_generator,
     out: *mut *mut c_char,
 ) -> uniflake_result {
-    give_string(out, || draw::status(&handle(generator)?.0))
+    give_string(out, || Ok(reporting(|| handle(generator)?.0.status())?.to_json()))
 }
 
 /// The most IDs that one call returns.

@@ -64,10 +64,7 @@ pub unsafe extern "C" fn uniflake_compose(
     layout: *const c_char,
     out: *mut u64,
 ) -> uniflake_result {
-    give(out, || {
-        let time = internal::system_time(unix_ms);
-        uniflake_core::compose(time, text(node)?, sequence, Some(&or_default(layout)?))
-    })
+    give(out, || or_default(layout)?.compose(unix_ms, text(node)?, sequence))
 }
 
 /// The layout that `settings` choose, as a JSON object: its epoch, tick, fields and limits.
@@ -91,7 +88,7 @@ pub unsafe extern "C" fn uniflake_layout_shifts(
     give_string(out, || {
         let layout = or_default(layout)?;
         let part = |field: &Field| {
-            let (name, mask) = (field.plain_name(), (1u64 << field.bits) - 1);
+            let (name, mask) = (field.plain_name(), field.max());
             let weight = layout.decode_any_size(1 << field.shift)?.node();
             Ok(format!(r#"["{name}",{},{mask},{weight}]"#, field.shift))
         };

@@ -12,7 +12,6 @@ mod command;
 mod convert;
 mod daily;
 mod default;
-mod draw;
 mod fake;
 mod generator;
 mod ids;

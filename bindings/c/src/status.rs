@@ -14,13 +14,13 @@ pub type uniflake_result = i32;
 pub const UNIFLAKE_OK: uniflake_result = 0;
 /// An argument is null, malformed or out of range.
 pub const UNIFLAKE_ERROR_INVALID_INPUT: uniflake_result = 1;
-/// A setting is malformed, or at odds with another or with a running process.
+/// A setting is malformed, or at odds with another.
 pub const UNIFLAKE_ERROR_CONFIG: uniflake_result = 2;
 /// The clock is too far off to work with.
 pub const UNIFLAKE_ERROR_CLOCK: uniflake_result = 3;
 /// The state directory or file cannot be used.
 pub const UNIFLAKE_ERROR_STATE: uniflake_result = 4;
-/// This node is in use through another state file on this machine.
+/// The node is in use by another stream of IDs.
 pub const UNIFLAKE_ERROR_NODE_CONFLICT: uniflake_result = 5;
 /// The store cannot be reached, is not set up, or refused the request.
 pub const UNIFLAKE_ERROR_STORE: uniflake_result = 6;

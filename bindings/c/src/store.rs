@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 
 use uniflake_core::{CounterMode, CounterSpec, IdCounter, Result, StoreAdmin, internal};
 
-use crate::convert::{free, give, give_handle, give_ids, give_string, handle, optional_text, text};
-use crate::draw::or_zero;
+use crate::convert::{
+    free, give, give_handle, give_ids, give_string, handle, optional_text, or_zero, text,
+};
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};
 use crate::warning::reporting;

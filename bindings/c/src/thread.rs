@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use uniflake_core::{Error, ErrorKind, IdGenerator, Result, Settings, internal};
 
-use crate::convert::{give_handle, give_string, signed};
-use crate::draw::or_zero;
+use crate::convert::{give_handle, give_string, or_zero, signed};
 use crate::generator::uniflake_generator;
 use crate::settings::{or_none, uniflake_settings};
 use crate::status::{guarded, uniflake_result};

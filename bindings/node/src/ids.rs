@@ -46,7 +46,7 @@ pub fn parse_time(text: String) -> napi::Result<i64> {
 pub fn compose(unix_ms: i64, node: String, sequence: String, layout: String) -> napi::Result<u64> {
     guarded(|| {
         let sequence = internal::parse_number("sequence", &sequence)?;
-        uniflake::compose(internal::system_time(unix_ms), node, sequence, Some(&layout.parse()?))
+        layout.parse::<Layout>()?.compose(unix_ms, &node, sequence)
     })
 }
 

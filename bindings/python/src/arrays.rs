@@ -3,8 +3,8 @@
 use pyo3::prelude::*;
 use uniflake::internal::{self, Part};
 
-use crate::asynchronous::generator_of;
 use crate::convert::{self, Any, OrRaise};
+use crate::generator::generator_of;
 use crate::ids::{Layout, or_default};
 use crate::interpreter::waiting;
 
@@ -28,7 +28,7 @@ fn memory(array: &Any<'_>, is_written: bool) -> PyResult<(*mut u64, usize)> {
 
 /// `out` must be a new array, which nothing else refers to.
 #[pyfunction(name = "_fill_with_ids")]
-fn fill_with_ids(generator: &Any<'_>, out: &Any<'_>) -> PyResult<()> {
+pub fn fill_with_ids(generator: &Any<'_>, out: &Any<'_>) -> PyResult<()> {
     let (py, generator, (pointer, length)) =
         (out.py(), generator_of(generator)?, memory(out, true)?);
     // SAFETY: `memory` has checked the array, which the caller keeps alive and has not shared.
@@ -38,7 +38,12 @@ fn fill_with_ids(generator: &Any<'_>, out: &Any<'_>) -> PyResult<()> {
 
 /// `part` is `time`, `node`, or the index of a field. `out` must be a new array, as above.
 #[pyfunction(name = "_decode_column")]
-fn decode_column(layout: &Layout, part: &Any<'_>, ids: &Any<'_>, out: &Any<'_>) -> PyResult<()> {
+pub fn decode_column(
+    layout: &Layout,
+    part: &Any<'_>,
+    ids: &Any<'_>,
+    out: &Any<'_>,
+) -> PyResult<()> {
     let part = match part.extract() {
         Ok(index) => Part::Field(index),
         Err(_) if part.eq("node")? => Part::Node,
@@ -54,11 +59,6 @@ fn decode_column(layout: &Layout, part: &Any<'_>, ids: &Any<'_>, out: &Any<'_>) 
 
 /// A layout argument as a `Layout`. `None` is the default generator's.
 #[pyfunction(name = "_layout_of")]
-fn layout_of(layout: Option<&Any<'_>>) -> PyResult<Layout> {
+pub fn layout_of(layout: Option<&Any<'_>>) -> PyResult<Layout> {
     or_default(layout).map(Layout)
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: fill_with_ids, decode_column, layout_of);
-    Ok(())
 }

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use uniflake::internal::{IdSource, Waiters};
 
 use crate::convert::{self, Any};
-use crate::generator::IdGenerator;
+use crate::generator::generator_of;
 use crate::interpreter::waiting;
 use crate::store::{DailyCounter, IdCounter};
 
@@ -16,7 +16,7 @@ type Answer = (Py<PyAny>, Vec<u64>, Option<Py<PyAny>>);
 
 /// The queue of those who wait for a generator, a counter, or with `None` the default generator.
 #[pyclass(frozen, name = "_Queue", module = "uniflake._native")]
-struct Queue(IdSource);
+pub struct Queue(IdSource);
 
 #[pymethods]
 impl Queue {
@@ -53,16 +53,9 @@ impl Queue {
     }
 }
 
-pub fn generator_of<'a>(source: &'a Any<'_>) -> PyResult<&'a uniflake::IdGenerator> {
-    if source.is_none() {
-        return Ok(uniflake::IdGenerator::global());
-    }
-    Ok(&source.cast::<IdGenerator>()?.get().0)
-}
-
 /// An ID, if that needs no waiting.
 #[pyfunction(name = "_try_next_id")]
-fn try_next_id(source: &Any<'_>) -> PyResult<Option<u64>> {
+pub fn try_next_id(source: &Any<'_>) -> PyResult<Option<u64>> {
     Ok(match source.cast::<IdCounter>() {
         Ok(counter) => counter.get().0.try_next_id(),
         Err(_) => generator_of(source)?.try_next_id(),
@@ -70,17 +63,12 @@ fn try_next_id(source: &Any<'_>) -> PyResult<Option<u64>> {
 }
 
 #[pyfunction(name = "_try_next_id_for")]
-fn try_next_id_for(source: &Any<'_>, value: &Any<'_>) -> PyResult<Option<u64>> {
+pub fn try_next_id_for(source: &Any<'_>, value: &Any<'_>) -> PyResult<Option<u64>> {
     Ok(generator_of(source)?.try_next_id_for(convert::call_value(value)?))
 }
 
 /// The text for one of the numbers that a daily counter's queue gives.
 #[pyfunction(name = "_daily_text")]
-fn daily_text(number: u64) -> String {
+pub fn daily_text(number: u64) -> String {
     uniflake::internal::daily_text(number)
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: try_next_id, try_next_id_for, daily_text);
-    module.add_class::<Queue>()
 }

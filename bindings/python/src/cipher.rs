@@ -10,7 +10,7 @@ use crate::pickle::{Arguments, Parts};
 
 /// Maps IDs one-to-one onto others of the same width, which reveal neither time nor volume.
 #[pyclass(frozen, module = "uniflake")]
-struct IdCipher(uniflake::IdCipher, Arguments);
+pub struct IdCipher(uniflake::IdCipher, Arguments);
 
 #[pymethods]
 impl IdCipher {
@@ -50,7 +50,7 @@ impl IdCipher {
 
 /// Writes IDs as a prefix and 17 characters that reveal neither time nor volume, and reads them back.
 #[pyclass(frozen, module = "uniflake")]
-struct PublicIds(uniflake::PublicIds, Arguments);
+pub struct PublicIds(uniflake::PublicIds, Arguments);
 
 fn key_bytes(key: &Any<'_>) -> PyResult<Vec<u8>> {
     if key.is_instance_of::<PyString>() {
@@ -96,9 +96,4 @@ impl PublicIds {
     fn __repr__(&self) -> String {
         format!("<PublicIds '{}'>", self.0.prefix())
     }
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<IdCipher>()?;
-    module.add_class::<PublicIds>()
 }

@@ -6,12 +6,12 @@ use uniflake::internal::{self, FakeScope};
 use crate::interpreter::{call, import};
 
 #[pyfunction(name = "_begin_fake")]
-fn begin_fake() {
+pub fn begin_fake() {
     internal::begin_fake(FakeScope::Process);
 }
 
 #[pyfunction(name = "_end_fake")]
-fn end_fake() {
+pub fn end_fake() {
     internal::end_fake(FakeScope::Process);
 }
 
@@ -21,10 +21,5 @@ pub fn read_clock(py: Python<'_>) -> PyResult<()> {
     if internal::is_faking() {
         internal::set_fake_time(call(&import(py, c"uniflake.testing")?, "_now_ms", ())?.extract()?);
     }
-    Ok(())
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: begin_fake, end_fake);
     Ok(())
 }

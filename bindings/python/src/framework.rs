@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use pyo3::prelude::*;
 use uniflake::{Settings, internal};
 
-use crate::asynchronous::generator_of;
 use crate::convert::{Any, OrRaise};
-use crate::generator::IdGenerator;
+use crate::generator::{IdGenerator, generator_of};
 use crate::interpreter::{call, import, waiting};
 
 static HAS_DJANGO: AtomicBool = AtomicBool::new(false);
@@ -24,7 +23,8 @@ pub fn read_database(py: Python<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// Follows each change of the default generator's settings.
+/// Puts the default generator's settings in the environment, for child processes. Each change of
+/// those settings must call this.
 pub fn tell_children(py: Python<'_>, has_database: bool) -> PyResult<()> {
     static HAS_DATABASE: AtomicBool = AtomicBool::new(false);
     CONFIGURATIONS.fetch_add(1, Relaxed);
@@ -35,7 +35,7 @@ pub fn tell_children(py: Python<'_>, has_database: bool) -> PyResult<()> {
 }
 
 #[pyfunction(name = "_follow_django")]
-fn follow_django(py: Python<'_>, has_database: bool) -> PyResult<()> {
+pub fn follow_django(py: Python<'_>, has_database: bool) -> PyResult<()> {
     HAS_DJANGO.store(true, Relaxed);
     // It may have been opened with a random node, and would keep that until its next wait.
     internal::defer(uniflake::IdGenerator::global(), &Settings::new());
@@ -44,20 +44,20 @@ fn follow_django(py: Python<'_>, has_database: bool) -> PyResult<()> {
 
 /// A number that grows with each `configure`.
 #[pyfunction(name = "_configurations")]
-fn configurations() -> u64 {
+pub fn configurations() -> u64 {
     CONFIGURATIONS.load(Relaxed)
 }
 
 /// A generator with the default one's settings, and this database where those name no node or store.
 #[pyfunction(name = "_generator_for")]
-fn generator_for(py: Python<'_>, database: &str) -> PyResult<IdGenerator> {
+pub fn generator_for(py: Python<'_>, database: &str) -> PyResult<IdGenerator> {
     let mut settings = Settings::new();
     internal::set_variable(&mut settings, internal::DATABASE_VARIABLE, database);
     IdGenerator::of(py, internal::unopened(&settings))
 }
 
 #[pyfunction(name = "_prepare_store")]
-fn prepare_store(source: &Any<'_>) -> PyResult<()> {
+pub fn prepare_store(source: &Any<'_>) -> PyResult<()> {
     let generator = generator_of(source)?;
     waiting(source.py(), || {
         internal::prepare_store(generator);
@@ -67,14 +67,14 @@ fn prepare_store(source: &Any<'_>) -> PyResult<()> {
 
 /// A key for MySQL, which leaves some numbers after it for AUTO_INCREMENT.
 #[pyfunction(name = "_next_spaced_id")]
-fn next_spaced_id(source: &Any<'_>) -> PyResult<u64> {
+pub fn next_spaced_id(source: &Any<'_>) -> PyResult<u64> {
     let generator = generator_of(source)?;
     waiting(source.py(), || internal::next_spaced_id(generator))
 }
 
 /// The statements of `uniflake convert`. `reader.rows(sql)` gives lists of text.
 #[pyfunction(name = "_conversion")]
-fn conversion(engine: &str, table: &str, reader: &Any<'_>) -> PyResult<Vec<String>> {
+pub fn conversion(engine: &str, table: &str, reader: &Any<'_>) -> PyResult<Vec<String>> {
     read_database(reader.py())?;
     let mut raised = None;
     let converted = internal::sql::convert(&Settings::new(), engine, table, &mut |sql| {
@@ -84,10 +84,4 @@ fn conversion(engine: &str, table: &str, reader: &Any<'_>) -> PyResult<Vec<Strin
         })
     });
     raised.map_or_else(|| Ok(converted.or_raise()?.statements()), Err)
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: follow_django, configurations, generator_for, prepare_store);
-    crate::add_functions!(module: next_spaced_id, conversion);
-    Ok(())
 }

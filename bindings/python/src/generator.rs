@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use uniflake::{IdGenerator as Core, NodeSource, Settings};
+use uniflake::{IdGenerator as Core, NodeSource, internal};
 
 use crate::convert::{self, Any, OrRaise};
 use crate::ids::{Decoded, Layout};
@@ -14,6 +14,14 @@ use crate::pickle::{Arguments, Parts};
 /// A source of snowflake IDs with its own settings. Cheap to make.
 #[pyclass(frozen, module = "uniflake")]
 pub struct IdGenerator(pub Core, Arguments);
+
+/// The generator behind an `IdGenerator`, or the default one for `None`.
+pub fn generator_of<'a>(source: &'a Any<'_>) -> PyResult<&'a Core> {
+    if source.is_none() {
+        return Ok(Core::global());
+    }
+    Ok(&source.cast::<IdGenerator>()?.get().0)
+}
 
 #[inline]
 fn draw(py: Python<'_>, generator: &Core) -> PyResult<u64> {
@@ -85,12 +93,12 @@ impl IdGenerator {
     }
 
     fn __getstate__(&self, py: Python<'_>) -> PyResult<Option<u64>> {
-        self.dir_of_carried_node(py)?.map(|dir| Settings::origin(&dir)).transpose().or_raise()
+        self.dir_of_carried_node(py)?.map(|dir| internal::origin(&dir)).transpose().or_raise()
     }
 
     fn __setstate__(&self, py: Python<'_>, origin: u64) -> PyResult<()> {
         let dir = self.dir_of_carried_node(py)?;
-        dir.map_or(Ok(()), |dir| Settings::check_origin(&dir, origin)).or_raise()
+        dir.map_or(Ok(()), |dir| internal::check_origin(&dir, origin)).or_raise()
     }
 
     /// The status shows no password.
@@ -158,7 +166,7 @@ impl IdGenerator {
 ///
 /// The node or store stays unless these name one. Later generators and child processes take it too.
 #[pyfunction(signature = (**settings))]
-fn configure(py: Python<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+pub fn configure(py: Python<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
     let settings = convert::settings(settings)?;
     waiting(py, || uniflake::configure(&settings))?;
     crate::framework::tell_children(py, false)
@@ -166,41 +174,36 @@ fn configure(py: Python<'_>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<(
 
 /// A list of `n` increasing IDs, at most `MAX_BATCH`.
 #[pyfunction]
-fn next_ids(py: Python<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
+pub fn next_ids(py: Python<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
     draw_many(py, Core::global(), n)
 }
 
 /// A list of `n` increasing IDs with `value` in the layout's `@` field.
 #[pyfunction]
-fn next_ids_for(value: &Any<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
+pub fn next_ids_for(value: &Any<'_>, n: &Any<'_>) -> PyResult<Vec<u64>> {
     draw_many_for(Core::global(), value, n)
 }
 
 /// An ID in decimal, which is safe in JSON.
 #[pyfunction]
-fn next_string(py: Python<'_>) -> PyResult<String> {
+pub fn next_string(py: Python<'_>) -> PyResult<String> {
     Ok(draw(py, Core::global())?.to_string())
 }
 
 /// An ID as 13 sortable characters.
 #[pyfunction]
-fn next_base32(py: Python<'_>) -> PyResult<String> {
+pub fn next_base32(py: Python<'_>) -> PyResult<String> {
     draw(py, Core::global()).map(uniflake::to_base32)
 }
 
 /// An ID in the format of PHP's `uniqid()`.
 #[pyfunction(signature = (prefix = "", more_entropy = false))]
-fn uniqid(py: Python<'_>, prefix: &str, more_entropy: bool) -> PyResult<String> {
+pub fn uniqid(py: Python<'_>, prefix: &str, more_entropy: bool) -> PyResult<String> {
     draw_uniqid(py, Core::global(), prefix, more_entropy)
 }
 
 /// The default generator's layout, node, state file, lead and lease, as a dict.
 #[pyfunction]
-fn status(py: Python<'_>) -> PyResult<Any<'_>> {
+pub fn status(py: Python<'_>) -> PyResult<Any<'_>> {
     read_status(py, Core::global())
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: configure, next_ids, next_ids_for, next_string, next_base32, uniqid, status);
-    module.add_class::<IdGenerator>()
 }

@@ -142,19 +142,19 @@ impl Decoded {
 
 /// Takes an ID apart, under `layout` or else that of the default generator.
 #[pyfunction(signature = (id, layout = None))]
-fn decode(id: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<Decoded> {
+pub fn decode(id: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<Decoded> {
     or_default(layout)?.decode(convert::id(id)?).map(Decoded).or_raise()
 }
 
 /// Reads an ID in strict decimal.
 #[pyfunction]
-fn parse_id(text: &Any<'_>) -> PyResult<u64> {
+pub fn parse_id(text: &Any<'_>) -> PyResult<u64> {
     convert::id(text)
 }
 
 /// `parse_id` for a key in a database, which must fit a signed 64-bit column.
 #[pyfunction(name = "_parse_key")]
-fn parse_key(value: &Any<'_>) -> PyResult<u64> {
+pub fn parse_key(value: &Any<'_>) -> PyResult<u64> {
     match convert::id(value)? {
         id if i64::try_from(id).is_ok() => Ok(id),
         id => uniflake::internal::parse_key(&id.to_string()).or_raise(),
@@ -163,31 +163,31 @@ fn parse_key(value: &Any<'_>) -> PyResult<u64> {
 
 /// An ID as 13 lower-case characters of Crockford's base32.
 #[pyfunction]
-fn to_base32(id: &Any<'_>) -> PyResult<String> {
+pub fn to_base32(id: &Any<'_>) -> PyResult<String> {
     convert::id(id).map(uniflake::to_base32)
 }
 
 /// Reads 13 characters of Crockford's base32, in either case.
 #[pyfunction]
-fn from_base32(text: &Any<'_>) -> PyResult<u64> {
+pub fn from_base32(text: &Any<'_>) -> PyResult<u64> {
     uniflake::from_base32(&convert::text(text)?).or_raise()
 }
 
 /// The smallest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
-fn min_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
+pub fn min_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
     uniflake::min_id_at(time::system_time(time)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The largest ID of the tick that holds an aware `datetime`.
 #[pyfunction(signature = (time, layout = None))]
-fn max_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
+pub fn max_id_at(time: &Any<'_>, layout: Option<&Any<'_>>) -> PyResult<u64> {
     uniflake::max_id_at(time::system_time(time)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The inverse of `decode`. It promises no uniqueness; `Backfill` does.
 #[pyfunction(signature = (time, node, sequence = None, layout = None), text_signature = "(time, node, sequence=0, layout=None)")]
-fn compose(
+pub fn compose(
     time: &Any<'_>,
     node: &Any<'_>,
     sequence: Option<&Any<'_>>,
@@ -201,32 +201,25 @@ fn compose(
 
 /// An ID as digits that start with its date and time in the zone `tz`.
 #[pyfunction(signature = (id, tz = None, layout = None), text_signature = "(id, tz='UTC', layout=None)")]
-fn to_dated(id: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<String> {
+pub fn to_dated(id: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<String> {
     uniflake::to_dated(convert::id(id)?, &time::zone(tz)?, Some(&or_default(layout)?)).or_raise()
 }
 
 /// The inverse of `to_dated`, given the same zone and layout.
 #[pyfunction(signature = (text, tz = None, layout = None), text_signature = "(text, tz='UTC', layout=None)")]
-fn from_dated(text: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<u64> {
+pub fn from_dated(text: &Any<'_>, tz: Option<&Any<'_>>, layout: Option<&Any<'_>>) -> PyResult<u64> {
     uniflake::from_dated(&convert::text(text)?, &time::zone(tz)?, Some(&or_default(layout)?))
         .or_raise()
 }
 
 /// A MongoDB ObjectId, as 24 hex digits.
 #[pyfunction]
-fn object_id() -> PyResult<String> {
+pub fn object_id() -> PyResult<String> {
     uniflake::object_id().or_raise()
 }
 
 /// The time in a UUIDv7, an ObjectId or a uniqid.
 #[pyfunction]
-fn time_of<'py>(text: &Any<'py>) -> PyResult<Any<'py>> {
+pub fn time_of<'py>(text: &Any<'py>) -> PyResult<Any<'py>> {
     time::datetime(text.py(), uniflake::time_of(&convert::text(text)?).or_raise()?)
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: decode, parse_id, parse_key, to_base32, from_base32, min_id_at, max_id_at);
-    crate::add_functions!(module: compose, to_dated, from_dated, object_id, time_of);
-    module.add_class::<Layout>()?;
-    module.add_class::<Decoded>()
 }

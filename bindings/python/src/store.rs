@@ -104,7 +104,7 @@ impl DailyCounter {
 /// With `if_missing`, a store that is already set up is left as it is. That is safe in every
 /// deploy, since any other store is opened by stages, as after a failover.
 #[pyfunction(signature = (store, nodes = None, *, if_missing = false, **settings))]
-fn init_store(
+pub fn init_store(
     store: &Any<'_>,
     nodes: Option<&Any<'_>>,
     if_missing: bool,
@@ -119,7 +119,7 @@ fn init_store(
 
 /// Reopens a store that has lost data, and returns the time from which it leases again.
 #[pyfunction(signature = (store, nodes = None, **settings))]
-fn recover_store<'py>(
+pub fn recover_store<'py>(
     store: &Any<'py>,
     nodes: Option<&Any<'_>>,
     settings: Option<&Bound<'_, PyDict>>,
@@ -131,7 +131,7 @@ fn recover_store<'py>(
 
 /// The SQL that creates the tables, for `"mysql"`, `"postgres"` or a URL.
 #[pyfunction]
-fn store_ddl(store: &str) -> PyResult<String> {
+pub fn store_ddl(store: &str) -> PyResult<String> {
     uniflake::store_ddl(store).or_raise()
 }
 
@@ -142,7 +142,7 @@ fn store_ddl(store: &str) -> PyResult<String> {
 #[pyfunction(signature = (
     store, name, start = 1, block = 1000, *, mode = "block", if_missing = false, **settings
 ))]
-fn create_counter(
+pub fn create_counter(
     store: &Any<'_>,
     name: &str,
     start: i128,
@@ -158,10 +158,4 @@ fn create_counter(
         let spec = CounterSpec::new(name).mode(mode.parse()?).start(start).block(block);
         spec.if_missing(if_missing).create(&settings)
     })
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_functions!(module: init_store, recover_store, store_ddl, create_counter);
-    module.add_class::<DailyCounter>()?;
-    module.add_class::<IdCounter>()
 }

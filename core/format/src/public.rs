@@ -1,15 +1,14 @@
-//! [`PublicIds`]: IDs as text for customers. `docs/design.md` has the format, and test vectors.
+//! [`PublicIds`]: IDs as text for customers. `docs/formats.md` has the format, and test vectors.
 
 use std::fmt;
 
 use super::ff1::{self, Key};
-use super::text::BASE32;
+use super::text::{BASE32, is_identifier};
 use crate::error::{Result, bail, error, quoted};
 
 const VERSION: u8 = 1;
 /// The first symbol is the key's index. Its values from here up are left for later versions.
 const MAX_KEYS: usize = 24;
-const MAX_PREFIX_BYTES: usize = 32;
 const ID_BITS: u32 = 63;
 /// The ID is encrypted below 12 zero bits, which a wrong key gives back once in 4,096 times.
 const CIPHER_BITS: u32 = 75;
@@ -47,12 +46,8 @@ impl PublicIds {
     /// `prefix` names the type of thing, as `ord` does. Each key has 16, 24 or 32 bytes, or is
     /// those in hex. The last one encodes. Only ever append keys: a text names its key by position.
     pub fn new(prefix: &str, keys: &[impl AsRef<[u8]>]) -> Result<Self> {
-        let is_plain = prefix.len() <= MAX_PREFIX_BYTES
-            && prefix.starts_with(|first: char| first.is_ascii_alphabetic())
-            && !prefix.ends_with('_')
-            && prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_plain {
-            // It is not shown, in case a key was given in its place.
+        if !is_identifier(prefix) || prefix.ends_with('_') {
+            // The prefix is not shown, in case a key was given in its place.
             bail!(
                 InvalidInput,
                 "a prefix is a letter and up to 31 letters, digits or underscores, such as ord; \

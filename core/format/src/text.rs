@@ -12,6 +12,13 @@ pub fn digits(text: &str) -> Option<u64> {
     text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
 }
 
+/// Whether `text` is a letter and up to 31 letters, digits or underscores.
+pub(crate) fn is_identifier(text: &str) -> bool {
+    text.len() <= 32
+        && text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// Reads the argument `name` as a whole number that is not negative.
 pub fn parse_number(name: &str, text: &str) -> Result<u64> {
     digits(text).ok_or_else(|| {

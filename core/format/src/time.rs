@@ -26,8 +26,8 @@ pub fn from_unix_ms(ms: u64) -> SystemTime {
     time.unwrap_or_else(|| UNIX_EPOCH + Duration::from_millis(LAST_WINDOWS_MS))
 }
 
-/// [`from_unix_ms`] for a time that may be before 1970. One that no layout reaches becomes the
-/// nearest that no layout reaches either.
+/// [`from_unix_ms`] for a time that may be before 1970. An extreme one would overflow, so it is
+/// clamped to just outside what any layout holds, and is still refused later.
 pub fn system_time(unix_ms: i64) -> SystemTime {
     match u64::try_from(unix_ms) {
         Ok(ms) => from_unix_ms(ms.min(1 << 53)),

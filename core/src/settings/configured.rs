@@ -28,12 +28,14 @@ impl Settings {
     /// These settings, with the configured node or store unless they name one.
     #[doc(hidden)]
     pub fn keeping_the_choice(&self) -> Self {
-        let has_own = CHOICE[..2].iter().any(|&name| self.given[name as usize].is_some());
+        let has_own =
+            [Name::Node, Name::Store].iter().any(|&name| self.given[name as usize].is_some());
         let kept = self.filled_in(|name| !has_own && CHOICE.contains(&name));
         Self { of_request: None, ..kept }
     }
 
-    /// These settings, for a default generator that `configure` has not been given them for.
+    /// These settings, with their gaps filled from the configured ones, as the default generator
+    /// needs them. The node and the store are left out, since they reach every generator anyway.
     #[doc(hidden)]
     pub fn for_the_default(&self) -> Self {
         self.filled_in(|name| !CHOICE.contains(&name))

@@ -4,7 +4,6 @@ mod configured;
 mod file;
 mod framework;
 mod layers;
-mod origin;
 mod platform;
 mod table;
 mod value;

@@ -35,17 +35,8 @@ pub(super) fn detect(variable: impl Fn(&str) -> Option<OsString>) -> Option<&'st
         |value: OsString, start| !value.is_empty() && value.to_string_lossy().starts_with(start);
     let sign =
         SIGNS.iter().find(|(name, start, _)| variable(name).is_some_and(|it| shows(it, start)));
-    sign.map(|sign| sign.2).or_else(by_files_once)
-}
-
-fn by_files_once() -> Option<&'static str> {
-    static FOUND: ForkSafe<Option<Option<&str>>> = ForkSafe::new(None);
-    let known = *FOUND.lock();
-    known.unwrap_or_else(|| {
-        let found = by_files();
-        *FOUND.lock() = Some(found);
-        found
-    })
+    static BY_FILES: ForkSafe<Option<Option<&str>>> = ForkSafe::new(None);
+    sign.map(|sign| sign.2).or_else(|| *BY_FILES.lock().get_or_insert_with(by_files))
 }
 
 /// Files show a platform even to a php-fpm worker, whose environment has been cleared.

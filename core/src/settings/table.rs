@@ -2,7 +2,7 @@
 
 use super::platform::SIGNS;
 use super::{configured, framework};
-use crate::error::{Result, error, quoted};
+use crate::error::{Result, bail, quoted};
 use crate::protocol::lease::Limits;
 
 /// A setting's row in [`SETTINGS`].
@@ -188,6 +188,7 @@ pub const SETTINGS: [Setting; 13] = [
 /// Every environment variable that is read: each setting's, then those by which a platform shows
 /// itself, and the two that carry a parent process's settings and a framework's database.
 pub const VARIABLES: [&str; SETTINGS.len() + SIGNS.len() + 2] = {
+    // Every item but the last is overwritten below.
     let mut variables = [configured::VARIABLE; SETTINGS.len() + SIGNS.len() + 2];
     let mut at = 0;
     while at < SETTINGS.len() {
@@ -206,12 +207,11 @@ pub const VARIABLES: [&str; SETTINGS.len() + SIGNS.len() + 2] = {
 impl Name {
     /// The setting that users call `name`.
     pub(super) fn parse(name: &str) -> Result<Self> {
-        SETTINGS.iter().find(|setting| setting.name == name).map(|setting| setting.id).ok_or_else(
-            || {
-                let names = SETTINGS.map(|setting| setting.name).join(", ");
-                error!(Config, "{} is not a setting; there are {names}", quoted(name))
-            },
-        )
+        let Some(setting) = SETTINGS.iter().find(|setting| setting.name == name) else {
+            let names = SETTINGS.map(|setting| setting.name).join(", ");
+            bail!(Config, "{} is not a setting; there are {names}", quoted(name));
+        };
+        Ok(setting.id)
     }
 
     /// Its row of the table.

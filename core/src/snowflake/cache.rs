@@ -15,8 +15,8 @@ const MAX_OPEN: usize = 16;
 /// How often one call follows a state file that is replaced under it.
 const MAX_REOPENINGS: u32 = 8;
 
-/// The oldest first. Each layout and directory has only the one that was opened last, since going
-/// back to another stream there has to start past this one.
+/// The oldest comes first. For each layout and directory, only the stream that was opened last is
+/// kept. An earlier one must be opened afresh, or its IDs would not start past the later one's.
 static OPEN: ForkSafe<Vec<Arc<OpenStream>>> = ForkSafe::new(Vec::new());
 
 pub(super) fn open(config: &Config) -> Result<Arc<OpenStream>> {

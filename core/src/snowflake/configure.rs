@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::generator::DEFAULT;
 use super::handle::{Handle, Phase};
 use super::node_choice::NodeChoice;
 use super::{Config, IdGenerator};
@@ -23,6 +22,7 @@ pub fn configure(settings: &Settings) -> Result<()> {
 /// [`configure`] for a generator that a host treats as the default one. Returns what it now has.
 pub fn reconfigure(generator: &IdGenerator, settings: &Settings) -> Result<Settings> {
     let kept = settings.keeping_the_choice();
+    // They are checked as if they were configured already, or the former ones would show through.
     let resolved = settings.clone().in_request(Some(Arc::new(kept.clone())));
     generator.handle().configure(&resolved, Config::resolve_if_complete).map(|()| kept)
 }
@@ -48,7 +48,7 @@ pub fn defer_unless_open(generator: &IdGenerator, settings: &Settings) {
 /// Tells the process of its framework's database. If that is news, the default generator starts again.
 pub fn set_database(database: &str) {
     if settings::set_database(database) {
-        DEFAULT.change(Phase::Unopened(Settings::new().for_the_default()), |_| true);
+        defer(IdGenerator::global(), &Settings::new());
     }
 }
 

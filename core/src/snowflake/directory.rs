@@ -11,6 +11,10 @@ use crate::state::{self, Header, Snapshot, StateDir, StateFile};
 /// The version of the format of a stream's file.
 pub(super) const VERSION: u64 = 2;
 
+pub(super) fn header(version: u64, key: &str) -> Header {
+    Header::new(version, &format!("layout {key}"))
+}
+
 pub(super) struct StreamDirectory<'a> {
     dir: &'a StateDir,
     key: &'a str,
@@ -20,7 +24,7 @@ pub(super) struct StreamDirectory<'a> {
 impl<'a> StreamDirectory<'a> {
     /// `key` names the layout.
     pub fn new(dir: &'a StateDir, key: &'a str) -> Self {
-        Self { dir, key, header: Header::new(VERSION, &format!("layout {key}")) }
+        Self { dir, key, header: header(VERSION, key) }
     }
 
     fn text(&self, name: &FileName) -> String {

@@ -12,7 +12,7 @@ use crate::format::layout::{Decoded, Layout};
 use crate::format::text::{batch_size, to_base32};
 use crate::settings::Settings;
 
-pub(super) static DEFAULT: Handle = Handle::new();
+static DEFAULT: Handle = Handle::new();
 
 /// A source of snowflake IDs. It is cheap to make, clone and share between threads, and keeps
 /// working in a forked child.

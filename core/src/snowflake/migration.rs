@@ -7,7 +7,7 @@
 
 use std::{fs, io};
 
-use super::directory::{StreamDirectory, VERSION};
+use super::directory::{StreamDirectory, VERSION, header};
 use crate::error::Result;
 use crate::protocol::stream::open::{Directory, FileName};
 use crate::protocol::stream::{Rules, Source, StreamFile, Word, history, shares};
@@ -19,15 +19,11 @@ const LAST: usize = 0;
 const LAST_MICROSECOND: usize = 1;
 const PERMIT: usize = 2;
 const CEILING: usize = 4;
-/// Its users stop as soon as this changes.
+/// Processes that still use the file stop drawing as soon as this changes.
 const SETTINGS: usize = 10;
 
 /// Ends the name of a file that is out of its users' reach, and has yet to be read.
 const SET_ASIDE: &str = ".v1";
-
-fn header(version: u64, key: &str) -> Header {
-    Header::new(version, &format!("layout {key}"))
-}
 
 fn is_side_file(name: &str, key: &str) -> bool {
     let hash = name.strip_prefix(key).and_then(|it| it.strip_prefix('.')?.strip_suffix(".state"));
@@ -97,7 +93,8 @@ pub(super) fn run(dir: &StateDir, rules: &Rules) -> Result<()> {
         name.strip_prefix(&key).is_some_and(|it| it.starts_with('.') && it.ends_with(SET_ASIDE))
     };
     for name in dir.file_names()?.iter().filter(is_set_aside) {
-        // A slow process may have linked the bare header.
+        // A slow process may have set the main file aside after another had replaced it. That one
+        // is a bare header, with nothing to carry over.
         if Snapshot::read(dir, name, &header(VERSION, &key)).is_err()
             && let Some(old) = StateFile::open_existing(dir, name, &header(1, &key))?
         {

@@ -26,6 +26,7 @@ impl NodeChoice {
         let has_nodes = layout.node_count() > 1;
         // What `configure` chose for another layout cannot apply to one with no node field.
         let values = if has_nodes { values } else { &values.unconfigured() };
+        // A malformed value is refused even where it would make no difference.
         values.boolean(Name::Strict)?;
         if let Some(name) = values.node_or_store()? {
             let text = values.text(name).unwrap_or_default();
@@ -105,7 +106,7 @@ pub(super) fn check_for_mistakes(
 }
 
 /// Refuses a random node where replicas are likely.
-pub(super) fn check_platform(settings: &Settings, layout: &Layout) -> Result<()> {
+fn check_platform(settings: &Settings, layout: &Layout) -> Result<()> {
     let Some(place) = settings.platform() else { return Ok(()) };
     let replicas = match layout.node_count() {
         1 => "replicas whose layout has no node field",

@@ -70,7 +70,8 @@ impl NodeTable {
                 if raise_row(&dir.join(&name), end_ms)? {
                     return Ok(());
                 }
-                // Any change makes the node's streams skip, so this is the time to tidy up.
+                // Any change to the directory makes the node's streams skip ahead. Adding the row
+                // does that anyway, so removing old ones now costs nothing more.
                 tidy(dir, if is_local { DAY_MS } else { KEPT_MS });
                 self.sweep(dir.parent().unwrap_or(dir));
                 match create_row(dir, &name, end_ms) {
@@ -142,7 +143,8 @@ fn find_dir(dir: &Path) -> io::Result<Option<fs::Metadata>> {
     }
 }
 
-/// False if the row is missing. One that is spoilt is removed, which tells the others.
+/// False if the row is missing or damaged. A damaged one is removed, and that change to the
+/// directory makes the node's other streams skip whatever it covered.
 fn raise_row(path: &Path, end_ms: u64) -> io::Result<bool> {
     let file = match os::open_state(path, true) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),

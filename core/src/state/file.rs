@@ -242,7 +242,7 @@ pub(crate) fn create(dir: &StateDir, name: &str, header: &Header, replaces: bool
             return Err(lost.error);
         }
         if let Some(parent) = dir.parent() {
-            // The directory may be new too. One whose parent we cannot open is not.
+            // The directory may be new too. If we cannot open its parent, we did not just make it.
             let _ = os::sync_dir(parent);
         }
         os::sync_dir(dir)

@@ -11,7 +11,7 @@ namespace Uniflake\Internal;
  */
 final class Declarations
 {
-    public const FINGERPRINT = 1101164832;
+    public const FINGERPRINT = 1943380117;
     public const FIRST_ID = <<<'C'
         void uniflake_begin_request(void);
         uint32_t uniflake_fingerprint(void);

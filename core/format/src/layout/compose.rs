@@ -1,7 +1,7 @@
 //! From a time and fields to IDs.
 
 use super::Layout;
-use crate::error::{Error, ErrorKind, Result, bail, error};
+use crate::error::{ErrorKind, Result, bail, error};
 use crate::text::parse_number;
 use crate::time::format_time;
 
@@ -37,9 +37,9 @@ impl Layout {
         let node = match node.trim() {
             "" | "0" if self.node_count() == 1 => 0,
             // Here the node is an argument, and not a setting.
-            text => self
-                .parse_node(text)
-                .map_err(|cause| Error::new(ErrorKind::InvalidInput, cause.to_string()))?,
+            text => {
+                self.parse_node(text).map_err(|cause| cause.as_kind(ErrorKind::InvalidInput))?
+            }
         };
         if sequence > geometry.max_sequence() {
             let max = geometry.max_sequence();

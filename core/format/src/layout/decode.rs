@@ -9,7 +9,8 @@ use crate::time::from_unix_ms;
 
 /// Twitter numbered tweets in sequence up to this one. Few tables' keys have counted further.
 const LAST_SERIAL_NUMBER: u64 = 29_700_859_247;
-/// A narrow layout would take days to pass that number, so no more than this is given up.
+/// A narrow layout would take days to pass that number, so IDs count as holding no time for at most
+/// this long after the epoch.
 const MAX_UNTIMED_MS: u64 = 600_000;
 const DAY_MS: u64 = 86_400_000;
 

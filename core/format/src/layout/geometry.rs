@@ -1,4 +1,4 @@
-//! A layout reduced to the shifts and masks that the step needs.
+//! A layout reduced to the shifts and masks that drawing and decoding need.
 
 /// Time is the highest field, so IDs compare as their ticks do. The bits below it are the
 /// sequence's or the node's.

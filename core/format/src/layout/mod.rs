@@ -16,6 +16,7 @@ use once_cell::race::OnceBox;
 use presets::{PRESETS, Preset};
 
 use crate::error::{Error, Result, bail, error, quoted};
+use crate::text::{digits, is_identifier};
 use crate::time::format_time;
 
 const MAX_TICK_MS: u64 = 60_000;
@@ -237,7 +238,7 @@ impl Layout {
             bail!(Config, "the layout {self} has no node field, so it takes no node");
         }
         let ranged = |name: &str, text: &str, max: u64| {
-            crate::text::digits(text).filter(|&value| value <= max).ok_or_else(|| {
+            digits(text).filter(|&value| value <= max).ok_or_else(|| {
                 error!(
                     Config,
                     "{name} must be 0 to {max} in the layout {self}, not {}",
@@ -269,11 +270,7 @@ impl Layout {
 }
 
 fn check_field(name: &str, bits: u32) -> Result<()> {
-    let word = plain(name);
-    let is_plain = word.len() <= 32
-        && word.starts_with(|first: char| first.is_ascii_alphabetic())
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if !is_plain {
+    if !is_identifier(plain(name)) {
         bail!(
             Config,
             "a field's name is a letter and up to 31 letters, digits or underscores, not {}",

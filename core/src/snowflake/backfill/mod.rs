@@ -64,14 +64,15 @@ impl Backfill {
         let node = layout.parse_node(&node)?;
         let after = values.argument(Name::After).map(|text| resolve_after(&text, &layout));
         let after = after.transpose()?;
-        let (shared, report) = SharedMarks::find(settings, &layout, node)?.unzip();
+        // The node and the store that a generator with these settings would otherwise have.
+        let live = settings.without(Name::Node).resolve()?;
+        let (shared, report) = SharedMarks::find(&live, &layout, node)?.unzip();
         let dir = match shared {
             Some(_) => StateDir::resolve_for_store(&values)?,
             None => StateDir::resolve(&values)?,
         };
-        vetting::check_unused(&dir, &layout, node, settings, report.as_ref())?;
-        let is_testing = settings.without(Name::Node).resolve()?.is_testing();
-        let may_repeat = shared.is_none() && after.is_none() && !is_testing;
+        vetting::check_unused(&dir, &layout, node, &live, report.as_ref())?;
+        let may_repeat = shared.is_none() && after.is_none() && !live.is_testing();
         if let Some(place) = settings.platform().filter(|_| may_repeat) {
             bail!(
                 Config,

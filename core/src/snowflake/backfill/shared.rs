@@ -1,9 +1,9 @@
 //! A back-fill's marks in the store, where a job on another machine or in a new container finds them.
 
-use super::lanes::{MAX_LANES, Marks};
+use super::lanes::Marks;
 use crate::error::{ErrorReason, Result};
 use crate::format::layout::Layout;
-use crate::settings::{Name, Settings};
+use crate::settings::{Name, Values};
 use crate::store::{Endpoint, StoreAdmin, StoreClient, StoreReport, set_up_if_missing};
 
 /// They lie among the leases, under a key of their own, with a lane in each node's place.
@@ -13,13 +13,12 @@ pub(super) struct SharedMarks {
 }
 
 impl SharedMarks {
-    /// With the store's leases of `layout`. `None` if there is no store that is set up for leases.
+    /// The marks, and a report of the leases of `layout`. `None` if no store is set up for leases.
     pub fn find(
-        settings: &Settings,
+        values: &Values,
         layout: &Layout,
         node: u64,
     ) -> Result<Option<(Self, StoreReport)>> {
-        let values = settings.without(Name::Node).resolve()?;
         let endpoint = match (values.text(Name::Store), values.database()) {
             // A list of several servers is a counter's, and leases nothing.
             (Some(url), _) if !url.contains(char::is_whitespace) => Endpoint::parse(&url)?,
@@ -44,9 +43,7 @@ impl SharedMarks {
         let key = self.key.clone();
         let snapshot = self.client.call(move |store| store.leases(Some(&key)))?;
         snapshot.marker()?;
-        Ok(std::array::from_fn::<_, MAX_LANES, _>(|lane| {
-            *snapshot.marks.get(&(lane as u64)).unwrap_or(&0)
-        }))
+        Ok(std::array::from_fn(|lane| *snapshot.marks.get(&(lane as u64)).unwrap_or(&0)))
     }
 
     /// Takes a lane's places from `from` up to `to`, unless another job has taken any first.

@@ -8,46 +8,43 @@ use crate::error::{Result, bail};
 use crate::format::layout::Layout;
 use crate::protocol::Atomic;
 use crate::protocol::stream::{StreamFile, Word};
-use crate::settings::{Name, Settings};
-use crate::state::{Snapshot, StateDir};
+use crate::settings::{Name, Values};
+use crate::state::StateDir;
 use crate::store::StoreReport;
 
 pub(super) fn check_unused(
     dir: &StateDir,
     layout: &Layout,
     node: u64,
-    settings: &Settings,
+    live: &Values,
     report: Option<&StoreReport>,
 ) -> Result<()> {
-    let found = match seen_on_machine(dir, layout, node, settings)? {
-        None => report.and_then(|report| seen_in_store(node, report)),
-        found => found,
-    };
-    match found {
-        None => Ok(()),
-        Some(place) => bail!(
+    let on_machine = seen_on_machine(dir, layout, node, live)?;
+    if let Some(place) = on_machine.or_else(|| seen_in_store(node, report?)) {
+        bail!(
             NodeConflict,
             "node {node} {place}, so its old times may already be in IDs; back-fill on a node that \
              no generator has ever had, or ever will"
-        ),
+        );
     }
+    Ok(())
 }
 
 fn seen_on_machine(
     dir: &StateDir,
     layout: &Layout,
     node: u64,
-    settings: &Settings,
+    live: &Values,
 ) -> Result<Option<String>> {
-    let machines_own = settings.without(Name::Node).resolve()?.text(Name::Node);
-    if machines_own.is_some_and(|text| layout.parse_node(&text).is_ok_and(|it| it == node)) {
+    if live.text(Name::Node).is_some_and(|text| layout.parse_node(&text).is_ok_and(|it| it == node))
+    {
         return Ok(Some(
             "is this machine's own, by configure(), UNIFLAKE_NODE or the settings file".into(),
         ));
     }
     let (geometry, key) = (&layout.geometry, layout.geometry.key());
     let streams = StreamDirectory::new(dir, &key).snapshots();
-    let permits = streams.iter().map(|stream: &Snapshot| stream.word(Word::Permit).get());
+    let permits = streams.iter().map(|stream| stream.word(Word::Permit).get());
     let mut permits = permits.chain(migration::permits(dir, &key));
     if permits.any(|permit| permit != 0 && geometry.node_of(permit) == node) {
         return Ok(Some(format!("belongs to a live stream in {}", dir.path().display())));
