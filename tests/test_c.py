@@ -41,7 +41,8 @@ def test_every_function_with_good_and_bad_arguments(compiled, env, redis, tmp_pa
     declared = re.findall(r"^(\w[\w *]*?(uniflake_\w+\()[^;]*;)", (ROOT / "include/uniflake_php.h").read_text(), re.M)
     assert len(declared) > 90 and [name for _, name in declared if name not in source] == []
     (tmp_path / "php_calls.h").write_text("".join(f"{text}\n" for text, name in declared if name not in public))
-    run(*VALGRIND, compiled("tests/drivers/calls.c"), redis.url, env=env)
+    # The suppressions go by the names of functions, which are stripped from the shared library.
+    run(*VALGRIND, compiled("tests/drivers/calls.c", "static"), redis.url, env=env)
 
 
 def traced(program, count, env, *options):
