@@ -83,7 +83,7 @@ pub mod internal {
     pub use crate::protocol::lease::parse_nodes;
     pub use crate::settings::{
         CONFIGURED_VARIABLE, DATABASE_VARIABLE, DEFAULT_FILE, Name, SETTINGS, Setting, Type,
-        VARIABLES, Value, Values, parse_file, resolve, set_value, set_variable,
+        VARIABLES, Value, Values, has_password, parse_file, resolve, set_value, set_variable,
     };
     pub use crate::snowflake::{
         Config, change_count, defer, defer_unless_open, diagnose, fill_with_ids, next_spaced_id,

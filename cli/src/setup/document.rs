@@ -106,13 +106,3 @@ fn typed(name: Name, text: &str) -> Value {
     };
     typed.unwrap_or_else(|| text.into())
 }
-
-/// Whether any URL in `text` has a password. One in a comment counts too.
-pub fn has_password(text: &str) -> bool {
-    // The library takes an option's name in any case, as in `sentinelPassword=`.
-    text.to_ascii_lowercase().split("://").skip(1).any(|rest| {
-        let url = rest.split(char::is_whitespace).next().unwrap_or_default();
-        url.contains("password=")
-            || url.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
-    })
-}

@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use uniflake::internal::{self, DEFAULT_FILE, Name, Values};
+use uniflake::internal::{self, DEFAULT_FILE, Name, Values, has_password};
 use uniflake::{ErrorKind, Result, Settings};
 
 use super::access::Group;
-use super::document::{Document, has_password};
+use super::document::Document;
 use super::failed;
 use crate::failure::{invalid, misconfigured};
 use crate::settings::Flags;

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use uniflake::internal::{DEFAULT_FILE, Name, SETTINGS};
+use uniflake::internal::{DEFAULT_FILE, Name, SETTINGS, has_password};
 use uniflake::{Result, StoreAdmin};
 
 use super::Changed;
-use super::document::has_password;
 use super::plan::Plan;
 use crate::failure::Outcome;
 use crate::output::Output;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use url::form_urlencoded;
 
-use super::{Name, SETTINGS, Settings, framework};
+use super::{Name, SETTINGS, Settings, framework, has_password};
 use crate::hash::fingerprint;
 use crate::os::{self, ForkSafe};
 
@@ -74,7 +74,7 @@ impl Settings {
                 value = std::path::absolute(&value).map_or(value, OsString::from);
             }
             let shown = value.to_string_lossy();
-            if !shown.contains("://") || !may_have_password(&shown) {
+            if !has_password(&shown) {
                 text.append_pair(setting.name, &shown);
             } else if let Some((name, _)) = std::env::vars_os().find(|(_, it)| *it == value) {
                 text.append_pair("store_from", &name.to_string_lossy());
@@ -132,12 +132,4 @@ impl Settings {
 
 fn boot() -> String {
     format!("{:016x}", fingerprint(&os::boot_id().unwrap_or_default()))
-}
-
-/// This must hold for a malformed URL too, so it goes by the text alone.
-fn may_have_password(urls: &str) -> bool {
-    let is_in_login =
-        |url: &str| url.rsplit_once('@').is_some_and(|it| it.0.matches(':').count() > 1);
-    let lower = urls.to_ascii_lowercase();
-    lower.contains("pass") || lower.contains("pwd") || urls.split_whitespace().any(is_in_login)
 }

@@ -4,6 +4,7 @@ mod configured;
 mod file;
 mod framework;
 mod layers;
+mod password;
 mod platform;
 mod table;
 mod value;
@@ -19,6 +20,8 @@ pub use file::{DEFAULT_FILE, parse_file};
 pub use framework::VARIABLE as DATABASE_VARIABLE;
 pub(crate) use framework::{POOL as FRAMEWORK_POOL, set_database};
 pub use layers::{Values, resolve};
+pub use password::has_password;
+pub(crate) use password::has_password_option;
 pub use table::{Name, SETTINGS, Setting, Type, VARIABLES};
 pub use value::{Value, set_value};
 

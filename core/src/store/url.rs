@@ -10,6 +10,7 @@ use super::url_options::Options;
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
 use crate::settings::WITHHELD;
+use crate::settings::has_password_option;
 
 const MAX_URL_BYTES: usize = 8192;
 const SENTINEL_PORT: u16 = 26379;
@@ -30,12 +31,6 @@ pub(super) fn check_not_withheld(text: &str) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// Whether a part of a URL holds a password that was meant as an option. Errors repeat such parts.
-pub(super) fn hides_password(part: &str) -> bool {
-    let lower = part.to_ascii_lowercase();
-    ["password=", "passwd=", "pass=", "pwd="].iter().any(|name| lower.contains(name))
 }
 
 pub(super) fn misplaced_option() -> Error {
@@ -118,7 +113,9 @@ fn split(text: &str) -> Result<(Scheme, Vec<Place>, Url)> {
         return Err(malformed("it has a stray @ or #"));
     }
     let shown = [hosts, url.path(), url.username()].map(decoded);
-    if hosts.contains('=') || url.path().contains('=') || shown.iter().any(|it| hides_password(it))
+    if hosts.contains('=')
+        || url.path().contains('=')
+        || shown.iter().any(|it| has_password_option(it))
     {
         return Err(misplaced_option());
     }

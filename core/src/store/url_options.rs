@@ -8,9 +8,10 @@ use url::Url;
 
 use super::counter::Stride;
 use super::endpoint::{Endpoint, Engine, TlsCheck, TlsMode};
-use super::url::{hides_password, misplaced_option};
+use super::url::misplaced_option;
 use crate::error::{Error, Result, bail, error, quoted};
 use crate::format::text::digits;
+use crate::settings::has_password_option;
 
 /// Options that tune another client's pool, timeouts or encoding, as [`plain_name`] spells them.
 const IGNORED: &str = "\
@@ -80,7 +81,7 @@ impl Options {
         for (name, value) in url.query_pairs() {
             let (pair, plain) = (Pair { name: &name, value: &value }, plain_name(&name));
             let is_password = matches!(&*plain, "password" | "sentinelpassword");
-            if !is_password && hides_password(&value) {
+            if !is_password && has_password_option(&value) {
                 return Err(misplaced_option());
             }
             let is_known = options.read_general(&plain, &pair, endpoint)?
