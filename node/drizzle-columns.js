@@ -28,6 +28,25 @@ const DATABASES = {
 /** The `fromDriver` of each of our columns, by which a query knows them. */
 const readers = new WeakSet();
 
+/** The function that draws the default of each of our keys. */
+const drawers = new WeakSet();
+
+/**
+ * Drizzle draws a default when it prepares an insert, so every execution would have the same key. An
+ * insert into a table with our key is therefore built anew for each.
+ * @param {any} insert The prototype.
+ */
+function drawForEachExecution(insert) {
+  const { prepare } = insert;
+  insert.prepare = function (/** @type {unknown[]} */ ...name) {
+    const all = Object.values(this.config.table[Symbol.for('drizzle:Columns')]);
+    if (!all.some((column) => drawers.has(column.defaultFn))) return prepare.apply(this, name);
+    /** @param {string} method */
+    const anew = (method) => (/** @type {unknown[]} */ ...values) => prepare.apply(this, name)[method](...values);
+    return { execute: anew('execute'), iterator: anew('iterator'), getQuery: anew('getQuery') };
+  };
+}
+
 /**
  * The items of the outermost JSON array that a query builds, with a comma between each two.
  * @param {any} chunk
@@ -110,16 +129,19 @@ function define(customType, database, name, options) {
  * @param {SqlTag} sql
  * @param {Function} customType
  * @param {Function} Dialect
+ * @param {Function} Insert
  * @param {'pg' | 'mysql'} kind
  */
-function columns(sql, customType, Dialect, kind) {
+function columns(sql, customType, Dialect, Insert, kind) {
   const database = DATABASES[kind];
   castNestedIds(sql, Dialect.prototype, database.textType);
+  drawForEachExecution(Insert.prototype);
   /** @type {(name?: string | KeyOptions, options?: KeyOptions) => unknown} */
   const plain = (name, options) => define(customType, database, name, options).column;
   /** @type {typeof plain} */
   const key = (name, options) => {
     const { column, draw } = define(customType, database, name, options);
+    drawers.add(draw);
     return column.primaryKey().$defaultFn(draw);
   };
   return [plain, key];

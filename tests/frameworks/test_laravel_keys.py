@@ -193,6 +193,31 @@ def test_no_id_reaches_json_as_a_number(app):
     assert leaves(found["toggled"]) == [PLAIN[0], PLAIN[1], PLAIN[0]] and found["through"] == []
 
 
+def test_a_key_that_no_relation_declares_is_a_string_too(app):
+    found = app.evaluate("""
+        Schema::create('audits', function ($table) {
+            $table->id(); $table->foreignId('author_id'); $table->foreignId('created_by');
+            $table->foreignId('customer_id'); $table->bigInteger('bytes');
+        });
+        class Audit extends Model {
+            protected $casts = ['customer_id' => 'integer'];
+            public function author() { return $this->belongsTo(Customer::class); }
+        }
+        class KeyedAudit extends Audit { use HasSnowflakeKey; protected $table = 'audits'; }
+        DB::table('audits')->insert(array_fill_keys(['author_id', 'created_by', 'customer_id', 'bytes'], 2 ** 62 + 1));
+        return [Audit::first()->makeHidden('id'), KeyedAudit::first()->makeHidden('id')];
+    """)
+    assert found == [dict.fromkeys(["author_id", "created_by", "customer_id"], PLAIN[1]) | {"bytes": 2**62 + 1}] * 2
+
+
+@on_one_engine
+def test_a_bad_secret_fails_before_the_row_is_inserted(app, database):
+    app.set(ID_KEY="short")
+    message = app.evaluate("""$customer = Customer::create(['name' => 'Ann']);
+        try { $customer->orders()->create(['item' => 'pen']); } catch (Exception $it) { return $it->getMessage(); }""")
+    assert "UNIFLAKE_PUBLIC_ID_KEYS" in message and not database.query("SELECT 1 FROM orders")
+
+
 def test_queries_and_relations_take_the_public_ids_that_the_rule_passes(app, database):
     found = app.evaluate(f"""{SHOP}
         $given = validator(['ids' => $public], ['ids.*' => 'snowflake:' . Order::class])->validate()['ids'];
@@ -294,8 +319,7 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
         try:
             wait_until(lambda: database.query("SELECT 1 FROM customers"))
             [command] = write_recipe("Converting a Laravel table", app.root, "php.md")
-            words = [database.url if word == "$DB_URL" else word for word in command[:-2]]
-            (app.root / command[-1]).write_text(app.run(*words))
+            (app.root / command[-1]).write_text(app.console(*command[2:-2]))
             app.migrate()
             # As with two workers, a keyless row comes after one key, while the next is on its way.
             new, between = app.evaluate(f"""{old_model}

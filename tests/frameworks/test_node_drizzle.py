@@ -1,5 +1,6 @@
 """`uniflake/drizzle`, and the application in the manual."""
 
+import json
 import re
 import subprocess
 
@@ -9,7 +10,7 @@ from node_keyless import beside_keyless_inserts, convert
 from recipes import serving, write_recipe
 
 import uniflake
-from support import COMMAND, changed, free_port, leases, run
+from support import COMMAND, ROOT, changed, free_port, leases, run
 from support.ids import node_of
 from support.node import MODULES, bundle, in_a_pod, install_package
 from support.process import PROGRAMS
@@ -204,7 +205,7 @@ def test_a_converted_table_takes_keyless_rows_beside_ours_and_after_a_push(
     database.query(f"CREATE TABLE orders (id {column} PRIMARY KEY, item text)")
     printed = convert(database, env)
     if engine == "postgres":
-        arguments = arguments.replace("DEFAULT", re.search(r"SET DEFAULT (.*\))", printed)[1])
+        arguments = arguments.replace("DEFAULT", printed.split()[-1])
     (app / "schema.mjs").write_text(CONVERTED.replace("ARGUMENTS", arguments).replace("DIALECT", dialect))
 
     # With rows in the table, drizzle-kit would stop to ask about MariaDB's bigint(20).
@@ -212,11 +213,50 @@ def test_a_converted_table_takes_keyless_rows_beside_ours_and_after_a_push(
     if "MariaDB" in database.query("SELECT version()")[0][0]:
         assert "MODIFY COLUMN `id`" in pushed, pushed
     else:
-        assert re.search("Changes applied|No changes detected", pushed), pushed
+        assert re.search("No changes detected" if engine == "postgres" else "Changes applied|No changes", pushed), (
+            pushed
+        )
         assert not re.search("drop|truncate|modify", pushed.replace(str(app), ""), re.I), pushed
     beside_keyless_inserts(database, app, env, NEW_CLIENT.replace("DRIVER", driver))
     if engine == "postgres":
         assert {node_of(id) for (id,) in database.query("SELECT id FROM orders WHERE item = 'keyless'")} == {1000}
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+def test_a_prepared_insert_draws_a_key_each_time_that_it_runs(app, env, request, engine):
+    database = request.getfixturevalue(engine)
+    dialect, driver = ("pg", "node-postgres") if engine == "postgres" else ("mysql", "mysql2")
+    database.query("CREATE TABLE orders (id bigint PRIMARY KEY, item text)")
+    (app / "schema.mjs").write_text(CONVERTED.replace("ARGUMENTS", "()").replace("DIALECT", dialect))
+    source = f"""import {{ sql }} from 'drizzle-orm';
+import {{ drizzle }} from 'drizzle-orm/{driver}';
+import {{ nextString }} from 'uniflake';
+import {{ orders }} from './schema.mjs';
+const db = drizzle(process.argv[1]);
+const insert = db.insert(orders).values({{ item: sql.placeholder('item') }}).prepare('insert');
+console.log(nextString());
+for (const item of 'abc') await insert.execute({{ item }});
+await db.$client.end();"""
+    prepared_at = int(run(PROGRAMS["node"], "--input-type=module", "-e", source, database.url, cwd=app, env=env))
+    ids, items = zip(*database.query("SELECT id, item FROM orders ORDER BY id"), strict=True)
+    assert items == ("a", "b", "c") and ids[0] > prepared_at
+
+
+def test_the_manuals_first_step_reads_keys_exactly_before_and_after_a_conversion(app, env, postgres):
+    postgres.query("CREATE TABLE orders (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, item text)")
+    [column] = re.findall("``(pgSnowflake[(].*)``", (ROOT / "docs/node.md").read_text())
+    source = f"""import {{ sql }} from 'drizzle-orm';
+import {{ drizzle }} from 'drizzle-orm/node-postgres';
+import {{ pgTable, text }} from 'drizzle-orm/pg-core';
+import {{ pgSnowflake }} from 'uniflake/drizzle';
+const db = drizzle(process.argv[1]), orders = pgTable('orders', {{ id: {column}, item: text() }});
+console.log(JSON.stringify((await db.insert(orders).values({{ item: 'tea' }}).returning())[0].id));
+await db.$client.end();"""
+    command = [PROGRAMS["node"], "--input-type=module", "-e", source, postgres.url]
+    told = [json.loads(run(*command, cwd=app, env=env))]
+    convert(postgres, env)
+    told += [json.loads(run(*command, cwd=app, env=env))]
+    assert told == [str(id) for (id,) in postgres.query("SELECT id FROM orders ORDER BY id")] and int(told[1]) > 2**53
 
 
 def test_options_that_a_column_cannot_have_are_refused(app, env):

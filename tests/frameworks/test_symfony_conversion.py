@@ -24,8 +24,11 @@ CLIENT = """for ($ids = []; !file_exists('stop'); usleep(1000)) {
 } return $ids;"""
 
 
-def convert(database):
-    sql = run(COMMAND, "convert", "Customer", "--store", database.url, env=clean_env())
+def convert(app, database):
+    if isinstance(app, Symfony):
+        sql = app.console("uniflake:convert", "Customer")
+    else:
+        sql = run(COMMAND, "convert", "Customer", "--store", database.url, env=clean_env())
     code = "\n".join(line for line in sql.splitlines() if not line.startswith("--"))
     with closing(database.connect()) as session, session.cursor() as cursor:
         for statement in [sql] if database.name == "postgres" else filter(str.strip, f"{code}\n".split(";\n")):
@@ -59,7 +62,7 @@ def test_old_and_new_entities_share_a_table(request, engine, strategy, is_conver
         else:
             if strategy == "SEQUENCE":
                 database.query("ALTER TABLE customer ALTER id SET DEFAULT nextval('customer_id_seq')")
-            convert(database)
+            convert(new, database)
             database.query("INSERT INTO Customer (name) VALUES ('by hand')")
         changes, creation = new.evaluate(
             f"{SCHEMA} return [$tool->getUpdateSchemaSql($classes), $tool->getCreateSchemaSql($classes)];"

@@ -109,6 +109,12 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
             let Finding { check, level, message, .. } = finding;
             out.line(format_args!("{:8} {check:9} {message}", level.as_str()))?;
         }
+        if values.is_some_and(|it| matches!(it.node_or_store(), Ok(None)) && !it.has_store()) {
+            out.line(
+                "\nThis command cannot see a framework's database. In Django, run `manage.py check \
+                 --deploy`; in Laravel or Symfony, the console's uniflake:doctor.",
+            )?;
+        }
         out.line(format_args!("\n{verdict}"))?;
         if !is_sound {
             out.line("Fix what is marked as a problem, then run this again.")?;

@@ -19,7 +19,7 @@ pub(crate) fn set_database(database: &str) -> bool {
 }
 
 impl Settings {
-    pub(super) fn database(&self) -> Option<String> {
+    pub(crate) fn database(&self) -> Option<String> {
         let own = self.variable(VARIABLE).map(|text| text.to_string_lossy().into_owned());
         own.or_else(|| DATABASE.lock().clone()).filter(|text| !text.is_empty())
     }

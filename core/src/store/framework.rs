@@ -9,7 +9,6 @@ use url::form_urlencoded;
 
 use super::ddl::LACKS_A_RIGHT;
 use super::endpoint::{Endpoint, TlsCheck, TlsMode, TlsOptions};
-use super::libpq;
 use super::url::check_not_withheld;
 use crate::error::{Error, ErrorKind, Result, bail, error, quoted};
 
@@ -50,7 +49,8 @@ impl Endpoint {
 
 fn read(engine: &str, mut options: Options) -> Result<Endpoint> {
     match engine {
-        "postgres" => libpq::complete(&mut options)?,
+        #[cfg(feature = "postgres")]
+        "postgres" => super::libpq::complete(&mut options)?,
         "mysql" => {}
         _ => bail!(Config, "a database of the kind {} cannot be a store", quoted(engine)),
     }

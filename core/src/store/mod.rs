@@ -15,6 +15,7 @@ mod framework;
 mod idle;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
+#[cfg(feature = "postgres")]
 mod libpq;
 #[cfg(feature = "mysql")]
 mod mysql;

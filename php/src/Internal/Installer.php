@@ -164,7 +164,7 @@ final class Installer
             To allow FFI in only one php-fpm pool, put php_admin_value[ffi.enable] = true in that pool's file instead.
             If your host allows neither, docs/php.md in uniflake's manual shows how to use opcache.preload.
 
-            php-fpm clears the environment, so give any settings in the pool's file: env[UNIFLAKE_NODE] = 7
+            Laravel and Symfony need no setting. php-fpm clears the environment, so others need clear_env = no.
 
             TEXT;
     }

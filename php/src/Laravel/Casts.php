@@ -29,7 +29,7 @@ final class Casts
         }
         $class = Columns::target($model, $column, []);
         // Only each row tells whether a polymorphic key is a snowflake.
-        $mayBeOurs = preg_match('/_(id|type)$/', $column) && !method_exists($model, $column)
+        $mayBeOurs = preg_match('/_(id|by|type)$/', $column) && !method_exists($model, $column)
             && !isset($model->getCasts()[$column]);
         if ($class !== null && Columns::prefix($class) === null) {
             self::$casts[$model::class][$column] = 'string';
@@ -62,7 +62,8 @@ final class Casts
     public static function addToLoaded(Model $model): void
     {
         foreach (Columns::hasTrait($model::class) ? [] : $model->getAttributes() as $column => $value) {
-            $isOurs = is_int($value) && is_string($column) && Columns::target($model, $column) !== null;
+            $isOurs = is_int($value) && is_string($column)
+                && (ModelKeys::isLikelyKey($column, $value) || Columns::target($model, $column) !== null);
             if ($isOurs && self::isReplaced($model, $column) && !self::hasAccessor($model, $column)) {
                 $model->mergeCasts([$column => AsKey::class]);
             }

@@ -43,6 +43,8 @@ trait HasSnowflakeKey
     /** @return numeric-string */
     public function newUniqueId()
     {
+        // A missing secret must fail before the row is inserted, and not when the reply is written.
+        ModelKeys::instance()->publicIdsOf(static::class);
         $isMySql = $this->getConnection() instanceof MySqlConnection;
         return $isMySql ? Defaults::generator()->nextSpacedString() : Uniflake::nextString();
     }

@@ -72,15 +72,20 @@ final class ModelKeys
     {
         foreach ($attributes as $column => $value) {
             $class = Columns::target($model, (string) $column);
-            $wouldBeRounded = is_int($value) && $value > self::MAX_SAFE_INTEGER;
-            if ($class !== null || ($wouldBeRounded && str_ends_with((string) $column, '_id'))) {
+            if ($class !== null || self::isLikelyKey((string) $column, $value)) {
                 $attributes[$column] = $this->show($value, $class);
-            } elseif ($wouldBeRounded && $column === 'laravel_through_key') {
+            } elseif ($column === 'laravel_through_key' && is_int($value) && $value > self::MAX_SAFE_INTEGER) {
                 // hasManyThrough() leaves this behind. Nothing says whose key it is, or whether that is public.
                 unset($attributes[$column]);
             }
         }
         return $attributes;
+    }
+
+    /** Whether a column that no relation declares is named like a key, and JavaScript would round its value. */
+    public static function isLikelyKey(string $column, mixed $value): bool
+    {
+        return is_int($value) && $value > self::MAX_SAFE_INTEGER && preg_match('/_(id|by)$/', $column);
     }
 
     public function publicIdsOf(?string $class): ?PublicIds
@@ -99,7 +104,8 @@ final class ModelKeys
         try {
             return new PublicIds($prefix, is_string($keys) ? array_map(trim(...), explode(',', $keys)) : $keys);
         } catch (InvalidInputException $cause) {
-            throw new ConfigException("the public IDs of $class cannot be made: {$cause->getMessage()}", $cause);
+            $message = "the public IDs of $class cannot be made from its prefix and UNIFLAKE_PUBLIC_ID_KEYS";
+            throw new ConfigException("$message: {$cause->getMessage()}", $cause);
         }
     }
 

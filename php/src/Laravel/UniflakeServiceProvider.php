@@ -14,12 +14,12 @@ use Uniflake\IdCounterInterface;
 use Uniflake\IdGenerator;
 use Uniflake\IdGeneratorInterface;
 use Uniflake\Internal\Defaults;
-use Uniflake\Symfony\DoctorCommand;
+use Uniflake\Symfony\ConsoleCommand;
 use Uniflake\Uniflake;
 
 /**
  * Gives the default generator the settings in `config('uniflake')` and the default database, sends warnings to the
- * application's log, adds the validation rule and the doctor, and keeps plain IDs out of cursors and URLs where a
+ * application's log, adds the validation rule and two commands, and keeps plain IDs out of cursors and URLs where a
  * model has public ones. Laravel discovers it.
  */
 final class UniflakeServiceProvider extends ServiceProvider
@@ -52,8 +52,9 @@ final class UniflakeServiceProvider extends ServiceProvider
         });
         $this->callAfterResolving('url', RoutePaths::register(...));
         if ($this->app->runningInConsole()) {
-            $this->app->when(DoctorCommand::class)->needs('$settings')->giveConfig('uniflake', []);
-            $this->commands([DoctorCommand::class]);
+            foreach (array_keys(ConsoleCommand::DESCRIPTIONS) as $name) {
+                $this->commands([new ConsoleCommand($name, $this->app->make('config')->get('uniflake', []))]);
+            }
         }
     }
 

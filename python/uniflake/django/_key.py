@@ -19,7 +19,8 @@ else:
 _NO_PUBLIC = """SnowflakeField takes no `public`. Keep the key plain, and give its public text a field of its own, \
 which needs no migration:
     id = SnowflakeField(primary_key=True)
-    public_id = uniflake.django.PublicIdField(ids)"""
+    public_id = uniflake.django.PublicIdField(ids)
+Then show and look up public_id in serializers and views, since pk and foreign keys hold the plain ID."""
 
 
 def _draw() -> int:

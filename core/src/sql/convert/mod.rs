@@ -17,7 +17,7 @@ use crate::store::{Endpoint, StoreClient};
 pub type Query<'a> = &'a mut dyn FnMut(&str) -> Result<Vec<Vec<String>>>;
 
 /// The statements that convert a table, each after the comment that explains it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Conversion(Vec<(String, Option<String>)>);
 
 impl Conversion {
@@ -32,6 +32,14 @@ impl Conversion {
 
     fn step(&mut self, comment: impl Into<String>, sql: impl Into<String>) {
         self.0.push((comment.into(), Some(sql.into())));
+    }
+
+    /// `summary` says what the conversion does. What follows it is the mistake that nothing would report.
+    fn new(summary: String) -> Self {
+        let first = "FIRST deploy code that reads these keys and their foreign keys as 64 bits, and \
+                     sends them in JSON as strings.\nOld code meets the new keys too, and JavaScript \
+                     rounds them as numbers.";
+        Self(vec![(summary, None), (first.into(), None)])
     }
 
     /// `columns` have no foreign key, so only their names suggest that they hold the table's keys.
@@ -79,13 +87,18 @@ pub fn convert(settings: &Settings, engine: &str, table: &str, query: Query) -> 
     conversion.map_err(|error| error.context(format_args!("cannot convert {}", quoted(table))))
 }
 
-/// [`convert`] for a table in the database that the setting `store` names.
+/// [`convert`] for a table in a framework's database, or else in the one that the setting `store` names.
 pub fn convert_in_store(settings: &Settings, table: &str) -> Result<Conversion> {
     let values = settings.resolve()?;
-    let url = values.text(Name::Store);
-    let url =
-        url.ok_or_else(|| error!(Config, "give the database's URL as --store or UNIFLAKE_STORE"))?;
-    let endpoint = Endpoint::parse(&url)?;
+    let endpoint = match (settings.database(), values.text(Name::Store)) {
+        (Some(database), _) => Endpoint::of_framework(&database)?,
+        (None, Some(url)) => Endpoint::parse(&url)?,
+        (None, None) => bail!(
+            Config,
+            "give the database's URL as --store or UNIFLAKE_STORE; in Laravel or Symfony, run the \
+             console's uniflake:convert"
+        ),
+    };
     let engine = endpoint.engine;
     let client = StoreClient::new(endpoint, values.terms()?.timeout_ms);
     convert(settings, engine.name(), table, &mut |sql| {

@@ -66,8 +66,7 @@ pub(super) fn convert(layout: &Layout, name: &str, query: Query) -> Result<Conve
     )?;
     let (holders, foreign_keys) = holders(query, &key)?;
 
-    let mut conversion = Conversion::default();
-    conversion.note(format!(
+    let mut conversion = Conversion::new(format!(
         "Converts {table} to IDs of the layout {layout}. Its keys stay as they are.\nAUTO_INCREMENT stays \
          too, and gives a row that comes without a key the largest key plus one.\nThe keys of uniflake's \
          framework integrations leave room for such rows."
@@ -164,7 +163,8 @@ fn widen(
         holders.iter().map(|(table, _)| table.sql(database) + " WRITE").collect();
     conversion.step(
         format!(
-            "These are narrower than 64 bits:{listed}\nWidening rewrites their tables, whose foreign keys \
+            "These are narrower than 64 bits:{listed}\nThis restates them as they are now, so run it on the schema that it was made from.\n\
+             Widening rewrites their tables, whose foreign keys \
              must be dropped meanwhile. So this LOCKS them\nagainst reads and writes until all is done. A \
              transaction that is between two of them just then\nends as a deadlock. Run this on one \
              connection. If a statement fails, mend its cause and carry on\nfrom there, or the foreign \

@@ -72,15 +72,15 @@ pub(super) fn convert(
     let config = node::given_or_spare(settings)?;
     let node = config.set_node().unwrap_or(0);
     // A role that may not create a schema keeps the functions beside the table.
-    let home = identifier(if has_home == "true" { HOME } else { &schema }, "")?;
+    let home_name = if has_home == "true" { HOME } else { &schema };
+    let home = identifier(home_name, "")?;
     let suffix = format!("n{node}_{:08x}", fingerprint(&layout.geometry.key()) >> 32);
     let next_key = format!("{home}.uniflake_next_key_{suffix}");
     let mut blanks = of_generator(&config, &home, "\"public\"")?;
     blanks.push(("NEXT_KEY", next_key.clone()));
     blanks.push(("OPEN_TICK", format!("{home}.uniflake_open_tick_{suffix}")));
 
-    let mut conversion = Conversion::default();
-    conversion.note(format!(
+    let mut conversion = Conversion::new(format!(
         "Converts {} to IDs of the layout {layout}. Its keys stay as they are.\nA row that comes \
          without a key gets one on node {node}, which no machine may have. Running this again is safe.",
         key.table
@@ -92,6 +92,19 @@ pub(super) fn convert(
         functions.trim_end().trim_end_matches(';'),
     );
     conversion.step(explain_locks(&key, &narrow), alterations(query, &key, &narrow, &next_key)?);
+    // Drizzle compares a default as text, so it must be spelt as PostgreSQL will show it.
+    let shown = format!(
+        "SELECT CASE WHEN {0} = ANY (current_schemas(false)) THEN '' ELSE quote_ident({0}) || '.' END,
+           quote_literal({1}::regclass::text)",
+        text(home_name),
+        text(&key.sequence)
+    );
+    for [qualifier, sequence] in rows(query, &shown)? {
+        conversion.note(format!(
+            "For a schema tool, the key's default is:\n  \
+             {qualifier}uniflake_next_key_{suffix}({sequence}::regclass)"
+        ));
+    }
     Ok(conversion)
 }
 

@@ -16,7 +16,7 @@ use Symfony\Component\Validator\ConstraintValidator;
 use Uniflake\IdGenerator;
 use Uniflake\IdGeneratorInterface;
 use Uniflake\Internal\Defaults;
-use Uniflake\Symfony\DoctorCommand;
+use Uniflake\Symfony\ConsoleCommand;
 use Uniflake\Symfony\EntityArguments;
 use Uniflake\Symfony\EntityKeys;
 use Uniflake\Symfony\EntityNormalizer;
@@ -61,10 +61,10 @@ final class UniflakeExtension extends Extension
         if (class_exists(AbstractTypeExtension::class)) {
             $add(EntityTypeExtension::class)->addTag('form.type_extension');
         }
-        if (class_exists(Command::class)) {
-            $container->register(DoctorCommand::class)
-                ->addArgument($settings)
-                ->addTag('console.command', DoctorCommand::TAG);
+        foreach (class_exists(Command::class) ? ConsoleCommand::DESCRIPTIONS : [] as $name => $description) {
+            $container->register("uniflake.command.$name", ConsoleCommand::class)
+                ->setArguments([$name, $settings])
+                ->addTag('console.command', ['command' => "uniflake:$name", 'description' => $description]);
         }
     }
 

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Uniflake\Symfony;
 
 use Symfony\Component\Console\Command\Command;
+use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputInterface;
 use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Output\ConsoleOutputInterface;
@@ -14,35 +15,41 @@ use Uniflake\Internal\Defaults;
 use Uniflake\Internal\Settings;
 
 /**
- * `uniflake:doctor` runs the command's doctor with the application's settings. Laravel uses this class too, since
+ * Runs a subcommand of `uniflake` with the application's settings and database. Laravel uses this class too, since
  * artisan is built on Symfony's console.
  *
  * @internal
  */
-final class DoctorCommand extends Command
+final class ConsoleCommand extends Command
 {
-    public const TAG = [
-        'command' => 'uniflake:doctor',
-        'description' => 'Say how far IDs are assured to be unique here, and what to fix',
+    public const DESCRIPTIONS = [
+        'doctor' => 'Say how far IDs are assured to be unique here, and what to fix',
+        'convert' => 'Print the SQL that lets a table with an automatic key take snowflakes',
     ];
 
     /** @param array<string, mixed> $settings */
-    public function __construct(#[\SensitiveParameter] private readonly array $settings)
-    {
-        parent::__construct(self::TAG['command']);
-        $this->setDescription(self::TAG['description']);
+    public function __construct(
+        private readonly string $subcommand,
+        #[\SensitiveParameter] private readonly array $settings,
+    ) {
+        parent::__construct("uniflake:$subcommand");
+        $this->setDescription(self::DESCRIPTIONS[$subcommand]);
         $this->addOption('json', null, InputOption::VALUE_NONE, 'Print JSON');
+        if ($subcommand === 'convert') {
+            $this->addArgument('table', InputArgument::REQUIRED, 'A table in the default database');
+        }
     }
 
     protected function execute(InputInterface $input, OutputInterface $output): int
     {
-        $command = [PHP_BINARY, dirname(__DIR__, 2) . '/bin/uniflake', 'doctor'];
+        $command = [PHP_BINARY, dirname(__DIR__, 2) . '/bin/uniflake', $this->subcommand];
         $command = $input->getOption('json') ? [...$command, '--json'] : $command;
-        $doctor = proc_open($command, [1 => ['pipe', 'w'], 2 => ['pipe', 'w']], $pipes, null, $this->environment());
+        $command = $input->hasArgument('table') ? [...$command, '--', $input->getArgument('table')] : $command;
+        $process = proc_open($command, [1 => ['pipe', 'w'], 2 => ['pipe', 'w']], $pipes, null, $this->environment());
         $errors = $output instanceof ConsoleOutputInterface ? $output->getErrorOutput() : $output;
         $output->write(stream_get_contents($pipes[1]), false, $output::OUTPUT_RAW);
         $errors->write(stream_get_contents($pipes[2]), false, $output::OUTPUT_RAW);
-        return proc_close($doctor);
+        return proc_close($process);
     }
 
     /**
