@@ -25,7 +25,7 @@ CLIENT = """for ($ids = []; !file_exists('stop'); usleep(1000)) {
 
 
 def convert(app, database):
-    if isinstance(app, Symfony):
+    if type(app) is Symfony:
         sql = app.console("uniflake:convert", "Customer")
     else:
         sql = run(COMMAND, "convert", "Customer", "--store", database.url, env=clean_env())

@@ -53,7 +53,9 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->callAfterResolving('url', RoutePaths::register(...));
         if ($this->app->runningInConsole()) {
             foreach (array_keys(ConsoleCommand::DESCRIPTIONS) as $name) {
-                $this->commands([new ConsoleCommand($name, $this->app->make('config')->get('uniflake', []))]);
+                $make = static fn ($app) => new ConsoleCommand($name, $app->make('config')->get('uniflake', []));
+                $this->app->bind("uniflake.command.$name", $make);
+                $this->commands(["uniflake.command.$name"]);
             }
         }
     }
