@@ -213,9 +213,7 @@ def test_a_converted_table_takes_keyless_rows_beside_ours_and_after_a_push(
     if "MariaDB" in database.query("SELECT version()")[0][0]:
         assert "MODIFY COLUMN `id`" in pushed, pushed
     else:
-        assert re.search("No changes detected" if engine == "postgres" else "Changes applied|No changes", pushed), (
-            pushed
-        )
+        assert "No changes detected" in pushed or (engine == "mysql" and "Changes applied" in pushed), pushed
         assert not re.search("drop|truncate|modify", pushed.replace(str(app), ""), re.I), pushed
     beside_keyless_inserts(database, app, env, NEW_CLIENT.replace("DRIVER", driver))
     if engine == "postgres":
