@@ -311,8 +311,12 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
     first.write_text(automatic.replace("foreignId('customer_id')->constrained()", refers))
     app.migrate()
     old_model = "class Old extends Model { protected $table = 'customers'; protected $guarded = []; }"
+    # As the manual says, widening a key on PostgreSQL fails a statement that was prepared just before.
+    tries = 2 if (database.name, key) == ("postgres", "increments") else 1
     old_client = f"""{old_model}
-        for ($ids = []; !file_exists('stop'); usleep(50_000)) {{ $ids[] = Old::create(['name' => 'old'])->id; }}
+        $insert = fn () => Old::create(['name' => 'old'])->id;
+        $isStale = fn ($error) => str_contains($error->getMessage(), 'cached plan must not change result type');
+        for ($ids = []; !file_exists('stop'); usleep(50_000)) {{ $ids[] = retry({tries}, $insert, when: $isStale); }}
         return $ids;"""
     count = scaled(50, 2000)
     with subprocess.Popen(["php", "-r", app.code(old_client)], stdout=subprocess.PIPE, **app._place()) as old:
