@@ -43,6 +43,8 @@ class Machine:
         deadline = time.monotonic() + 500
         while ids.count(self.logs) < share:
             assert time.monotonic() < deadline
+            child = self.process.child
+            assert child.poll() is None, f"{self.language} ended with {child.returncode}: {child.stdout.read()}"
             self.process.record(self.logs[-1], share // ROUNDS, chunk=100)
             fault = self.chance.choices(["none", "killed", "replaced", "stopped"], [97, 1, 1, 1])[0]
             self.events[fault] += 1

@@ -216,7 +216,8 @@ def test_losing_any_object_closes_the_store_until_it_is_mended(namespace, server
     else:
         newcomer = machine(cluster.url, pool="0-999")
     id = newcomer.next_id()
-    assert node_of(id) >= 875 and id >> 22 >= (before >> 22) + 4500
+    # Standby leases and their closing of 4.5 s both count from the store's clock, which has whole seconds.
+    assert node_of(id) >= 875 and id >> 22 >= (before >> 22) + 3500
 
 
 @pytest.mark.parametrize(
