@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import uniflake
@@ -40,27 +41,42 @@ def tables(keys: Keys) -> dict[str, list[tuple[str, ...]]]:
     return {"customers": list(zip(customers)), "orders": list(zip(orders)), "items": list(items)}
 
 
-class InPostgres:
-    name, uuid_type, uuid_literal = "PostgreSQL", "uuid", "'{}'"
-    log = "SELECT pg_current_wal_insert_lsn() - '0/0'"
-    sizes = "SELECT pg_table_size('items'), pg_indexes_size('items')"
-    settle = "CHECKPOINT"
+@dataclass(frozen=True)
+class Engine:
+    """How to start a database, and how it spells what the benchmark asks of it."""
 
-    def server(self) -> Any:
-        return Postgres(f"--shared_buffers={CACHE_MB}MB")
-
-
-class InMariaDb:
-    name, uuid_type, uuid_literal = "InnoDB", "binary(16)", "x'{}'"
-    log = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'innodb_lsn_current'"
-    sizes = "SELECT data_length, index_length FROM information_schema.tables WHERE table_name = 'items'"
-    settle = "ANALYZE TABLE items"
-
-    def server(self) -> Any:
-        return MariaDb(f"--innodb-buffer-pool-size={CACHE_MB}M", "--innodb-log-file-size=1G")
+    name: str
+    server: Callable[[], Any]
+    uuid_type: str
+    uuid_literal: str
+    log: str
+    sizes: str
+    settle: str
 
 
-def load(engine: InPostgres | InMariaDb, rows: dict[str, list[tuple[str, ...]]], is_uuid: bool) -> list[str]:
+ENGINES = [
+    Engine(
+        name="PostgreSQL",
+        server=lambda: Postgres(f"--shared_buffers={CACHE_MB}MB"),
+        uuid_type="uuid",
+        uuid_literal="'{}'",
+        log="SELECT pg_current_wal_insert_lsn() - '0/0'",
+        sizes="SELECT pg_table_size('items'), pg_indexes_size('items')",
+        settle="CHECKPOINT",
+    ),
+    Engine(
+        name="InnoDB",
+        server=lambda: MariaDb(f"--innodb-buffer-pool-size={CACHE_MB}M", "--innodb-log-file-size=1G"),
+        uuid_type="binary(16)",
+        uuid_literal="x'{}'",
+        log="SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'innodb_lsn_current'",
+        sizes="SELECT data_length, index_length FROM information_schema.tables WHERE table_name = 'items'",
+        settle="ANALYZE TABLE items",
+    ),
+]
+
+
+def load(engine: Engine, rows: dict[str, list[tuple[str, ...]]], is_uuid: bool) -> list[str]:
     """Loads a new server. Only the statements that insert the items are timed."""
     key, literal = (engine.uuid_type, engine.uuid_literal) if is_uuid else ("bigint", "{}")
     with engine.server() as server, closing(server.connect()) as connection, connection.cursor() as cursor:
@@ -94,6 +110,6 @@ def measure() -> None:
     with machine() as env:
         for kind, keys in kinds(env["UNIFLAKE_STATE_DIR"]).items():
             rows = tables(keys)
-            results += [[it.name, kind, *load(it, rows, "UUID" in kind)] for it in (InPostgres(), InMariaDb())]
+            results += [[it.name, kind, *load(it, rows, "UUID" in kind)] for it in ENGINES]
     head = ["Database", "Key", "Table, MB", "Indexes, MB", "Log, MB", "Rows a second"]
     table(f"{ROWS:,} rows with a key and two indexed foreign keys", head, *sorted(results, key=lambda row: row[0]))

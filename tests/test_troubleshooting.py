@@ -32,4 +32,4 @@ def test_each_quoted_message_is_in_the_source():
     product = [path for path in paths if "proof" not in path.parts]
     messages = "\n".join(literals(path.read_text(), path.suffix) for path in product)
     quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
-    assert len(quoted) > 20 and [words for words in quoted if words not in messages] == []
+    assert len(quoted) > 25 and [words for words in quoted if words not in messages] == []
