@@ -115,6 +115,9 @@ class Process(Remote):
             env={"PYTHONPATH": str(ROOT / "python")} | env,
             cwd=cwd,
             preexec_fn=leave_the_machine if is_alone else None,
+            # When the shell of a background run exits while one process is paused, the kernel sends SIGHUP to
+            # that process's whole group. Node dies of it even under nohup.
+            start_new_session=True,
         )
         self.pid = self.child.pid
 
