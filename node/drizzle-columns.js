@@ -3,6 +3,7 @@
 // Drizzle's columns. Drizzle has separate classes for `import` and for `require`, so drizzle.mjs and
 // drizzle.js each pass in their own.
 
+const { castNestedIds, drawForEachExecution, drawers, readers, refuseRoundingForeignKeys } = require('./drizzle-queries.js');
 const { ConfigError, InvalidInputError } = require('./errors.js');
 const { defaultGenerator } = require('./generator.js');
 const { checked, parseKey } = require('./public-ids.js');
@@ -10,7 +11,6 @@ const { checked, parseKey } = require('./public-ids.js');
 /** @typedef {{ nextId(): bigint, nextSpacedId?(): bigint }} Source */
 /** @typedef {import('./index').IdSchemaOptions & { generator?: Source, type?: string, autoIncrement?: boolean }} KeyOptions */
 /** @typedef {{ textType: string, options: string[], draw(source: Source): bigint }} Database */
-/** @typedef {((parts: TemplateStringsArray, ...values: unknown[]) => unknown) & { raw(text: string): unknown }} SqlTag */
 
 const TYPES = ['bigint', 'bigint unsigned', 'serial'];
 
@@ -24,68 +24,6 @@ const DATABASES = {
     draw: (source) => source.nextSpacedId?.() ?? source.nextId(),
   },
 };
-
-/** The `fromDriver` of each of our columns, by which a query knows them. */
-const readers = new WeakSet();
-
-/** The function that draws the default of each of our keys. */
-const drawers = new WeakSet();
-
-/**
- * Drizzle draws a default when it prepares an insert, so every execution would have the same key. An
- * insert into a table with our key is therefore built anew for each.
- * @param {any} insert The prototype.
- */
-function drawForEachExecution(insert) {
-  const { prepare } = insert;
-  insert.prepare = function (/** @type {unknown[]} */ ...name) {
-    const all = Object.values(this.config.table[Symbol.for('drizzle:Columns')]);
-    if (!all.some((column) => drawers.has(column.defaultFn))) return prepare.apply(this, name);
-    /** @param {string} method */
-    const anew = (method) => (/** @type {unknown[]} */ ...values) => prepare.apply(this, name)[method](...values);
-    return { execute: anew('execute'), iterator: anew('iterator'), getQuery: anew('getQuery') };
-  };
-}
-
-/**
- * The items of the outermost JSON array that a query builds, with a comma between each two.
- * @param {any} chunk
- * @returns {unknown[] | undefined}
- */
-function jsonArrayItems(chunk) {
-  const chunks = chunk?.queryChunks ?? chunk?.sql?.queryChunks ?? [];
-  if (/^json_(build_)?array\($/.test(chunks[0]?.value?.[0])) return chunks[1].queryChunks;
-  for (const inner of chunks) {
-    const items = jsonArrayItems(inner);
-    if (items) return items;
-  }
-  return undefined;
-}
-
-/**
- * A relational query fetches nested rows as JSON, whose numbers the driver rounds before any column
- * sees them. Drizzle 0.x has no hook for that, so this wraps the dialect's method, and casts our
- * columns, and no others, to text. That misses a second copy of Drizzle, as in a bundle, and
- * `fromDriver` then refuses the rounded number.
- * @param {SqlTag} sql
- * @param {any} dialect The prototype.
- * @param {string} textType
- */
-function castNestedIds(sql, dialect, textType) {
-  for (const method of Object.getOwnPropertyNames(dialect).filter((name) => name.startsWith('buildRelationalQuery'))) {
-    const build = dialect[method];
-    dialect[method] = function (/** @type {{ nestedQueryRelation?: object }} */ request) {
-      /** @type {{ sql: unknown, selection: { field: { mapFrom: object } }[] }} */
-      const query = build.call(this, request);
-      const items = request.nestedQueryRelation && jsonArrayItems(query.sql);
-      if (!items) return query;
-      query.selection.forEach(({ field }, at) => {
-        if (readers.has(field.mapFrom)) items[2 * at] = sql`cast(${items[2 * at]} as ${sql.raw(textType)})`;
-      });
-      return query;
-    };
-  }
-}
 
 /**
  * @param {Function} customType
@@ -126,16 +64,17 @@ function define(customType, database, name, options) {
 
 /**
  * The functions that make a plain column and a primary key, for one database.
- * @param {SqlTag} sql
- * @param {Function} customType
+ * @param {import('./drizzle-queries.js').SqlTag} sql
+ * @param {{ customType: Function, getTableConfig: Function }} core
  * @param {Function} Dialect
  * @param {Function} Insert
  * @param {'pg' | 'mysql'} kind
  */
-function columns(sql, customType, Dialect, Insert, kind) {
+function columns(sql, { customType, getTableConfig }, Dialect, Insert, kind) {
   const database = DATABASES[kind];
   castNestedIds(sql, Dialect.prototype, database.textType);
   drawForEachExecution(Insert.prototype);
+  refuseRoundingForeignKeys(Dialect.prototype, getTableConfig, `${kind}Snowflake`);
   /** @type {(name?: string | KeyOptions, options?: KeyOptions) => unknown} */
   const plain = (name, options) => define(customType, database, name, options).column;
   /** @type {typeof plain} */

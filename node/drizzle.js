@@ -8,7 +8,7 @@ const pg = require('drizzle-orm/pg-core');
 const { columns, tablesFilter } = require('./drizzle-columns.js');
 const { PublicIds } = require('./public-ids.js');
 
-const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg.customType, pg.PgDialect, pg.PgInsertBase, 'pg');
-const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql.customType, mysql.MySqlDialect, mysql.MySqlInsertBase, 'mysql');
+const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg, pg.PgDialect, pg.PgInsertBase, 'pg');
+const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql, mysql.MySqlDialect, mysql.MySqlInsertBase, 'mysql');
 
 module.exports = { PublicIds, mysqlSnowflake, mysqlSnowflakeKey, pgSnowflake, pgSnowflakeKey, tablesFilter };

@@ -7,5 +7,5 @@ import { columns } from './drizzle-columns.js';
 
 export { PublicIds } from './index.js';
 export { tablesFilter } from './drizzle-columns.js';
-export const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg.customType, pg.PgDialect, pg.PgInsertBase, 'pg');
-export const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql.customType, mysql.MySqlDialect, mysql.MySqlInsertBase, 'mysql');
+export const [pgSnowflake, pgSnowflakeKey] = columns(sql, pg, pg.PgDialect, pg.PgInsertBase, 'pg');
+export const [mysqlSnowflake, mysqlSnowflakeKey] = columns(sql, mysql, mysql.MySqlDialect, mysql.MySqlInsertBase, 'mysql');

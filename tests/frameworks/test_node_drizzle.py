@@ -257,6 +257,48 @@ await db.$client.end();"""
     assert told == [str(id) for (id,) in postgres.query("SELECT id FROM orders ORDER BY id")] and int(told[1]) > 2**53
 
 
+ROUNDING = """const assert = require('node:assert/strict');
+const { relations } = require('drizzle-orm');
+const dialect = process.argv[1], core = require(`drizzle-orm/${dialect}-core`), table = core[`${dialect}Table`];
+const { drizzle } = require(`drizzle-orm/${dialect}-proxy`);
+const key = require('uniflake/drizzle')[`${dialect}SnowflakeKey`], int = core.int ?? core.integer;
+
+const customers = table('customers', { id: key() }), kinds = table('kinds', { id: int().primaryKey() });
+const orders = table('orders', { customerId: int('customer_id').references(() => customers.id) });
+const notes = table('notes', { id: key(), parent: core.bigint({ mode: 'number' }) },
+  ({ id, parent }) => [core.foreignKey({ columns: [parent], foreignColumns: [id] })]);
+const exact = table('exact', {
+  customer: core.bigint({ mode: 'bigint' }).references(() => customers.id),
+  kind: int().references(() => kinds.id),
+});
+const ofCustomers = relations(customers, ({ many }) => ({ orders: many(orders) }));
+const ofOrders = relations(orders, ({ one }) => ({
+  customer: one(customers, { fields: [orders.customerId], references: [customers.id] }),
+}));
+const db = drizzle(null, { schema: { customers, orders, ofCustomers, ofOrders } });
+
+const queries = [
+  db.select().from(orders),
+  db.select().from(core.alias(orders, 'mine')),
+  db.query.orders.findMany(),
+  db.query.customers.findMany({ with: { orders: true } }),
+  ...(dialect === 'pg' ? [db.insert(orders).values({}).returning()] : []),
+];
+const message = new RegExp(`orders.customer_id refers to a snowflake.*${dialect}Snowflake`);
+for (const query of queries) assert.throws(() => query.toSQL(), { kind: 'config', message });
+assert.throws(() => db.select().from(notes).toSQL(), /notes.parent refers/);
+
+const view = core[`${dialect}View`]('view').as((builder) => builder.select().from(exact));
+for (const source of [exact, view, db.select().from(exact).as('inner')]) {
+  assert.match(db.select().from(source).toSQL().sql, /kind/);
+}"""
+
+
+@pytest.mark.parametrize("dialect", ["pg", "mysql"])
+def test_a_foreign_key_that_would_round_is_refused(app, env, dialect):
+    run(PROGRAMS["node"], "-e", ROUNDING, dialect, cwd=app, env=env)
+
+
 def test_options_that_a_column_cannot_have_are_refused(app, env):
     source = """const assert = require('node:assert/strict');
 const { mysqlSnowflake, pgSnowflakeKey } = require('uniflake/drizzle');
