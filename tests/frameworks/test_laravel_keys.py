@@ -200,7 +200,7 @@ def test_a_key_that_no_relation_declares_is_a_string_too(app):
             $table->foreignId('customer_id'); $table->bigInteger('bytes');
         });
         class Audit extends Model {
-            protected $casts = ['customer_id' => 'integer'];
+            protected $casts = ['customer_id' => 'integer', 'bytes' => 'integer'];
             public function author() { return $this->belongsTo(Customer::class); }
         }
         class KeyedAudit extends Audit { use HasSnowflakeKey; protected $table = 'audits'; }
@@ -208,6 +208,33 @@ def test_a_key_that_no_relation_declares_is_a_string_too(app):
         return [Audit::first()->makeHidden('id'), KeyedAudit::first()->makeHidden('id')];
     """)
     assert found == [dict.fromkeys(["author_id", "created_by", "customer_id"], PLAIN[1]) | {"bytes": 2**62 + 1}] * 2
+
+
+def test_a_key_under_another_name_is_a_string_in_json(app):
+    found = app.evaluate("""
+        Customer::forceCreate(['id' => 2 ** 62 + 1, 'name' => 'Ann']);
+        $query = Customer::selectRaw('id as value, id as kept, 5 as small')->withCasts(['kept' => 'integer']);
+        return $query->first();
+    """)
+    assert found == {"value": PLAIN[1], "kept": 2**62 + 1, "small": 5}
+
+
+def test_a_model_that_lacks_the_trait_does_not_have_its_key_rounded(app):
+    found = app.evaluate("""
+        Schema::create('forums', fn ($table) => $table->id()->from(2 ** 62));
+        Schema::create('topics', function ($table) { $table->id(); $table->foreignId('forum_id'); });
+        class Topic extends Model { public $timestamps = false; }
+        class Forum extends Model {
+            public $timestamps = false;
+            public function topics() { return $this->hasMany(Topic::class); }
+        }
+        $made = Forum::create();
+        $topic = $made->topics()->create()->fresh();
+        $loaded = Forum::with('topics')->first();
+        return [$made, $loaded, $loaded->id === $topic->forum_id, $loaded->is($made), $made->isDirty()];
+    """)
+    loaded = {"id": PLAIN[0], "topics": [{"id": 1, "forum_id": PLAIN[0]}]}
+    assert found == [{"id": PLAIN[0]}, loaded, True, True, False]
 
 
 @on_one_engine

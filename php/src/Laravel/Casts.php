@@ -58,7 +58,10 @@ final class Casts
         return $casts;
     }
 
-    /** A model without the trait may refer to one that has it, as Laravel's own notifications do. */
+    /**
+     * A model without the trait may refer to one that has it, as Laravel's own notifications do. And its own key is a
+     * snowflake once its table has been converted.
+     */
     public static function addToLoaded(Model $model): void
     {
         foreach (Columns::hasTrait($model::class) ? [] : $model->getAttributes() as $column => $value) {

@@ -61,7 +61,7 @@ final class ModelKeys
         if (Columns::prefix($class) !== null && self::isReadByJsonApi()) {
             return self::instance()->show($value, $class);
         }
-        return is_int($value) && ($class !== null || $value > self::MAX_SAFE_INTEGER) ? (string) $value : $value;
+        return (is_int($value) && $class !== null) || self::isRounded($value) ? (string) $value : $value;
     }
 
     /**
@@ -72,11 +72,13 @@ final class ModelKeys
     {
         foreach ($attributes as $column => $value) {
             $class = Columns::target($model, (string) $column);
-            if ($class !== null || self::isLikelyKey((string) $column, $value)) {
-                $attributes[$column] = $this->show($value, $class);
-            } elseif ($column === 'laravel_through_key' && is_int($value) && $value > self::MAX_SAFE_INTEGER) {
+            // A key may be selected under any name, so only a cast keeps a number that JavaScript would round.
+            $mayBeKey = self::isRounded($value) && !$model->hasCast((string) $column);
+            if ($mayBeKey && $column === 'laravel_through_key') {
                 // hasManyThrough() leaves this behind. Nothing says whose key it is, or whether that is public.
                 unset($attributes[$column]);
+            } elseif ($class !== null || $mayBeKey || self::isLikelyKey((string) $column, $value)) {
+                $attributes[$column] = $this->show($value, $class);
             }
         }
         return $attributes;
@@ -85,12 +87,17 @@ final class ModelKeys
     /** Whether a column that no relation declares is named like a key, and JavaScript would round its value. */
     public static function isLikelyKey(string $column, mixed $value): bool
     {
-        return is_int($value) && $value > self::MAX_SAFE_INTEGER && preg_match('/_(id|by)$/', $column);
+        return self::isRounded($value) && preg_match('/(^id|_id|_by)$/', $column);
     }
 
     public function publicIdsOf(?string $class): ?PublicIds
     {
         return $class === null ? null : (($this->publicIds[$class] ??= $this->openPublicIds($class)) ?: null);
+    }
+
+    private static function isRounded(mixed $value): bool
+    {
+        return is_int($value) && $value > self::MAX_SAFE_INTEGER;
     }
 
     private function openPublicIds(string $class): PublicIds|false

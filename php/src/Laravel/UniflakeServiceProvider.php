@@ -38,7 +38,7 @@ final class UniflakeServiceProvider extends ServiceProvider
         $this->bindCounter(DailyCounterInterface::class, DailyCounter::class);
         $this->app->bindIf(Pagination\CursorPaginator::class, CursorPaginator::class);
         $this->app->make('events')->listen(
-            'eloquent.retrieved: *',
+            ['eloquent.retrieved: *', 'eloquent.created: *'],
             static fn (string $event, array $models) => Casts::addToLoaded($models[0]),
         );
     }
