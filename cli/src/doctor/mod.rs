@@ -111,7 +111,8 @@ pub fn run(flags: &Flags, out: &mut Output) -> Outcome {
         }
         if values.is_some_and(|it| matches!(it.node_or_store(), Ok(None)) && !it.has_store()) {
             out.line(
-                "\nThis command cannot see a framework's database. In Django, run `manage.py check \
+                "\nThis command cannot see a program's configure(), so give it the same --store and \
+                 --pool. Nor can it see a framework's database: in Django, run `manage.py check \
                  --deploy`; in Laravel or Symfony, the console's uniflake:doctor.",
             )?;
         }
