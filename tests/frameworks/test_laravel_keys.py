@@ -369,8 +369,9 @@ def test_the_manuals_migration_converts_a_table_beside_an_old_model(unmigrated, 
             (app.root / "stop").touch()
         told = json.loads(old.communicate()[0])
     rows = dict(database.query("SELECT id, name FROM customers"))
-    assert rows == dict.fromkeys(told + between, "old") | dict.fromkeys(map(int, new), "new")
+    assert rows == dict.fromkeys(map(int, told + between), "old") | dict.fromkeys(map(int, new), "new")
+    assert all(isinstance(id, str) == (int(id) >= 2**53) for id in told + between)
     assert len(rows) == len(told) + 4 * count + 1 and all(map(is_new, new))
     # The migration also runs on a new database, as in a developer's checkout.
     app.console("migrate:fresh")
-    assert app.evaluate(f"{old_model} return Old::create(['name' => 'old'])->id;") > 0
+    assert int(app.evaluate(f"{old_model} return Old::create(['name' => 'old'])->id;")) > 0
