@@ -148,6 +148,15 @@ def test_the_shop(app, shop_env, postgres):
     assert nodes and nodes <= set(leases.marks(postgres))
 
 
+def test_a_script_that_imports_the_shops_client_leases_too(app, shop_env, postgres):
+    (app / "seed.mjs").write_text("""import { db } from './app.mjs';
+import { customers } from './schema.mjs';
+await db.insert(customers).values({ name: 'Ann' });""")
+    run(PROGRAMS["node"], "seed.mjs", cwd=app, env=changed(shop_env, {"UNIFLAKE_NODE": None}))
+    [(id,)] = postgres.query("SELECT id FROM customers")
+    assert node_of(id) in leases.marks(postgres)
+
+
 @pytest.mark.parametrize("engine", ["postgres", "mysql"])
 def test_drizzle_kit_leaves_our_tables_and_sequences_alone(app, env, request, engine):
     database, config = request.getfixturevalue(engine), app / "drizzle.config.js"
@@ -173,8 +182,10 @@ def test_drizzle_kit_leaves_our_tables_and_sequences_alone(app, env, request, en
 
 def test_the_shops_unit_test_passes_in_a_pod(app, shop_env, postgres):
     assert shop.FROZEN_TIME in (app / "app.test.mjs").read_text()
-    run(PROGRAMS["node"], "--test", "app.test.mjs", cwd=app, env=in_a_pod(shop_env))
+    pod = in_a_pod(shop_env) | {"UNIFLAKE_STATE_DIR": shop_env["UNIFLAKE_STATE_DIR"]}  # configure() opens it.
+    run(PROGRAMS["node"], "--test", "app.test.mjs", cwd=app, env=pod)
     assert postgres.query("SELECT id FROM customers") == [(shop.FROZEN_ID,)]
+    assert postgres.query("SELECT to_regclass('uniflake_leases')") == [(None,)]
 
 
 @pytest.mark.parametrize(("dialect", "mode"), [("pg", "default"), ("mysql", "default"), ("mysql", "planetscale")])
