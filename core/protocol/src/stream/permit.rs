@@ -128,9 +128,10 @@ fn wait_us(stream: &impl Stream, tick: u64, now_us: u64, is_contested: bool) -> 
         true => until_due_us,
         false => geometry.left_of_tick_us(now_us),
     };
-    // Two streams that ask for one tick at the same moment both lose it, so one often comes later.
+    // Two streams that ask for one tick at the same moment both lose it, so one often comes later,
+    // by up to half a tick. A fixed delay could be shorter than slow files take to write and read.
     let dice = mix(stream.holder() ^ tick) % 1000;
-    wait_us + if is_contested { dice.saturating_sub(500) } else { 0 }
+    wait_us + if is_contested { dice.saturating_sub(500) * geometry.tick_ms } else { 0 }
 }
 
 fn overtaken(rules: &Rules) -> Error {

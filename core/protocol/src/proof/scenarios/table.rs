@@ -89,6 +89,22 @@ fn streams_that_wait_for_one_tick_do_not_all_wake_together() {
 }
 
 #[test]
+fn a_rival_that_asks_for_every_long_tick_over_slow_files_leaves_a_turn() {
+    let mut caller = Caller::with_node(layout(500), 0, 7);
+    // The rival reads the table 20 ms into each tick. If it has lost the tick, it asks again.
+    let rival = |caller: &Caller| {
+        let into_tick_ms = (caller.now_us() / 1000 - START_MS) % 500;
+        if into_tick_ms < 20 {
+            let end_ms = caller.now_us() / 1000 - into_tick_ms + 500;
+            add_row(caller, 7, Row { end_ms, ..Row::default() });
+        }
+    };
+    rival(&caller);
+    caller.meanwhile = Some(Rc::new(rival));
+    assert!(next_ms(&caller) < 5000);
+}
+
+#[test]
 fn a_row_that_may_have_been_lost_costs_a_skip_of_the_lead() {
     for (ago_ms, first_ms) in [(5000, 0), (700, 321), (0, 1001 + STAMP_LAG_MS)] {
         let changed = on_node_7();
